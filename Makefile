@@ -1,0 +1,139 @@
+# make          the programs, in build/bin
+# make demo     the whole loop on this machine, ending in an alert
+# make test     unit and end-to-end tests
+# make bench    the time of one scored tick, for each kernel
+# make lint     the linters; `make format` mends the layout
+# make clean
+#
+# Each first installs what it lacks of packages.txt.
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+CC = clang
+PYTHON = /usr/bin/python3
+WERROR = -Werror
+B = build
+JOBS := $(shell nproc)
+ARCH := $(shell uname -m)
+
+sources = $(sort $(shell find $(1) -name '*.c'))
+GENERATED := $(B)/gen/proto/picket.pb.c
+SHARED := $(call sources,model_rt proto) $(GENERATED)
+AGENT := $(call sources,agent)
+TRAINER := $(call sources,trainer)
+# The objects of sources $(2) in flavour $(1): musl, host or asan.
+objects = $(patsubst %.c,$(B)/$(1)/%.o,$(2))
+
+# Without contraction every target rounds alike, so a score is the same bits everywhere.
+LANGUAGE = -std=gnu11 -D_GNU_SOURCE -I. -isystem $(B)/gen -ffp-contract=off -fno-math-errno
+WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initializers $(WERROR)
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -MD -MP -fstack-protector-strong $(CFLAGS) -c $< -o $@
+SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+AGENT_LIBS = -lbearssl -llz4 -lprotobuf-nanopb
+TRAINER_LIBS = -lmicrohttpd -lgnutls -lsqlite3 -lopenblas -ljansson -lcsv -llz4 \
+	-lprotobuf-nanopb -lm -lpthread
+
+# The agent links Debian's own static archives against musl.
+MUSL = /usr/lib/$(ARCH)-linux-musl
+MUSL_FLAGS = --target=$(ARCH)-linux-musl -nostdlibinc -isystem /usr/include/$(ARCH)-linux-musl \
+	-idirafter /usr/include -ffunction-sections -fdata-sections -fno-asynchronous-unwind-tables
+MUSL_LINK = $(CC) --target=$(ARCH)-linux-musl -fuse-ld=lld -static -nostdlib -s -Wl,--gc-sections \
+	$(MUSL)/crt1.o $(MUSL)/crti.o $^ -L$(MUSL) -L/usr/lib/$(ARCH)-linux-gnu $(AGENT_LIBS) \
+	-lc $(shell $(CC) -print-libgcc-file-name) $(MUSL)/crtn.o -o $@
+
+# Installs package groups $(1), then makes $(2) in parallel.
+prepare = scripts/install-packages $(1) && $(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) $(2)
+say = @mkdir -p $(@D) && printf '  %-5s %s\n' $(1) $@ >&2 &&
+
+.PHONY: all programs test-programs demo test test-sanitized bench lint format clean
+
+all:
+	+@$(call prepare,build,programs)
+
+programs: $(B)/bin/picket $(B)/bin/picket-agent
+	@:
+
+demo:
+	+@$(call prepare,build,programs $(B)/host/demo-load)
+	@exec scripts/demo/run $(B)
+
+test:
+	+@$(call prepare,build test,test-programs)
+	@PICKET_BUILD=$(B) $(PYTHON) -m pytest $(PYTEST_FLAGS) tests
+
+# The end-to-end tests again, on programs built with ASan and UBSan.
+test-sanitized:
+	+@$(call prepare,build test,test-programs $(B)/asan/picket $(B)/asan/picket-agent)
+	@PICKET_BUILD=$(B) PICKET_SANITIZED=1 $(PYTHON) -m pytest $(PYTEST_FLAGS) tests/e2e
+
+bench:
+	+@$(call prepare,build,$(B)/musl/bench-tick)
+	@$(B)/musl/bench-tick
+
+C_FILES = $(shell find agent model_rt proto trainer tests scripts -name '*.[ch]')
+
+lint:
+	+@$(call prepare,build test lint,$(GENERATED))
+	clang-format --dry-run --Werror $(C_FILES)
+	shellcheck .ci/run scripts/install-packages scripts/check-layers scripts/demo/run
+	$(PYTHON) -m flake8 tests
+	scripts/check-layers
+	printf '%s\n' $(filter %.c,$(C_FILES)) | \
+		xargs -P $(JOBS) -n 8 sh -c 'clang-tidy --quiet "$$@" -- $(LANGUAGE)' clang-tidy
+
+format:
+	clang-format -i $(C_FILES)
+
+clean:
+	rm -rf $(B)
+
+# Debian's generator needs Debian's Python, whatever else comes first on the PATH.
+$(GENERATED): proto/picket.proto proto/picket.options
+	$(call say,PROTO) PATH=/usr/bin:/bin protoc --nanopb_opt=-q --nanopb_out=$(B)/gen $<
+
+$(B)/musl/model_rt/%.o: OPTIMISE = -O2
+$(B)/musl/%.o: %.c Makefile | $(GENERATED)
+	$(call say,CC) $(COMPILE) $(MUSL_FLAGS) $(or $(OPTIMISE),-Os)
+
+$(B)/host/%.o: %.c Makefile | $(GENERATED)
+	$(call say,CC) $(COMPILE) -O2 -g
+
+$(B)/asan/%.o: %.c Makefile | $(GENERATED)
+	$(call say,CC) $(COMPILE) -O1 -g $(SANITIZE)
+
+$(B)/bin/picket-agent: $(call objects,musl,$(AGENT) $(SHARED))
+	$(call say,LINK) $(MUSL_LINK)
+
+$(B)/bin/picket: $(call objects,host,$(TRAINER) $(SHARED))
+	$(call say,LINK) $(CC) $^ $(LDFLAGS) $(TRAINER_LIBS) -o $@
+
+$(B)/host/demo-load: $(B)/host/scripts/demo/load.o
+	$(call say,LINK) $(CC) $^ -o $@
+
+$(B)/asan/picket-agent: $(call objects,asan,$(AGENT) $(SHARED))
+	$(call say,LINK) $(CC) $(SANITIZE) $^ $(AGENT_LIBS) -lpthread -o $@
+
+$(B)/asan/picket: $(call objects,asan,$(TRAINER) $(SHARED))
+	$(call say,LINK) $(CC) $(SANITIZE) $^ $(TRAINER_LIBS) -o $@
+
+# The benchmark times the agent's own objects.
+$(B)/musl/bench-tick: $(call objects,musl,tests/bench/tick.c tests/support/toy_model.c $(SHARED))
+	$(call say,LINK) $(MUSL_LINK)
+
+# A unit test is one file in tests/unit, linked against whatever it uses, under ASan and UBSan.
+UNIT_TESTS := $(patsubst %.c,$(B)/asan/%,$(wildcard tests/unit/test_*.c))
+
+test-programs: programs $(UNIT_TESTS) $(B)/host/demo-load $(B)/musl/bench-tick
+	@:
+
+$(B)/asan/all.a: $(call objects,asan,$(filter-out %/main.c,$(AGENT) $(TRAINER)) $(SHARED) \
+		$(wildcard tests/support/*.c))
+	$(call say,AR) rm -f $@ && ar qcs $@ $^
+
+$(UNIT_TESTS): %: %.o $(B)/asan/all.a
+	$(call say,LINK) $(CC) $(SANITIZE) $^ -lcmocka -lbearssl $(TRAINER_LIBS) -o $@
+
+-include $(shell find $(B) -name '*.d' 2>/dev/null)

@@ -1,0 +1,19 @@
+#include "model_rt/fault.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void fault_set(struct fault *why, const char *remedy, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    vsnprintf(why->cause, sizeof why->cause, format, args);
+    va_end(args);
+    why->remedy = remedy;
+}
+
+void fault_prefix(struct fault *why, const char *context)
+{
+    const struct fault inner = *why;
+    fault_set(why, inner.remedy, "%s: %s", context, inner.cause);
+}

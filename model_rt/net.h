@@ -1,0 +1,40 @@
+/* The causal int8 Transformer, one token a tick.
+ *
+ * Attention has a distance bias (ALiBi) instead of positions, so the keys and values of earlier
+ * tokens stay valid and are kept in a ring. */
+#ifndef MODEL_RT_NET_H
+#define MODEL_RT_NET_H
+
+#include "model_rt/arena.h"
+#include "model_rt/kernel.h"
+#include "model_rt/model.h"
+
+#define MRT_NORM_EPSILON 1e-5F
+
+struct mrt_net {
+    const struct mrt_model *model;
+    mrt_matvec *matvec;
+    uint32_t slot, filled; /* the ring's newest slot, and how many are in use */
+    float *keys;           /* [layers][width][window] */
+    float *values;         /* [layers][window][width] */
+    float *state, *wide, *branch;
+    int8_t *quantized;
+    int32_t *sums;
+};
+
+/* What a head takes off an attention score for each sample of distance. */
+static inline float mrt_alibi_slope(size_t head)
+{
+    return 0.5F / (float)(1U << (2 * head));
+}
+
+void mrt_net_lay_out(struct mrt_net *net, const struct mrt_model *model,
+                     const struct mrt_kernel *kernel, struct mrt_arena *arena);
+
+/* Forgets the tokens so far. */
+void mrt_net_restart(struct mrt_net *net);
+
+/* Takes a standardised sample, with 0 for what is missing, and predicts the next. */
+void mrt_net_step(struct mrt_net *net, const float *sample, float *prediction);
+
+#endif
