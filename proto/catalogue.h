@@ -1,0 +1,91 @@
+/* The metrics in an agent's frame: the same fixed set on a node with 2 CPUs or 256.
+ *
+ * A row has the metric's name, what is scored of it, and its noise floor: the least scale that it
+ * is given, so that one stray packet on a silent node is not a thousand deviations. */
+#ifndef PROTO_CATALOGUE_H
+#define PROTO_CATALOGUE_H
+
+#include "model_rt/model.h"
+
+#define KIB 1024.0F
+#define MIB (1024 * KIB)
+
+/* clang-format off */
+#define CATALOGUE(X) \
+    X(cpu_user_ratio,                       MRT_LEVEL,  0.05F) \
+    X(cpu_system_ratio,                     MRT_LEVEL,  0.05F) \
+    X(cpu_iowait_ratio,                     MRT_LEVEL,  0.05F) \
+    X(cpu_interrupt_ratio,                  MRT_LEVEL,  0.05F) \
+    X(cpu_steal_ratio,                      MRT_LEVEL,  0.05F) \
+    X(cpu_busiest_ratio,                    MRT_LEVEL,  0.2F) \
+    X(cpu_spread_ratio,                     MRT_LEVEL,  0.2F) \
+    X(interrupts_per_second,                MRT_LEVEL,  1000) \
+    X(context_switches_per_second,          MRT_LEVEL,  1000) \
+    X(forks_per_second,                     MRT_LEVEL,  20) \
+    X(processes_running,                    MRT_LEVEL,  1) \
+    X(processes_blocked,                    MRT_LEVEL,  1) \
+    X(memory_available_bytes,               MRT_LEVEL,  64 * MIB) \
+    X(memory_anon_bytes,                    MRT_LEVEL,  32 * MIB) \
+    X(memory_committed_bytes,               MRT_LEVEL,  64 * MIB) \
+    X(memory_shared_bytes,                  MRT_LEVEL,  32 * MIB) \
+    X(memory_page_tables_bytes,             MRT_LEVEL,  2 * MIB) \
+    X(memory_dirty_bytes,                   MRT_LEVEL,  32 * MIB) \
+    X(memory_writeback_bytes,               MRT_LEVEL,  8 * MIB) \
+    X(memory_free_bytes,                    MRT_CHANGE, 4 * MIB) \
+    X(memory_cached_bytes,                  MRT_CHANGE, 4 * MIB) \
+    X(memory_slab_reclaimable_bytes,        MRT_CHANGE, 1 * MIB) \
+    X(memory_slab_unreclaimable_bytes,      MRT_CHANGE, 1 * MIB) \
+    X(memory_swap_used_bytes,               MRT_CHANGE, 1 * MIB) \
+    X(vm_page_faults_per_second,            MRT_LEVEL,  2000) \
+    X(vm_major_faults_per_second,           MRT_LEVEL,  20) \
+    X(vm_huge_page_faults_per_second,       MRT_LEVEL,  10) \
+    X(vm_pages_freed_per_second,            MRT_LEVEL,  4000) \
+    X(vm_pages_swapped_in_per_second,       MRT_LEVEL,  50) \
+    X(vm_pages_swapped_out_per_second,      MRT_LEVEL,  50) \
+    X(vm_pages_scanned_kswapd_per_second,   MRT_LEVEL,  2000) \
+    X(vm_pages_scanned_direct_per_second,   MRT_LEVEL,  200) \
+    X(vm_compaction_stalls_per_second,      MRT_LEVEL,  5) \
+    X(vm_numa_misses_per_second,            MRT_LEVEL,  1000) \
+    X(vm_oom_kills_per_second,              MRT_LEVEL,  0.01F) \
+    X(pressure_cpu_some_ratio,              MRT_LEVEL,  0.05F) \
+    X(pressure_memory_some_ratio,           MRT_LEVEL,  0.01F) \
+    X(pressure_memory_full_ratio,           MRT_LEVEL,  0.01F) \
+    X(pressure_io_some_ratio,               MRT_LEVEL,  0.02F) \
+    X(pressure_io_full_ratio,               MRT_LEVEL,  0.02F) \
+    X(load1,                                MRT_CHANGE, 0.1F) \
+    X(threads,                              MRT_LEVEL,  16) \
+    X(disk_reads_per_second,                MRT_LEVEL,  50) \
+    X(disk_read_bytes_per_second,           MRT_LEVEL,  2 * MIB) \
+    X(disk_writes_per_second,               MRT_LEVEL,  50) \
+    X(disk_written_bytes_per_second,        MRT_LEVEL,  2 * MIB) \
+    X(disk_busiest_ratio,                   MRT_LEVEL,  0.05F) \
+    X(disk_queued_requests,                 MRT_LEVEL,  0.5F) \
+    X(network_receive_bytes_per_second,     MRT_LEVEL,  1 * MIB) \
+    X(network_transmit_bytes_per_second,    MRT_LEVEL,  1 * MIB) \
+    X(network_packets_per_second,           MRT_LEVEL,  1000) \
+    X(network_errors_per_second,            MRT_LEVEL,  1) \
+    X(network_drops_per_second,             MRT_LEVEL,  10) \
+    X(network_loopback_bytes_per_second,    MRT_LEVEL,  1 * MIB) \
+    X(tcp_established,                      MRT_LEVEL,  8) \
+    X(tcp_opens_per_second,                 MRT_LEVEL,  20) \
+    X(tcp_failed_opens_per_second,          MRT_LEVEL,  5) \
+    X(tcp_segments_sent_per_second,         MRT_LEVEL,  1000) \
+    X(tcp_retransmits_per_second,           MRT_LEVEL,  5) \
+    X(tcp_resets_sent_per_second,           MRT_LEVEL,  10) \
+    X(tcp_receive_errors_per_second,        MRT_LEVEL,  1)
+/* clang-format on */
+
+#define AS_ID(name, kind, floor) M_##name,
+enum metric { CATALOGUE(AS_ID) METRIC_COUNT };
+#undef AS_ID
+
+/* Each name and a NUL, in order. */
+extern const char catalogue_names[];
+extern const size_t catalogue_names_bytes;
+extern const uint8_t catalogue_kinds[METRIC_COUNT];
+extern const float catalogue_floors[METRIC_COUNT];
+
+/* METRIC_COUNT if there is no such metric. */
+enum metric catalogue_find(const char *name);
+
+#endif

@@ -1,0 +1,26 @@
+#include "proto/names.h"
+
+#include <ctype.h>
+
+const char *state_name(picket_State state)
+{
+    static const char *const names[] = {"warming", "ok", "suspect", "faulty"};
+    return (size_t)state < sizeof names / sizeof *names ? names[state] : NULL;
+}
+
+const char *severity_name(picket_Severity severity)
+{
+    static const char *const names[] = {"warning", "critical"};
+    return (size_t)severity < sizeof names / sizeof *names ? names[severity] : NULL;
+}
+
+bool node_name_check(const char *name, struct fault *why)
+{
+    bool plain = isalnum((unsigned char)name[0]) && strlen(name) < sizeof((picket_Report){0}).node;
+    for (const char *c = name; plain && *c; c++)
+        plain = isalnum((unsigned char)*c) || strchr("._-", *c);
+    return plain || FAIL(why,
+                         "give a --name of up to 253 letters, digits, '.', '_' and '-' that starts "
+                         "with a letter or digit",
+                         "\"%.64s\" is not a usable node name", name);
+}

@@ -1,0 +1,48 @@
+/* A message on the wire: a 12-byte header, then protobuf in one LZ4 block. */
+#ifndef PROTO_WIRE_H
+#define PROTO_WIRE_H
+
+#include "model_rt/fault.h"
+#include "proto/picket.pb.h"
+
+#define WIRE_ROUTE_REPORT "/v1/report"
+#define WIRE_ROUTE_MODEL "/v1/model"
+
+enum {
+    WIRE_VERSION = 1,
+    WIRE_HEADER_BYTES = 12,
+
+    /* Each limit holds for the frame and for the protobuf in it. */
+    WIRE_MAX_REPORT = 1 << 20,
+    WIRE_MAX_ACK = 4 << 10,
+    WIRE_MAX_MODEL = 4 << 20,
+
+    WIRE_MAX_WINDOW_SAMPLES = 256,
+    WIRE_SUMMARY_SAMPLES = 60,
+
+    WIRE_KEY_BYTES = 65, /* a P-256 public key: 4, x and y */
+
+    WIRE_STATUS_UNKNOWN_SCHEMA = 409, /* the HTTP status that asks for the metric names */
+};
+
+/* Room for the frame of `raw` bytes, however badly they compress. */
+#define WIRE_FRAME_BYTES(raw) ((size_t)WIRE_HEADER_BYTES + (raw) + (raw) / 255 + 16)
+
+/* Each returns the bytes written, or 0 if they do not fit. */
+size_t wire_encode(const pb_msgdesc_t *type, const void *message, void *raw, size_t room);
+size_t wire_pack(const void *raw, size_t size, void *frame, size_t room);
+
+/* Checks the header against `limit`, and gives the room that unpacking needs. */
+bool wire_measure(struct slice frame, size_t limit, size_t *raw_size, struct fault *why);
+
+/* Unpacks into `raw` and decodes into a zeroed message, whose slices then point into `raw`. */
+bool wire_unpack(struct slice frame, void *raw, size_t room, const pb_msgdesc_t *type,
+                 void *message, struct fault *why);
+
+/* The same for protobuf with no frame. */
+bool wire_decode(struct slice raw, const pb_msgdesc_t *type, void *message, struct fault *why);
+
+/* FNV-1a. */
+uint64_t wire_hash(const void *bytes, size_t size);
+
+#endif
