@@ -1,0 +1,23 @@
+/* The newest frames, from which flagged windows and training windows are cut. */
+#ifndef AGENT_HISTORY_H
+#define AGENT_HISTORY_H
+
+#include "proto/catalogue.h"
+#include "proto/picket.pb.h"
+
+enum { HISTORY_SAMPLES = 100 };
+
+struct history {
+    uint64_t count; /* frames ever added */
+    int64_t times[HISTORY_SAMPLES];
+    float frames[HISTORY_SAMPLES][METRIC_COUNT];
+    int64_t window_times[HISTORY_SAMPLES];
+    float window_values[HISTORY_SAMPLES * METRIC_COUNT];
+};
+
+void history_add(struct history *history, int64_t time_ms, const float *frame);
+
+/* The newest `samples` frames, or as many as there are. Valid until the next call. */
+picket_Window history_window(struct history *history, size_t samples);
+
+#endif

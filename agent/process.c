@@ -1,0 +1,57 @@
+#include "agent/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "proto/host/files.h"
+#include "proto/host/log.h"
+
+enum { STACK_BYTES = 128 << 10 };
+
+bool process_spawn(void *(*run)(void *), void *argument, struct fault *why)
+{
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    const int error = pthread_create(&thread, &attributes, run, argument);
+    pthread_attr_destroy(&attributes);
+    return !error || FAIL(why, "raise the limit on threads or memory", "cannot start a thread: %s",
+                          strerror(error));
+}
+
+void process_stay_resident(void)
+{
+    static const char score[] = "-900\n"; /* not -1000: a runaway agent must still be killable */
+    mlockall(MCL_CURRENT);
+    const int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    if (fd >= 0) {
+        file_write_all(fd, score, sizeof score - 1);
+        close(fd);
+    }
+}
+
+void process_random(void *bytes, size_t size)
+{
+    while (getrandom(bytes, size, 0) != (ssize_t)size) {
+        if (errno != EINTR) {
+            log_line("error: no random numbers (%s); Picket needs Linux 3.17 or later",
+                     strerror(errno));
+            _Exit(EXIT_FAILURE);
+        }
+    }
+}
+
+double process_chance(void)
+{
+    uint32_t bits;
+    process_random(&bits, sizeof bits);
+    return bits * 0x1p-32;
+}

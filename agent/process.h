@@ -1,0 +1,22 @@
+/* What the agent asks of the operating system for itself. */
+#ifndef AGENT_PROCESS_H
+#define AGENT_PROCESS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "model_rt/fault.h"
+
+/* A detached thread with a small stack, since its pages get locked. */
+bool process_spawn(void *(*run)(void *), void *argument, struct fault *why);
+
+/* Locks the pages mapped so far and lowers the OOM score, so that the agent still answers on a
+ * node that is out of memory. Without the privilege, it goes without. */
+void process_stay_resident(void);
+
+void process_random(void *bytes, size_t size);
+
+/* From 0 up to, but not including, 1. */
+double process_chance(void);
+
+#endif

@@ -1,0 +1,11 @@
+/* Starts the CSV files that the agent writes. Each returns a descriptor, or -1. A path of "-" is
+ * stdout. */
+#ifndef AGENT_RECORDING_H
+#define AGENT_RECORDING_H
+
+#include "model_rt/fault.h"
+
+int recording_start_history(const char *path, struct fault *why);
+int recording_start_scores(const char *path, struct fault *why);
+
+#endif

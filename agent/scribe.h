@@ -1,0 +1,19 @@
+/* Writes the log and the recordings on a thread of its own. A full pipe or a stalled disk then
+ * costs lines, which are counted, and never a tick. */
+#ifndef AGENT_SCRIBE_H
+#define AGENT_SCRIBE_H
+
+#include <stddef.h>
+
+#include "model_rt/fault.h"
+
+/* Also sends the log this way. */
+bool scribe_start(struct fault *why);
+
+/* Never blocks. */
+void scribe_write(int fd, const char *line, size_t length);
+
+/* Waits up to two seconds for what is queued. False if a recording lost a line. */
+bool scribe_finish(void);
+
+#endif

@@ -1,0 +1,28 @@
+/* As much HTTP/1.1 as the trainer needs, on a connection that is kept alive. */
+#ifndef AGENT_UPLINK_HTTP_H
+#define AGENT_UPLINK_HTTP_H
+
+#include "agent/uplink/tls.h"
+#include "proto/host/files.h"
+
+enum { HTTP_OK = 200, HTTP_BAD_REQUEST = 400, HTTP_UNAUTHORIZED = 401, HTTP_TOO_LARGE = 413 };
+
+struct http {
+    struct tls tls;
+    const char *token;
+};
+
+struct http_reply {
+    unsigned status;
+    struct blob body; /* the caller frees it */
+};
+
+/* A POST if there is a body, otherwise a GET. Succeeds on any complete reply of at most `limit`
+ * bytes, within 30 seconds. */
+bool http_request(struct http *http, const char *target, struct slice body, size_t limit,
+                  struct http_reply *reply, struct fault *why);
+
+/* Describes a reply that is not HTTP_OK, in the trainer's own words. */
+void http_refusal(const struct http_reply *reply, const char *what, struct fault *why);
+
+#endif

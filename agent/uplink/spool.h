@@ -1,0 +1,38 @@
+/* Reports that wait for the uplink, in fixed memory. The tick puts, and the uplink takes. */
+#ifndef AGENT_UPLINK_SPOOL_H
+#define AGENT_UPLINK_SPOOL_H
+
+#include <pthread.h>
+
+#include "agent/history.h"
+
+/* The first are sent first, and dropped last. */
+enum spool_class { SPOOL_FINDING, SPOOL_STATUS, SPOOL_SUMMARY, SPOOL_TRAINING };
+
+enum {
+    SPOOL_BYTES = 256 << 10,
+    SPOOL_MAX_ITEM = HISTORY_SAMPLES * (METRIC_COUNT * 4 + 8) + 4096, /* a window, and a finding */
+};
+
+struct spool {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    size_t used;
+    uint64_t dropped;
+    uint8_t bytes[SPOOL_BYTES];
+};
+
+void spool_init(struct spool *spool);
+
+/* Encodes what `report` carries, to be sent once the steady clock reaches `due_ms`. When full, it
+ * drops the oldest of the least wanted class, which may be this report. */
+void spool_put(struct spool *spool, enum spool_class class, const picket_Report *report,
+               int64_t due_ms);
+
+/* Waits for a report that is due, moves it into `item`, and returns its size. */
+size_t spool_take(struct spool *spool, uint8_t item[SPOOL_MAX_ITEM]);
+
+/* Counts `more` reports as lost, and returns the total. */
+uint64_t spool_count_dropped(struct spool *spool, unsigned more);
+
+#endif

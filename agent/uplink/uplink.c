@@ -1,0 +1,269 @@
+#include "agent/uplink/uplink.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "agent/process.h"
+#include "agent/status.h"
+#include "agent/uplink/http.h"
+#include "agent/uplink/signed.h"
+#include "proto/host/clock.h"
+#include "proto/host/log.h"
+
+enum {
+    REPORT_BYTES = SPOOL_MAX_ITEM + 8192, /* an item, the metric names and the status */
+    FIRST_RETRY_MS = 250,
+    MODEL_RETRY_ACKS = 10, /* before a model that was refused is fetched again */
+    STAGGER_SAMPLES = 20,
+};
+
+static struct {
+    const struct uplink_settings *settings;
+    int64_t stagger_ms;
+
+    /* Shared with the tick. */
+    struct spool spool;
+    _Atomic float training_share;
+    struct scorer *_Atomic offered, *_Atomic retired;
+
+    /* The thread's own. */
+    struct http http;
+    uint64_t stream, sequence;
+    bool schema_known, ever_reached;
+    uint64_t model, refused_model;
+    unsigned model_retry_in;
+    struct complaint link_complaint, model_complaint;
+    uint8_t raw[REPORT_BYTES], frame[WIRE_FRAME_BYTES(REPORT_BYTES)];
+} uplink;
+
+struct scorer *uplink_saved_model(const struct uplink_settings *settings)
+{
+    const struct path path = path_join(settings->state_dir, "model");
+    struct blob saved;
+    struct fault why;
+    if (!file_read(path.text, WIRE_MAX_MODEL, &saved, &why))
+        return NULL;
+    struct scorer *scorer = signed_model_open((struct slice){saved.bytes, saved.size},
+                                              settings->model_key, settings->node, &why);
+    free(saved.bytes);
+    if (!scorer)
+        log_line("warning: left the saved model %s unused: %s; the trainer will send one",
+                 path.text, why.cause);
+    return scorer;
+}
+
+static void note_link(const struct fault *trouble)
+{
+    struct status *status = status_lock();
+    status->trainer_reached = !trouble;
+    snprintf(status->trainer_problem, sizeof status->trainer_problem, "%s",
+             trouble ? trouble->cause : "");
+    status_unlock();
+    if (trouble) {
+        log_complain(&uplink.link_complaint, trouble);
+    } else if (log_withdraw(&uplink.link_complaint) || !uplink.ever_reached) {
+        log_line("reporting to the trainer");
+        uplink.ever_reached = true;
+    }
+}
+
+/* Tells the trainer too, whose operator is the one who can mend it. */
+static void note_model(const struct fault *trouble)
+{
+    struct status *status = status_lock();
+    char *problem = status->summary.problem;
+    const bool news = trouble ? !problem[0] : problem[0];
+    snprintf(problem, sizeof status->summary.problem, "%s", trouble ? trouble->cause : "");
+    status_unlock();
+    if (trouble)
+        log_complain(&uplink.model_complaint, trouble);
+    else
+        log_withdraw(&uplink.model_complaint);
+    if (news)
+        uplink_send(SPOOL_STATUS, &(picket_Report){0});
+}
+
+static struct scorer *fetch_model(struct fault *why)
+{
+    const struct uplink_settings *settings = uplink.settings;
+    char target[320];
+    snprintf(target, sizeof target, WIRE_ROUTE_MODEL "?node=%s", settings->node);
+    struct http_reply reply;
+    if (!http_request(&uplink.http, target, (struct slice){0}, WIRE_MAX_MODEL, &reply, why))
+        return NULL;
+    const struct slice frame = {reply.body.bytes, reply.body.size};
+    struct scorer *scorer = NULL;
+    if (reply.status == HTTP_OK)
+        scorer = signed_model_open(frame, settings->model_key, settings->node, why);
+    else
+        http_refusal(&reply, "to send it", why);
+    struct fault unsaved;
+    if (scorer && !file_replace(path_join(settings->state_dir, "model").text, frame.bytes,
+                                frame.size, 0600, &unsaved))
+        log_warning(&unsaved);
+    free(reply.body.bytes);
+    return scorer;
+}
+
+static void follow_model(uint64_t wanted)
+{
+    if (!uplink.settings->takes_models || !wanted || wanted == uplink.model) {
+        note_model(NULL);
+        return;
+    }
+    if (wanted == uplink.refused_model && --uplink.model_retry_in)
+        return;
+    struct fault why;
+    struct scorer *scorer = fetch_model(&why);
+    if (!scorer) {
+        uplink.refused_model = wanted;
+        uplink.model_retry_in = MODEL_RETRY_ACKS;
+        fault_prefix(&why, uplink.model
+                               ? "refused the trainer's model and kept the previous one"
+                               : "refused the trainer's model and kept the built-in detector");
+        note_model(&why);
+        return;
+    }
+    uplink.model = scorer->model.id;
+    uplink.refused_model = 0;
+    note_model(NULL);
+    process_stay_resident();
+    scorer_free(atomic_exchange(&uplink.retired, NULL));
+    scorer_free(atomic_exchange(&uplink.offered, scorer));
+}
+
+/* Protobuf messages merge when they are joined, so the spooled item only needs the rest of the
+ * report after it. Returns the frame's size. */
+static size_t frame_report(size_t item_size)
+{
+    picket_Report report = {
+        .stream = uplink.stream,
+        .sequence = uplink.sequence,
+        .interval_ms = (uint32_t)uplink.settings->interval_ms,
+        .schema = wire_hash(catalogue_names, catalogue_names_bytes),
+        .metric_names = {catalogue_names, uplink.schema_known ? 0 : catalogue_names_bytes},
+        .has_status = true,
+    };
+    snprintf(report.node, sizeof report.node, "%s", uplink.settings->node);
+    const uint64_t dropped = spool_count_dropped(&uplink.spool, 0);
+    struct status *status = status_lock();
+    status->summary.dropped = dropped;
+    report.status = status->summary;
+    status_unlock();
+    const size_t size = item_size + wire_encode(picket_Report_fields, &report,
+                                                uplink.raw + item_size, REPORT_BYTES - item_size);
+    return wire_pack(uplink.raw, size, uplink.frame, sizeof uplink.frame);
+}
+
+static bool read_ack(const struct http_reply *reply, picket_Ack *ack, struct fault *why)
+{
+    uint8_t raw[WIRE_MAX_ACK];
+    if (!wire_unpack((struct slice){reply->body.bytes, reply->body.size}, raw, sizeof raw,
+                     picket_Ack_fields, ack, why))
+        return FAIL_IN(why, "the trainer's acknowledgement");
+    return ack->sequence == uplink.sequence ||
+           FAIL(why, "see the trainer's log", "the trainer acknowledged another report");
+}
+
+enum outcome { DELIVERED, HOPELESS, TRY_AGAIN };
+
+static enum outcome try_report(size_t item_size, picket_Ack *ack, struct fault *why)
+{
+    struct http_reply reply;
+    for (;;) {
+        const struct slice frame = {uplink.frame, frame_report(item_size)};
+        if (!http_request(&uplink.http, WIRE_ROUTE_REPORT, frame, WIRE_MAX_ACK, &reply, why))
+            return TRY_AGAIN;
+        if (reply.status != WIRE_STATUS_UNKNOWN_SCHEMA || !uplink.schema_known)
+            break;
+        uplink.schema_known = false;
+        free(reply.body.bytes);
+    }
+    enum outcome outcome = TRY_AGAIN;
+    if (reply.status != HTTP_OK) {
+        http_refusal(&reply, "a report", why);
+        if (reply.status == HTTP_BAD_REQUEST || reply.status == HTTP_TOO_LARGE)
+            outcome = HOPELESS;
+    } else if (read_ack(&reply, ack, why)) {
+        outcome = DELIVERED;
+    }
+    free(reply.body.bytes);
+    return outcome;
+}
+
+/* One report at a time, under one sequence number, until the trainer has it or rejects it. */
+static void deliver(size_t item_size)
+{
+    picket_Ack ack = {0};
+    struct fault why;
+    enum outcome outcome;
+    uplink.sequence++;
+    for (int64_t wait_ms = FIRST_RETRY_MS;
+         (outcome = try_report(item_size, &ack, &why)) == TRY_AGAIN;
+         wait_ms = wait_ms < MINUTE_MS / 2 ? 2 * wait_ms : MINUTE_MS) {
+        note_link(&why);
+        const double share = 0.5 + 0.5 * process_chance(); /* so a fleet does not return at once */
+        const struct timespec pause = clock_timespec((int64_t)((double)wait_ms * 1e6 * share));
+        nanosleep(&pause, NULL);
+    }
+    note_link(outcome == DELIVERED ? NULL : &why);
+    if (outcome == HOPELESS) {
+        spool_count_dropped(&uplink.spool, 1);
+        return;
+    }
+    uplink.schema_known = true;
+    uplink.training_share = ack.training_share;
+    follow_model(ack.model);
+}
+
+static void *run(void *unused)
+{
+    (void)unused;
+    process_random(&uplink.stream, sizeof uplink.stream);
+    for (;;) {
+        const size_t item_size = spool_take(&uplink.spool, uplink.raw);
+        scorer_free(atomic_exchange(&uplink.retired, NULL));
+        deliver(item_size);
+    }
+    return NULL;
+}
+
+bool uplink_start(const struct uplink_settings *settings, uint64_t model, struct fault *why)
+{
+    uplink.settings = settings;
+    uplink.model = model;
+    uplink.training_share = 1;
+    uplink.stagger_ms =
+        (int64_t)(process_chance() * (double)(STAGGER_SAMPLES * settings->interval_ms));
+    uplink.http.token = settings->token;
+    uplink.http.tls.server = settings->trainer;
+    uplink.http.tls.fd = -1;
+    memcpy(uplink.http.tls.key, settings->trainer_key, WIRE_KEY_BYTES);
+    spool_init(&uplink.spool);
+    uplink_send(SPOOL_STATUS, &(picket_Report){0});
+    return process_spawn(run, NULL, why);
+}
+
+/* Nodes that boot together also fill their summaries together, so each holds its routine reports
+ * back by a delay of its own. */
+void uplink_send(enum spool_class class, const picket_Report *report)
+{
+    const int64_t delay_ms = class >= SPOOL_SUMMARY ? uplink.stagger_ms : 0;
+    spool_put(&uplink.spool, class, report, clock_steady_ms() + delay_ms);
+}
+
+bool uplink_wants_training(void)
+{
+    return process_chance() < (double)uplink.training_share;
+}
+
+struct scorer *uplink_new_model(void)
+{
+    return uplink.offered ? atomic_exchange(&uplink.offered, NULL) : NULL;
+}
+
+void uplink_retire(struct scorer *scorer)
+{
+    scorer_free(atomic_exchange(&uplink.retired, scorer)); /* null, unless two swaps raced */
+}

@@ -1,0 +1,27 @@
+/* The agent's loop: sample, score, keep the status, and hand reports to the uplink. */
+#ifndef AGENT_WATCH_H
+#define AGENT_WATCH_H
+
+#include "agent/anomaly.h"
+#include "agent/history.h"
+#include "agent/sources/sampler.h"
+#include "agent/summary.h"
+#include "agent/ticker.h"
+
+struct watch {
+    /* Set by the caller; the rest starts zeroed. */
+    struct sampler sampler;
+    struct scorer *scorer;
+    struct ticker ticker;
+    bool has_trainer;
+    int record_fd, scores_fd; /* -1 for none */
+
+    struct history history;
+    struct summary summary;
+    struct anomaly anomaly;
+};
+
+/* Returns when the process is asked to stop, or after `count` samples if that is not 0. */
+void watch_run(struct watch *watch, uint64_t count);
+
+#endif
