@@ -1,0 +1,13 @@
+/* picket's commands. */
+#ifndef TRAINER_COMMANDS_COMMANDS_H
+#define TRAINER_COMMANDS_COMMANDS_H
+
+#include "proto/host/cli.h"
+
+#define TRAINER_CONFIG "trainer.conf"
+#define DEFAULT_LISTEN "0.0.0.0:7447"
+
+extern const struct command command_init, command_serve, command_train, command_replay,
+    command_nodes, command_alerts, command_models;
+
+#endif

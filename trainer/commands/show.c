@@ -1,0 +1,135 @@
+/* nodes, alerts and models: the commands that show the store. */
+#include <stdlib.h>
+
+#include "model_rt/file.h"
+#include "trainer/commands/commands.h"
+#include "trainer/commands/table.h"
+#include "trainer/store/models.h"
+#include "trainer/store/views.h"
+
+#define JSON_OPTION(target)                                                                        \
+    {                                                                                              \
+        "json", OPTION_SWITCH, target, NULL, "one object a line"                                   \
+    }
+
+struct listing {
+    store_view *view;
+    const char *if_empty;
+    struct column columns[12];
+};
+
+static bool show(struct store *store, const struct listing *listing, bool json, struct fault *why)
+{
+    json_t *objects = listing->view(store, why);
+    if (!objects)
+        return false;
+    for (size_t i = 0; json && i < json_array_size(objects); i++) {
+        json_dumpf(json_array_get(objects, i), stdout, JSON_LINE);
+        putchar('\n');
+    }
+    if (!json && json_array_size(objects))
+        table_print(objects, listing->columns);
+    else if (!json)
+        log_line("%s", listing->if_empty);
+    json_decref(objects);
+    return true;
+}
+
+static int finish(struct store *store, bool ok, const struct fault *why)
+{
+    store_close(store);
+    return ok ? EXIT_SUCCESS : log_error(why);
+}
+
+static int run_nodes(struct call *call)
+{
+    static const struct listing listing = {
+        view_nodes,
+        "no node has reported yet; start `picket-agent run` with this trainer's agent.conf",
+        {{"node"}, {"state"}, {"last_seen", true}, {"model"}, {"reports"}, {"score"}, {"problem"}}};
+    bool json = false;
+    cli_parse(call, (struct option[]){JSON_OPTION(&json), {0}}, 1, 1);
+    struct store store;
+    struct fault why;
+    return finish(&store,
+                  store_open(&store, call->args[0], &why) && show(&store, &listing, json, &why),
+                  &why);
+}
+
+static int run_alerts(struct call *call)
+{
+    static const struct listing listing = {view_alerts,
+                                           "no alerts",
+                                           {{"id"},
+                                            {"node"},
+                                            {"kind"},
+                                            {"severity"},
+                                            {"start", true},
+                                            {"end", true},
+                                            {"model"},
+                                            {"message"}}};
+    bool json = false;
+    int64_t alert = 0;
+    struct option options[] = {
+        JSON_OPTION(&json),
+        {"window", OPTION_COUNT, &alert, "ID",
+         "print the samples around that alert's start, as CSV", 1, INT64_MAX},
+        {0},
+    };
+    cli_parse(call, options, 1, 1);
+    if (json && alert)
+        cli_refuse(call, "--window prints CSV, and does not go with --json");
+    struct store store;
+    struct fault why;
+    const bool ok = store_open(&store, call->args[0], &why) &&
+                    (alert ? view_flagged_window(&store, alert, stdout, &why)
+                           : show(&store, &listing, json, &why));
+    return finish(&store, ok, &why);
+}
+
+static bool publish_file(struct store *store, const char *path, struct fault *why)
+{
+    struct blob bytes;
+    const bool ok = file_read(path, MRT_MAX_FILE_BYTES, &bytes, why) &&
+                    (store_publish(store, bytes, "file", why) || FAIL_IN(why, path));
+    free(bytes.bytes);
+    return ok;
+}
+
+static int run_models(struct call *call)
+{
+    static const struct listing listing = {
+        view_models,
+        "no model yet; `picket serve` trains one when it has enough samples",
+        {{"version"},
+         {"model"},
+         {"state"},
+         {"published", true},
+         {"origin"},
+         {"samples"},
+         {"interval"},
+         {"baselines"},
+         {"nodes"}}};
+    bool json = false;
+    cli_parse(call, (struct option[]){JSON_OPTION(&json), {0}}, 1, 3);
+    const bool publish = call->count == 3 && strcmp(call->args[1], "publish") == 0;
+    const bool rollback = call->count == 2 && strcmp(call->args[1], "rollback") == 0;
+    if (call->count > 1 && !publish && !rollback)
+        cli_refuse(call, "after DIR comes nothing, `publish MODEL` or `rollback`");
+    struct store store;
+    struct fault why;
+    const bool ok = store_open(&store, call->args[0], &why) &&
+                    (!publish || publish_file(&store, call->args[2], &why)) &&
+                    (!rollback || store_rollback(&store, &why)) &&
+                    show(&store, &listing, json, &why);
+    return finish(&store, ok, &why);
+}
+
+const struct command command_nodes = {"nodes", "DIR [--json]", "List the nodes and their states",
+                                      NULL, run_nodes};
+const struct command command_alerts = {
+    "alerts", "DIR [--json | --window ID]", "List the alerts, oldest first",
+    "An alert without an end is open. One without a model is the built-in detector's.", run_alerts};
+const struct command command_models = {
+    "models", "DIR [--json | publish MODEL | rollback]",
+    "List the models, publish a file, or go back to the one before", NULL, run_models};

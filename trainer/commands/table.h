@@ -1,0 +1,16 @@
+/* Prints JSON objects for people, as aligned columns. */
+#ifndef TRAINER_COMMANDS_TABLE_H
+#define TRAINER_COMMANDS_TABLE_H
+
+#include <jansson.h>
+#include <stdbool.h>
+
+/* A list ends with a null key. */
+struct column {
+    const char *key;
+    bool is_time;
+};
+
+void table_print(const json_t *objects, const struct column *columns);
+
+#endif

@@ -1,0 +1,64 @@
+#include "trainer/dataset.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "model_rt/model.h"
+#include "model_rt/signal.h"
+#include "trainer/alloc.h"
+
+struct series *dataset_add_series(struct dataset *dataset, const char *node)
+{
+    APPEND(dataset->series, dataset->count) = (struct series){.node = must_copy(node)};
+    return &dataset->series[dataset->count - 1];
+}
+
+float *dataset_add_sample(const struct dataset *dataset, struct series *series, int64_t time_ms)
+{
+    const size_t n = dataset->metrics.count;
+    series->values = must_grow(series->values, series->count, n * sizeof *series->values);
+    float *values = series->values + series->count * n;
+    APPEND(series->times, series->count) = time_ms;
+    for (size_t i = 0; i < n; i++)
+        values[i] = NAN;
+    return values;
+}
+
+size_t dataset_samples(const struct dataset *dataset)
+{
+    size_t samples = 0;
+    for (size_t i = 0; i < dataset->count; i++)
+        samples += dataset->series[i].count;
+    return samples;
+}
+
+size_t dataset_capacity(const struct dataset *dataset)
+{
+    return DATASET_MAX_VALUES / (dataset->metrics.count > 16 ? dataset->metrics.count : 16);
+}
+
+bool dataset_check_metrics(const struct dataset *dataset, struct fault *why)
+{
+    return dataset->metrics.count <= MRT_MAX_METRICS ||
+           FAIL(why, "leave out the ones that matter least",
+                "there are %zu metrics, and a model holds at most %d", dataset->metrics.count,
+                MRT_MAX_METRICS);
+}
+
+bool series_follows(const struct dataset *dataset, const struct series *series, size_t sample)
+{
+    return sample &&
+           !mrt_is_gap(series->times[sample] - series->times[sample - 1], dataset->interval_ms);
+}
+
+void dataset_free(struct dataset *dataset)
+{
+    for (size_t i = 0; i < dataset->count; i++) {
+        free(dataset->series[i].node);
+        free(dataset->series[i].times);
+        free(dataset->series[i].values);
+    }
+    free(dataset->series);
+    metrics_free(&dataset->metrics);
+    *dataset = (struct dataset){0};
+}

@@ -1,0 +1,48 @@
+/* The samples that one training sees, from stores or from history. */
+#ifndef TRAINER_DATASET_H
+#define TRAINER_DATASET_H
+
+#include "model_rt/fault.h"
+#include "trainer/metrics.h"
+
+enum {
+    DATASET_MIN_SAMPLES = 500,
+    DATASET_MAX_VALUES = 32 << 20, /* samples times metrics; a loader leaves out what is beyond */
+};
+
+/* One node's samples, in time order. */
+struct series {
+    char *node;
+    size_t count;
+    int64_t *times;
+    float *values; /* [count][metrics], NaN where missing */
+};
+
+/* Starts zeroed. The metrics are fixed before the first series is added. */
+struct dataset {
+    struct metrics metrics;
+    int64_t interval_ms;
+    struct series *series;
+    size_t count;
+};
+
+/* The pointer is valid until the next series is added. */
+struct series *dataset_add_series(struct dataset *dataset, const char *node);
+
+/* Returns the new sample's values, all missing. */
+float *dataset_add_sample(const struct dataset *dataset, struct series *series, int64_t time_ms);
+
+size_t dataset_samples(const struct dataset *dataset);
+
+/* How many samples fit under the cap. */
+size_t dataset_capacity(const struct dataset *dataset);
+
+/* Fails if there are more metrics than a model holds. */
+bool dataset_check_metrics(const struct dataset *dataset, struct fault *why);
+
+/* Whether the sample comes straight after the one before it. */
+bool series_follows(const struct dataset *dataset, const struct series *series, size_t sample);
+
+void dataset_free(struct dataset *dataset);
+
+#endif

@@ -1,0 +1,17 @@
+/* Imports one CSV file of samples. */
+#ifndef TRAINER_HISTORY_CSV_H
+#define TRAINER_HISTORY_CSV_H
+
+#include "trainer/history/stage.h"
+#include "trainer/history/times.h"
+
+/* What the operator has settled. Zero leaves it to the file. */
+struct csv_hints {
+    enum date_order date_order;
+    char decimal_mark;
+};
+
+bool csv_import(struct stage *stage, const char *path, const char *node, struct csv_hints hints,
+                struct fault *why);
+
+#endif

@@ -1,0 +1,98 @@
+#include "trainer/store/samples.h"
+
+#include <stdlib.h>
+
+#include "model_rt/model.h"
+#include "proto/host/log.h"
+#include "proto/window.h"
+
+static int64_t commonest_interval(struct sql *sql)
+{
+    return sql_first_int(
+        sql,
+        sql_query(sql,
+                  "SELECT interval_ms FROM nodes WHERE training_samples > 0 GROUP BY interval_ms"
+                  " ORDER BY count(*) DESC, sum(training_samples) DESC LIMIT 1",
+                  NULL));
+}
+
+static void add_metrics(struct sql *sql, struct dataset *dataset)
+{
+    sqlite3_stmt *row = SQL_QUERY(
+        sql,
+        "SELECT names FROM schemas WHERE id IN (SELECT schema FROM training WHERE interval_ms = ?)",
+        SQL_INT(dataset->interval_ms));
+    while (sql_next(sql, row))
+        metrics_add_run(&dataset->metrics, sql_slice(row, 0).bytes, sql_slice(row, 0).size);
+}
+
+/* A node that moved between trainers is one series. */
+static struct series *series_of(struct dataset *dataset, size_t earlier_stores_count,
+                                const char *node)
+{
+    if (dataset->count && strcmp(dataset->series[dataset->count - 1].node, node) == 0)
+        return &dataset->series[dataset->count - 1];
+    for (size_t i = 0; i < earlier_stores_count; i++)
+        if (strcmp(dataset->series[i].node, node) == 0)
+            return &dataset->series[i];
+    return dataset_add_series(dataset, node);
+}
+
+static void add_window(struct dataset *dataset, struct series *series, const picket_Window *window,
+                       const char *names, size_t metrics)
+{
+    size_t places[MRT_MAX_METRICS];
+    for (size_t i = 0; i < metrics; i++, names = mrt_next_name(names))
+        places[i] = metrics_find(&dataset->metrics, names);
+    for (size_t sample = 0; sample < window_samples(window); sample++) {
+        float *values = dataset_add_sample(dataset, series, window_time(window, sample));
+        for (size_t i = 0; i < metrics; i++)
+            values[places[i]] = window_value(window, sample, i);
+    }
+}
+
+static void add_windows(struct sql *sql, struct dataset *dataset, size_t capacity)
+{
+    const size_t earlier = dataset->count;
+    sqlite3_stmt *row = SQL_QUERY(
+        sql,
+        "SELECT nodes.name, schemas.names, schemas.metrics, frame FROM nodes"
+        " CROSS JOIN training ON training.node = nodes.id JOIN schemas ON schemas.id = schema"
+        " WHERE training.interval_ms = ?1 AND training.id > coalesce((SELECT id FROM"
+        "  (SELECT id, sum(samples) OVER (ORDER BY id DESC) AS total FROM training"
+        "   WHERE interval_ms = ?1) WHERE total > ?2 LIMIT 1), 0)"
+        " ORDER BY nodes.name, start_ms",
+        SQL_INT(dataset->interval_ms), SQL_INT(capacity));
+    while (sql_next(sql, row)) {
+        const size_t metrics = (size_t)sqlite3_column_int64(row, 2);
+        picket_Window window;
+        struct blob raw;
+        struct fault why;
+        if (store_unpack_window(sql_slice(row, 3), metrics, &window, &raw, &why))
+            add_window(dataset, series_of(dataset, earlier, sql_text(row, 0)), &window,
+                       sql_slice(row, 1).bytes, metrics);
+        else
+            log_line("warning: left out samples of %s: %s", sql_text(row, 0), why.cause);
+        free(raw.bytes);
+    }
+}
+
+bool stores_to_dataset(struct store *stores, size_t count, struct dataset *dataset,
+                       struct fault *why)
+{
+    for (size_t i = 0; i < count; i++) {
+        sql_script(&stores[i].sql,
+                   "BEGIN"); /* windows that arrive meanwhile may have other metrics */
+        if (!dataset->interval_ms)
+            dataset->interval_ms = commonest_interval(&stores[i].sql);
+        add_metrics(&stores[i].sql, dataset);
+    }
+    metrics_sort(&dataset->metrics);
+    bool ok = dataset_check_metrics(dataset, why);
+    for (size_t i = 0; i < count; i++) {
+        if (ok)
+            add_windows(&stores[i].sql, dataset, dataset_capacity(dataset) / count);
+        ok &= sql_commit(&stores[i].sql, why);
+    }
+    return ok;
+}
