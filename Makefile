@@ -77,15 +77,15 @@ C_FILES = $(shell find agent model_rt proto trainer tests scripts -name '*.[ch]'
 
 lint:
 	+@$(call prepare,build test lint,$(GENERATED))
-	clang-format --dry-run --Werror $(C_FILES)
+	@clang-format --dry-run --Werror $(C_FILES)
 	shellcheck .ci/run scripts/install-packages scripts/check-layers scripts/demo/run
 	$(PYTHON) -m flake8 tests
 	scripts/check-layers
-	printf '%s\n' $(filter %.c,$(C_FILES)) | \
-		xargs -P $(JOBS) -n 8 sh -c 'clang-tidy --quiet "$$@" -- $(LANGUAGE)' clang-tidy
+	@printf '%s\n' $(filter %.c,$(C_FILES)) | \
+		xargs -P $(JOBS) -I FILE clang-tidy --quiet FILE -- $(LANGUAGE) -fno-caret-diagnostics
 
 format:
-	clang-format -i $(C_FILES)
+	@clang-format -i $(C_FILES)
 
 clean:
 	rm -rf $(B)

@@ -6,10 +6,12 @@
 #include "proto/host/log.h"
 #include "proto/wire.h"
 
-static void explain(picket_Finding *finding, const struct scorer *scorer,
+static void explain(struct anomaly *anomaly, const struct scorer *scorer,
                     struct mrt_verdict verdict)
 {
     struct mrt_cause causes[MRT_MAX_CAUSES];
+    picket_Finding *finding = &anomaly->finding;
+    anomaly->departure = scorer->detector->departure;
     finding->score = verdict.score;
     finding->threshold = verdict.threshold;
     finding->causes_count = (pb_size_t)mrt_detector_explain(scorer->detector, causes);
@@ -38,7 +40,7 @@ static void open_finding(struct anomaly *anomaly, const struct scorer *scorer,
     };
     if (finding->model)
         snprintf(finding->kernel, sizeof finding->kernel, "%s", scorer->kernel->name);
-    explain(finding, scorer, verdict);
+    explain(anomaly, scorer, verdict);
     anomaly->age = 0;
     log_line("finding %u opened: anomaly, score %.2f over a threshold of %.2f: %s", finding->id,
              (double)verdict.score, (double)verdict.threshold, finding->message);
@@ -64,8 +66,10 @@ struct anomaly_news anomaly_follow(struct anomaly *anomaly, const struct scorer 
         log_line("finding %u closed after %llu samples", finding->id,
                  (unsigned long long)anomaly->age);
         news.changed = news.due = true;
-    } else if (verdict.score > finding->score) { /* the worst moment explains it best */
-        explain(finding, scorer, verdict);
+    } else if (scorer->detector->departure > anomaly->departure) {
+        /* The furthest sample explains it best. The score would not do: it jumps again as a fault
+         * ends, when all values are back to normal. */
+        explain(anomaly, scorer, verdict);
         news.changed = anomaly->unreported = true;
     }
     /* The trainer hears of a worse moment with the window's second half, then with each summary's

@@ -12,6 +12,7 @@ enum { ANOMALY_SIDE_SAMPLES = 30 };
 struct anomaly {
     bool open;
     bool unreported; /* it has got worse since the last report */
+    float departure; /* of the sample that explains it */
     uint64_t age;    /* samples since it opened */
     picket_Finding finding;
 };

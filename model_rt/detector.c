@@ -13,9 +13,15 @@ static const uint32_t stage_samples[] = {
 /* The variance granted to a metric that turns up after the warm-up, until drift learns better. */
 #define NEWCOMER_VARIANCE 16.0F
 
+/* Up to this many samples, a baseline learns from each usual one at full weight. */
+enum { YOUNG_SAMPLES = 500 };
+
+/* Covariances drift on one sample in this many; a prime, so as to fall in step with no period. */
+enum { DRIFT_STRIDE = 3 };
+
 /* An unusual sample teaches the covariance only as much as one at this squared distance would.
- * At full weight, a fault would explain itself away within a minute. */
-#define UNUSUAL_LESSON 2.0F
+ * At full weight, a fault would explain itself away within minutes. */
+#define LARGEST_LESSON 2.0F
 
 static struct mrt_detector *lay_out(struct mrt_arena *arena, const struct mrt_model *model,
                                     const struct mrt_kernel *kernel)
@@ -179,7 +185,7 @@ static void move_mean(struct mrt_detector *d, float weight)
         d->mean[i] += mrt_known(d->level_gap[i]) ? weight * d->level_gap[i] : 0;
 }
 
-static void learn_usual_sample(struct mrt_detector *d)
+static void learn(struct mrt_detector *d)
 {
     const float weight = next_weight(d, &d->usual.samples);
     move_mean(d, weight);
@@ -189,13 +195,16 @@ static void learn_usual_sample(struct mrt_detector *d)
 }
 
 /* A change that stays is taken for normal in the end, but only after thousands of samples. */
-static void learn_unusual_sample(struct mrt_detector *d, float level, float residual)
+static void drift(struct mrt_detector *d, float level, float residual, bool usual)
 {
-    const float drift = d->model->tuning.drift;
-    move_mean(d, drift);
-    mrt_whitener_learn(&d->level, d->level_gap, drift * mrt_min(UNUSUAL_LESSON / level, 1));
+    const float weight = d->model->tuning.drift;
+    move_mean(d, weight);
+    if (++d->drift_phase % DRIFT_STRIDE)
+        return;
+    mrt_whitener_learn(&d->level, d->level_gap,
+                       DRIFT_STRIDE * weight * (usual ? 1 : mrt_min(LARGEST_LESSON / level, 1)));
     mrt_whitener_learn(&d->residual, d->residual_gap,
-                       drift * mrt_min(UNUSUAL_LESSON / residual, 1));
+                       DRIFT_STRIDE * weight * (usual ? 1 : mrt_min(LARGEST_LESSON / residual, 1)));
 }
 
 static void update_blame(struct mrt_detector *d)
@@ -222,20 +231,22 @@ static enum mrt_event score_and_learn(struct mrt_detector *d, size_t readings, b
     const float squared = tuning->level_weight * level + (1 - tuning->level_weight) * residual;
     const float instant = mrt_min(mrt_sqrt(squared / (float)readings), 1e6F);
     d->score = d->usual.scores ? d->score + tuning->smoothing * (instant - d->score) : instant;
+    d->departure = level;
     update_blame(d);
 
-    enum mrt_event event = MRT_NO_EVENT;
-    if (d->stage == MRT_WATCHING) {
-        const float limit = threshold(d);
-        event = mrt_alert_step(&d->alert, tuning, d->score, instant, limit);
-        if (d->alert.open || d->score > limit || instant > limit) {
-            learn_unusual_sample(d, level, residual);
-            return event;
-        }
-    }
-    learn_usual_sample(d);
-    update_moments(d->score, next_weight(d, &d->usual.scores), &d->usual.score_mean,
-                   &d->usual.score_variance);
+    const bool watching = d->stage == MRT_WATCHING;
+    const float limit = threshold(d);
+    const enum mrt_event event =
+        watching ? mrt_alert_step(&d->alert, tuning, d->score, instant, limit) : MRT_NO_EVENT;
+    const bool usual = !watching || !(d->alert.open || d->score > limit || instant > limit);
+    if (!watching || (usual && d->usual.samples < YOUNG_SAMPLES))
+        learn(d);
+    else
+        drift(d, level, residual, usual);
+    /* The smoothed score's long tail after one spike opens no alert, so it sets no threshold. */
+    if (usual)
+        update_moments(mrt_min(d->score, instant), next_weight(d, &d->usual.scores),
+                       &d->usual.score_mean, &d->usual.score_variance);
     return event;
 }
 
@@ -274,14 +285,14 @@ struct mrt_verdict mrt_detector_step(struct mrt_detector *d, int64_t time_ms, co
     } else {
         measure_gaps(d, predicted);
         if (d->stage == MRT_FITTING) {
-            learn_usual_sample(d);
+            learn(d);
         } else {
             verdict.event = score_and_learn(d, readings, predicted);
             verdict.score = d->score;
         }
         predict(d, predicted);
     }
-    if (readings && d->stage_left && --d->stage_left == 0)
+    if (readings && d->stage < MRT_WATCHING && d->stage_left && --d->stage_left == 0)
         d->stage_left = stage_samples[++d->stage];
     verdict.alert = d->alert.open;
     return verdict;

@@ -45,7 +45,9 @@ struct mrt_detector {
     struct mrt_alert alert;
     bool started, has_prediction;
     int64_t time_ms, step_ms;
+    uint32_t drift_phase;
     float score;
+    float departure; /* the newest sample's squared distance from the usual level */
     float *values, *signals, *standard, *prediction; /* of the newest sample */
     float *level_gap, *residual_gap;
     float *blame; /* each metric's own recent deviation */

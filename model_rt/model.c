@@ -22,6 +22,17 @@ const struct mrt_tuning mrt_default_tuning = {
     .close_after = 10,
 };
 
+struct mrt_shape mrt_default_shape(size_t metrics)
+{
+    return (struct mrt_shape){.metrics = (uint32_t)metrics,
+                              .layers = 2,
+                              .width = 48,
+                              .heads = 3,
+                              .experts = 3,
+                              .hidden = 96,
+                              .window = 20};
+}
+
 static void walk_header(struct mrt_cursor *cursor, struct mrt_model *model)
 {
     mrt_walk_field(cursor, &model->id, sizeof model->id);
@@ -81,7 +92,7 @@ static bool header_is_sound(const struct mrt_model *model)
            up_to(s->heads, 8) && s->width % s->heads == 0 && up_to(s->experts, MRT_MAX_EXPERTS) &&
            up_to(s->hidden, MRT_MAX_COLS) && up_to(s->window, MRT_MAX_WINDOW) &&
            between(t->smoothing, 1e-3F, 1) && between(t->level_weight, 0, 1) &&
-           between(t->ridge, 1e-6F, 1e3F) && between(t->drift, 0, 0.5F) &&
+           between(t->ridge, 1e-6F, 1e3F) && between(t->drift, 0, 0.1F) &&
            between(t->sigmas, 0, 1e3F) && between(t->min_threshold, 1e-3F, 1e6F) &&
            between(t->close_ratio, 1e-3F, 1) && t->open_after && t->close_after;
 }

@@ -64,6 +64,7 @@ struct mrt_model {
 };
 
 extern const struct mrt_tuning mrt_default_tuning;
+struct mrt_shape mrt_default_shape(size_t metrics);
 
 bool mrt_model_read(struct mrt_model *model, const void *part, size_t size, struct fault *why);
 

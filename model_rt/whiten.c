@@ -8,13 +8,16 @@
 /* Smaller entries become 0 before they decay into subnormals, which are slow. */
 #define NEGLIGIBLE 1e-10F
 
+enum { LANES = 4 };
+
 void mrt_whitener_lay_out(struct mrt_whitener *w, size_t n, float ridge, struct mrt_arena *arena)
 {
     *w = (struct mrt_whitener){.n = n, .ridge = ridge};
     w->cov = mrt_take_floats(arena, mrt_triangle(n));
-    w->factor = mrt_take_floats(arena, mrt_triangle(n));
+    w->factor = mrt_take_floats(arena, n * mrt_round_up(n, LANES));
+    w->inverse = mrt_take_floats(arena, n);
     w->present = mrt_take_floats(arena, n);
-    w->work = mrt_take_floats(arena, n);
+    w->work = mrt_take_floats(arena, mrt_round_up(n, LANES));
     w->keep = mrt_take_floats(arena, n);
 }
 
@@ -31,56 +34,65 @@ void mrt_whitener_reset(struct mrt_whitener *w, const float *cov)
     w->unfactored = 1;
 }
 
-static void subtract_scaled(float *restrict y, const float *restrict x, float scale, size_t n)
+/* y -= scale * x, from the lanes that hold `first` on. Whole lanes at fixed places let a store
+ * reach the next column's load without a stall. */
+static void subtract_scaled(float *restrict y, const float *restrict x, float scale, size_t first,
+                            size_t stride)
 {
-    for (size_t i = 0; i < n; i++)
-        y[i] -= scale * x[i];
+    typedef float lanes __attribute__((vector_size(LANES * sizeof(float)), aligned(4), may_alias));
+    for (size_t i = first / LANES * LANES; i < stride; i += LANES)
+        *(lanes *)(y + i) -= scale * *(const lanes *)(x + i);
+}
+
+static float flush(float x)
+{
+    return mrt_abs(x) < NEGLIGIBLE ? 0 : x;
 }
 
 static void factor(struct mrt_whitener *w, uint32_t samples)
 {
-    const size_t n = w->n;
+    const size_t n = w->n, stride = mrt_round_up(n, LANES);
     const float belief = (float)samples / ((float)samples + 2 * (float)n);
-    for (size_t j = 0, at = 0; j < n; at += n - j, j++) {
-        float *cov = w->cov + at, *column = w->factor + at;
-        for (size_t i = 0; i < n - j; i++) {
-            cov[i] = mrt_abs(cov[i]) < NEGLIGIBLE ? 0 : cov[i];
-            column[i] = cov[i] * belief * w->present[j] * w->present[j + i];
+    for (size_t j = 0; j < n; j++) {
+        float *cov = w->cov + mrt_diagonal(n, j) - j, *column = w->factor + j * stride;
+        for (size_t i = j; i < n; i++) {
+            cov[i] = flush(cov[i]);
+            column[i] = cov[i] * belief * w->present[j] * w->present[i];
         }
-        column[0] = cov[0] + w->ridge;
+        column[j] = cov[j] + w->ridge;
     }
-    float *column = w->factor;
-    for (size_t length = n; length; column += length, length--) {
-        const float inverse = 1.0F / mrt_max(column[0], w->ridge);
-        float *later = column + length;
-        for (size_t k = 1; k < length; later += length - k, k++)
-            subtract_scaled(later, column + k, column[k] * inverse, length - k);
-        for (size_t i = 1; i < length; i++)
-            column[i] = mrt_abs(column[i]) < NEGLIGIBLE ? 0 : column[i] * inverse;
-        column[0] = inverse;
+    for (size_t j = 0; j < n; j++) {
+        float *column = w->factor + j * stride;
+        const float inverse = w->inverse[j] = 1.0F / mrt_max(column[j], w->ridge);
+        for (size_t i = j / LANES * LANES; i <= j; i++)
+            column[i] = 0;
+        for (size_t k = j + 1; k < n; k++)
+            subtract_scaled(w->factor + k * stride, column, column[k] * inverse, k, stride);
+        for (size_t i = j + 1; i < n; i++)
+            column[i] = flush(column[i] * inverse);
     }
     w->unfactored = 0;
 }
 
 float mrt_whitener_distance(struct mrt_whitener *w, const float *deviation, uint32_t samples)
 {
-    const size_t n = w->n;
+    const size_t n = w->n, stride = mrt_round_up(n, LANES);
+    float *work = w->work, *present = w->present;
     uint32_t changed = 0;
     for (size_t i = 0; i < n; i++) {
-        const float present = mrt_known(deviation[i]) ? 1.0F : 0.0F;
-        changed |= mrt_bits(present) ^ mrt_bits(w->present[i]);
-        w->present[i] = present;
-        w->work[i] = mrt_known(deviation[i]) ? deviation[i] : 0;
+        const float known = mrt_known(deviation[i]) ? 1.0F : 0.0F;
+        changed |= mrt_bits(known) ^ mrt_bits(present[i]);
+        present[i] = known;
+        work[i] = mrt_known(deviation[i]) ? deviation[i] : 0;
     }
     if (changed || w->unfactored > REFACTOR_AFTER)
         factor(w, samples);
 
     float squared = 0;
-    const float *column = w->factor;
-    for (size_t j = 0; j < n; column += n - j, j++) {
-        const float fresh = w->work[j]; /* what the metrics before j do not explain */
-        squared += fresh * fresh * column[0];
-        subtract_scaled(w->work + j + 1, column + 1, fresh, n - j - 1);
+    for (size_t j = 0; j < n; j++) {
+        const float fresh = work[j]; /* what the metrics before j do not explain */
+        squared += fresh * fresh * w->inverse[j];
+        subtract_scaled(work, w->factor + j * stride, fresh, j + 1, stride);
     }
     return squared;
 }

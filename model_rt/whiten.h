@@ -25,12 +25,14 @@ struct mrt_whitener {
     size_t n;
     float ridge;
     float *cov;
-    float *factor;  /* Cholesky, as L D L' with L's unit diagonal replaced by 1 / D */
+    float *factor;  /* cov = L D L': L below its diagonal, in whole padded columns */
+    float *inverse; /* 1 / D */
     float *present; /* 1 or 0: the metrics that `factor` covers */
     float *work, *keep;
     float unfactored; /* how much weight `cov` has taken since `factor` was made */
 };
 
+/* The arena's memory must be zeroed. */
 void mrt_whitener_lay_out(struct mrt_whitener *w, size_t n, float ridge, struct mrt_arena *arena);
 
 /* Starts from `cov`, or from the identity if that is null. */

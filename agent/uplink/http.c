@@ -61,16 +61,16 @@ static bool read_reply(struct http *http, size_t limit, struct http_reply *reply
 bool http_request(struct http *http, const char *target, struct slice body, size_t limit,
                   struct http_reply *reply, struct fault *why)
 {
+    *reply = (struct http_reply){0};
     for (;;) {
         const bool reused = http->tls.fd >= 0;
         http->tls.deadline_ms = clock_steady_ms() + TIMEOUT_MS;
-        *reply = (struct http_reply){0};
         if ((reused || tls_connect(&http->tls, why)) && send_request(http, target, body, why) &&
             read_reply(http, limit, reply, why))
             return true;
         tls_close(&http->tls);
         free(reply->body.bytes);
-        reply->body = (struct blob){0};
+        reply->body.bytes = NULL;
         if (!reused) /* an idle connection may have been closed long ago; that is no failure */
             return false;
     }

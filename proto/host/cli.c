@@ -143,7 +143,7 @@ int cli_main(const struct program *program, int argc, char **argv)
     answer_version(program, argv[1]);
 
     const struct command *nearest = program->commands[0];
-    for (const struct command *const *command = program->commands; *command; command++)
+    for (const struct command *const *command = program->commands + 1; *command; command++)
         if (option_distance(argv[1], (*command)->name) < option_distance(argv[1], nearest->name))
             nearest = *command;
     if (strcmp(argv[1], nearest->name) != 0) {

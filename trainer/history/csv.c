@@ -33,7 +33,9 @@ static char proven_mark(const char *cell)
 {
     double number;
     const bool with_point = number_parse(cell, '.', &number);
-    return with_point == number_parse(cell, ',', &number) ? '\0' : with_point ? '.' : ',';
+    if (with_point == number_parse(cell, ',', &number))
+        return '\0';
+    return (char)(with_point ? '.' : ',');
 }
 
 static enum visit survey_row(void *context, const struct row *row, struct fault *why)
@@ -91,9 +93,9 @@ static bool read_number(struct import *import, size_t column, const char *cell, 
     /* With nothing to the contrary, the one mark in 1.234, or in 1,234 among semicolons, is
      * decimal. */
     return number_parse(cell,
-                        import->mark ? import->mark
-                        : mark       ? *mark
-                                     : '.',
+                        (char)(import->mark ? import->mark
+                               : mark       ? *mark
+                                            : '.'),
                         number) ||
            FAIL(why,
                 proven_mark(cell) ? "use one decimal mark throughout the file"

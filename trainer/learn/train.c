@@ -90,7 +90,7 @@ bool train_model(const struct dataset *dataset, uint64_t seed, struct progress *
     struct scaling scaling;
     struct transformer net;
     scaling_fit(&scaling, dataset);
-    transformer_init(&net, transformer_default_shape(dataset->metrics.count), &random);
+    transformer_init(&net, mrt_default_shape(dataset->metrics.count), &random);
     const struct fit_result loss = fit_network(&net, dataset, &scaling, &random, progress);
 
     size_t names_bytes;

@@ -2,17 +2,6 @@
 
 #define BALANCE_WEIGHT ((real)0.003)
 
-struct mrt_shape transformer_default_shape(size_t metrics)
-{
-    return (struct mrt_shape){.metrics = (uint32_t)metrics,
-                              .layers = 2,
-                              .width = 48,
-                              .heads = 3,
-                              .experts = 3,
-                              .hidden = 96,
-                              .window = 20};
-}
-
 /* The head starts small and the carry at a half, so an untrained network already expects the next
  * sample to lie between the last one and the node's mean. */
 static void take_weights(struct transformer *net, struct random *random)

@@ -18,8 +18,6 @@ struct transformer {
     struct transformer_layer layers[MRT_MAX_LAYERS];
 };
 
-struct mrt_shape transformer_default_shape(size_t metrics);
-
 void transformer_init(struct transformer *net, struct mrt_shape shape, struct random *random);
 void transformer_free(struct transformer *net);
 

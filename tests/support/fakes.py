@@ -1,0 +1,60 @@
+"""A fake node's /proc, and simulated history."""
+import math
+import os
+import random
+
+FILES = {
+    "stat": "cpu  10 0 20 300 0 0 0 0 0 0\ncpu0 10 0 20 300 0 0 0 0 0 0\nintr 5 1\nctxt 7\n"
+            "processes 9\nprocs_running 1\nprocs_blocked 0\n",
+    "meminfo": "MemTotal: 8000000 kB\nMemFree: 6000000 kB\nMemAvailable: 7000000 kB\n"
+               "AnonPages: 200000 kB\nCommitted_AS: 300000 kB\n",
+    "vmstat": "pgfault 100\npgmajfault 2\n",
+    "loadavg": "0.50 0.40 0.30 1/100 999\n",
+    "pressure/cpu": "some avg10=0.00 avg60=0.00 avg300=0.00 total=1500000\n",
+    "pressure/memory": "some avg10=0.00 avg60=0.00 avg300=0.00 total=0\n",
+    "pressure/io": "some avg10=0.00 avg60=0.00 avg300=0.00 total=0\n",
+    "diskstats": "8 0 sda 1 0 8 0 2 0 16 0 0 30 40\n",
+    "net/dev": "Inter-| Receive | Transmit\n face |bytes\n"
+               "  eth0: 100 1 0 0 0 0 0 0 200 2 0 0 0 0 0 0\n",
+    "net/snmp": "Tcp: ActiveOpens PassiveOpens CurrEstab\nTcp: 1 2 3\n",
+}
+
+
+class FakeNode:
+    def __init__(self, root):
+        self.root = root
+        for name, text in FILES.items():
+            self.write(name, text)
+
+    def write(self, name, text):
+        path = self.root / "proc" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.with_suffix(".new").write_text(text)
+        os.replace(path.with_suffix(".new"), path)
+
+    def use_memory(self, kib):
+        self.write("meminfo", f"MemTotal: 8000000 kB\nMemFree: {6000000 - kib} kB\n"
+                   f"MemAvailable: {7000000 - kib} kB\nAnonPages: {200000 + kib} kB\n"
+                   f"Committed_AS: {300000 + kib} kB\n")
+
+
+START = 1767225600
+
+
+def simulated(count, seed=0, start=START, fault=range(0)):
+    """A header and rows, a minute apart. During `fault`, power no longer follows load."""
+    draw = random.Random(seed)
+    table, sent = [["timestamp", "load", "power", "temperature", "sent_bytes_total"]], 0
+    for i in range(count):
+        load = 0.5 + 0.3 * math.sin(i / 8) + draw.gauss(0, 0.03)
+        power = 100 + 200 * load + draw.gauss(0, 3) + 900 * (i in fault)
+        sent += int(60 * (1000 + draw.gauss(0, 50)))
+        table.append([start + 60 * i, round(load, 4), round(power, 2),
+                      round(40 + draw.gauss(0, 1), 1), sent])
+    return table
+
+
+def write_table(path, table, delimiter=","):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(delimiter.join(map(str, row)) + "\n" for row in table))
+    return path.parent

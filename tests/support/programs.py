@@ -1,0 +1,125 @@
+"""Runs Picket's programs, in the foreground and as daemons on loopback."""
+import csv
+import json
+import os
+import sqlite3
+import subprocess
+import time
+from pathlib import Path
+
+REPO = Path(__file__).resolve().parents[2]
+BUILD = REPO / os.environ.get("PICKET_BUILD", "build")
+SANITIZED = bool(os.environ.get("PICKET_SANITIZED"))
+PICKET = BUILD / ("asan" if SANITIZED else "bin") / "picket"
+AGENT = PICKET.with_name("picket-agent")
+STATIC_AGENT = BUILD / "bin/picket-agent"
+# A sanitizer's report must not pass for an expected failure.
+os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = "exitcode=99"
+
+
+def run(*args, status=0, **options):
+    done = subprocess.run([str(arg) for arg in args], capture_output=True, text=True,
+                          errors="replace", timeout=600, **options)
+    assert status is None or done.returncode == status, done.stderr
+    return done
+
+
+def objects(*args):
+    return [json.loads(line) for line in run(*args, "--json").stdout.splitlines()]
+
+
+def rows(path):
+    with open(path, newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def wait_for(condition, seconds=90):
+    """Returns the condition's first true value. The limit only keeps a failure from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+    return value
+
+
+class Daemon:
+    started = []
+
+    def start(self, log, *args):
+        self.log_path = log
+        with open(log, "w") as file:
+            self.process = subprocess.Popen([str(arg) for arg in args], stderr=file)
+        Daemon.started.append(self)
+
+    def log(self):
+        return self.log_path.read_text()
+
+    def wait_for_log(self, text):
+        wait_for(lambda: text in self.log() or self.process.poll() is not None)
+        assert text in self.log()
+
+    def stop(self):
+        self.process.terminate()
+        assert self.process.wait(60) == 0, self.log()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    @staticmethod
+    def stop_all():
+        running = [daemon for daemon in set(Daemon.started) if daemon.process.poll() is None]
+        Daemon.started.clear()
+        try:
+            for daemon in running:
+                daemon.stop()
+        finally:
+            for daemon in running:
+                daemon.kill()
+
+
+class Trainer(Daemon):
+    def __init__(self, folder):
+        self.dir = folder
+        self.config = folder / "agent.conf"
+        run(PICKET, "init", folder, "--listen", "127.0.0.1:0")
+        lines = self.config.read_text().splitlines()
+        self.keys = dict(line.split(" = ") for line in lines if not line.startswith("#"))
+
+    def serve(self, *flags):
+        self.start(self.dir.with_suffix(".log"), PICKET, "serve", self.dir, *flags)
+        self.wait_for_log("listening on")
+        return self
+
+    def list(self, what):
+        return objects(PICKET, what, self.dir)
+
+    def sql(self, statement, *values):
+        db = sqlite3.connect(self.dir / "picket.db", timeout=30, isolation_level=None)
+        try:
+            return db.execute(statement, values).fetchall()
+        finally:
+            db.close()
+
+
+class Agent(Daemon):
+    def __init__(self, state, *flags, name="n1", wrapper=(), program=AGENT):
+        self.state, self.program = state, program
+        self.start(state.with_suffix(".log"), *wrapper, program, "run", "--state", state,
+                   "--interval", "10ms", "--name", name, *flags)
+        self.wait_for_log("scoring with")
+
+    def status(self):
+        done = run(self.program, "status", "--state", self.state, "--json", status=None)
+        return json.loads(done.stdout)
+
+    def wait_for(self, **fields):
+        def matches():
+            status = self.status()
+            return all(want(status[key]) if callable(want) else status[key] == want
+                       for key, want in fields.items()) and status
+        return wait_for(matches)
+
+    def wait_ticks(self, count):
+        target = self.status()["ticks"] + count
+        return self.wait_for(ticks=lambda ticks: ticks >= target)

@@ -1,0 +1,84 @@
+#include "tests/support/toy_model.h"
+
+#include <stdlib.h>
+
+#include "proto/catalogue.h"
+
+static _Alignas(64) uint8_t memory[256 << 10];
+
+static struct mrt_linear toy_linear(struct mrt_arena *arena, struct random *random, size_t rows,
+                                    size_t cols)
+{
+    const size_t bytes = mrt_round_up(rows, MRT_TILE_ROWS) * mrt_round_up(cols, MRT_TILE_COLS);
+    int8_t *weights = mrt_take(arena, bytes, 1);
+    float *scales = mrt_take_floats(arena, rows), *biases = mrt_take_floats(arena, rows);
+    for (size_t i = 0; i < bytes; i++)
+        weights[i] = (int8_t)(127 * random_signed(random));
+    for (size_t i = 0; i < rows; i++) {
+        scales[i] = 1e-3F;
+        biases[i] = (float)(0.1 * random_signed(random));
+    }
+    return (struct mrt_linear){weights, scales, biases};
+}
+
+struct mrt_model *toy_model(size_t metrics)
+{
+    static struct mrt_model model;
+    struct mrt_arena arena = {.base = memory};
+    struct random random = {1};
+    float *carry = mrt_take_floats(&arena, metrics);
+    for (size_t i = 0; i < metrics; i++)
+        carry[i] = 0.5F;
+    model = (struct mrt_model){
+        .id = 0x1234,
+        .interval_ms = 1000,
+        .shape = mrt_default_shape(metrics),
+        .tuning = mrt_default_tuning,
+        .names = catalogue_names,
+        .kinds = catalogue_kinds,
+        .scales = catalogue_floors,
+        .carry = carry,
+    };
+    model.names_bytes = (uint32_t)(mrt_model_name(&model, metrics) - catalogue_names);
+    const struct mrt_shape *s = &model.shape;
+    model.embed = toy_linear(&arena, &random, s->width, metrics);
+    model.head = toy_linear(&arena, &random, metrics, s->width);
+    for (struct mrt_layer *layer = model.layers; layer < model.layers + s->layers; layer++) {
+        layer->qkv = toy_linear(&arena, &random, 3 * (size_t)s->width, s->width);
+        layer->mix = toy_linear(&arena, &random, s->width, s->width);
+        layer->router = toy_linear(&arena, &random, s->experts, s->width);
+        for (size_t e = 0; e < s->experts; e++) {
+            layer->up[e] = toy_linear(&arena, &random, s->hidden, s->width);
+            layer->down[e] = toy_linear(&arena, &random, s->width, s->hidden);
+        }
+    }
+    return &model;
+}
+
+void toy_sample(struct random *random, size_t metrics, float *values)
+{
+    const double common = random_signed(random);
+    for (size_t i = 0; i < metrics; i++)
+        values[i] = catalogue_floors[i] * (float)(10 + common + random_signed(random));
+}
+
+struct mrt_detector *toy_detector(const struct mrt_model *model,
+                                  const struct mrt_baseline *baseline,
+                                  const struct mrt_kernel *kernel)
+{
+    void *bytes = malloc(mrt_detector_bytes(model));
+    if (!bytes)
+        abort();
+    return mrt_detector_init(bytes, model, baseline, kernel);
+}
+
+struct mrt_verdict toy_feed(struct mrt_detector *detector, struct random *random, size_t count)
+{
+    struct mrt_verdict verdict = {0};
+    float values[METRIC_COUNT];
+    while (count--) {
+        toy_sample(random, detector->model->shape.metrics, values);
+        verdict = mrt_detector_step(detector, detector->time_ms + 1000, values);
+    }
+    return verdict;
+}

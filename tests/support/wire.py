@@ -1,0 +1,68 @@
+"""The wire format again, from docs/protocol.md alone, to talk to a test's own trainer."""
+import http.client
+import ssl
+import struct
+import time
+import zlib
+
+NAMES = b"load\0power\0"
+
+
+def varint(number):
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
+
+
+def field(number, value):
+    if isinstance(value, int):
+        return varint(number << 3) + varint(value)
+    return varint(number << 3 | 2) + varint(len(value)) + value
+
+
+def fixed64(number, value):
+    return varint(number << 3 | 1) + struct.pack("<Q", value)
+
+
+def fnv1a(data):
+    value = 0xCBF29CE484222325
+    for byte in data:
+        value = (value ^ byte) * 0x100000001B3 % 2 ** 64
+    return value
+
+
+def frame(raw):
+    """An LZ4 block may be one run of literals."""
+    rest = len(raw) - 15
+    length = bytes([len(raw) << 4]) if rest < 0 else (
+        b"\xf0" + b"\xff" * (rest // 255) + bytes([rest % 255]))
+    return b"PKW\1" + struct.pack("<II", len(raw), zlib.crc32(raw)) + length + raw
+
+
+def report(sequence, payload=b"", node=b"n1", stream=1, names=NAMES):
+    return frame(field(1, node) + fixed64(2, stream) + field(3, sequence) + field(4, 1000)
+                 + fixed64(5, fnv1a(NAMES)) + field(6, names) + field(7, field(1, 1)) + payload)
+
+
+def summary(metrics=2):
+    now, values = int(time.time() * 1000), struct.pack(f"<{metrics}f", *[1] * metrics)
+    return field(8, field(1, now) + field(2, now) + field(3, 60)
+                 + b"".join(field(number, values) for number in (4, 5, 6)))
+
+
+def finding(message, start_ms):
+    return field(9, field(1, 1) + field(2, b"anomaly") + field(4, start_ms) + field(11, message))
+
+
+def connect(trainer):
+    context = ssl.create_default_context(cafile=trainer.dir / "tls.crt")
+    return http.client.HTTPSConnection(trainer.keys["trainer"], context=context, timeout=30)
+
+
+def send(trainer, body, token=None, method="POST", route="/v1/report", headers=None):
+    connection = connect(trainer)
+    try:
+        bearer = {"Authorization": "Bearer " + (token or trainer.keys["token"])}
+        connection.request(method, route, body, bearer if headers is None else headers)
+        reply = connection.getresponse()
+        return reply.status, reply.read()
+    finally:
+        connection.close()

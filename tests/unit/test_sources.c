@@ -1,0 +1,180 @@
+/* The sources on a fake node: two readings, two seconds apart. */
+#include "tests/support/unit.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "agent/sources/sampler.h"
+#include "proto/host/files.h"
+#include "trainer/learn/random.h"
+
+static float frame[METRIC_COUNT];
+static struct source_health health[SOURCE_COUNT];
+
+static void sample_twice(const char *file, const char *first, const char *second)
+{
+    char root[] = "/tmp/picket-test.XXXXXX";
+    struct fault why;
+    struct sampler sampler;
+    assert_non_null(mkdtemp(root));
+    assert_true(file_make_dirs(path_join(root, "proc/net").text, 0700, &why));
+    assert_true(file_make_dirs(path_join(root, "proc/pressure").text, 0700, &why));
+    assert_true(sampler_open(&sampler, root, &why));
+    const struct path path = path_join(root, file);
+    for (int i = 0; i < 2; i++) {
+        FILE *out = fopen(path.text, "w");
+        fputs(i ? second : first, out);
+        fclose(out);
+        sampler_read(&sampler, i * INT64_C(2000000000));
+    }
+    sampler_frame(&sampler, frame);
+    memcpy(health, sampler.health, sizeof health);
+    sampler_close(&sampler);
+    const char *const made[] = {file, "proc/net", "proc/pressure", "proc", ""};
+    for (size_t i = 0; i < sizeof made / sizeof *made; i++)
+        assert_int_equal(remove(path_join(root, made[i]).text), 0);
+}
+
+#define assert_missing(metric) assert_true(isnan(frame[metric]))
+
+TEST(cpu_shares_come_from_the_change_and_cpus_are_keyed_by_number)
+{
+    sample_twice(
+        "proc/stat",
+        "cpu  100 0 100 1000 50 0 0 0 0 0\ncpu0 50 0 50 500 25 0 0 0\ncpu1 0 0 0 0 0 0 0 0\n"
+        "cpu5 50 0 50 500 25 0 0 0\nctxt 1000\nprocs_running 1\n",
+        "cpu  260 40 140 1160 49 0 0 0 0 0\ncpu0 70 0 70 660 24 0 0 0\n"
+        "cpu5 190 40 70 500 25 0 0 0\nctxt 1500\nprocs_running 3\n");
+    assert_near(frame[M_cpu_user_ratio], 0.5, 1e-6);
+    assert_near(frame[M_cpu_system_ratio], 0.1, 1e-6);
+    assert_near(frame[M_cpu_iowait_ratio], 0, 0); /* it fell slightly */
+    assert_near(frame[M_cpu_busiest_ratio], 1, 1e-6);
+    assert_near(frame[M_cpu_spread_ratio], 0.8, 1e-6);
+    assert_near(frame[M_context_switches_per_second], 250, 0);
+    assert_near(frame[M_processes_running], 3, 0);
+    assert_missing(M_forks_per_second);
+}
+
+TEST(counters_that_restart_give_no_rate)
+{
+    sample_twice("proc/stat", "cpu 100 0 100 9000 0 0 0 0\nctxt 900\n",
+                 "cpu 110 0 110 10 0 0 0 0\nctxt 5\n");
+    assert_missing(M_cpu_user_ratio);
+    assert_missing(M_context_switches_per_second);
+    assert_int_equal(health[0].state, SOURCE_WORKING);
+}
+
+TEST(one_bad_value_costs_only_its_own_metric)
+{
+    sample_twice("proc/meminfo", "",
+                 "MemFree: 12x kB\nAnonPages:   3 kB\nDirty: 99999999999999999999 kB\n"
+                 "SwapTotal: 10 kB\nSwapFree: 4 kB\nCached: -1 kB\n");
+    assert_near(frame[M_memory_anon_bytes], 3072, 0);
+    assert_near(frame[M_memory_swap_used_bytes], 6144, 0);
+    assert_missing(M_memory_free_bytes);
+    assert_missing(M_memory_dirty_bytes);
+    assert_missing(M_memory_cached_bytes);
+    assert_int_equal(health[1].state, SOURCE_FAILING);
+    assert_string_equal(health[1].reason, "/proc/meminfo: malformed");
+    assert_int_equal(health[2].state, SOURCE_ABSENT);
+}
+
+TEST(disks_count_once_and_their_milliseconds_wrap)
+{
+    sample_twice("proc/diskstats",
+                 "8 0 sda 0 0 0 0 0 0 0 0 0 4294967000 4294967000\n8 1 sda1 0 0 0 0 0 0 0 0 0 0 0\n"
+                 "259 0 nvme0n1 0 0 0 0 0 0 0 0 0 0 0\n259 1 nvme0n1p1 0 0 0 0 0 0 0 0 0 0 0\n"
+                 "253 0 dm-0 0 0 0 0 0 0 0 0 0 0 0\n8 16 sdb 90 0 900 0 0 0 0 0 0 900000 900000\n",
+                 "8 0 sda 10 0 80 0 0 0 0 0 0 704 3704\n8 1 sda1 10 0 80 0 0 0 0 0 0 0 0\n"
+                 "259 0 nvme0n1 6 0 20 0 0 0 0 0 0 200 0\n259 1 nvme0n1p1 6 0 20 0 0 0 0 0 0 0 0\n"
+                 "253 0 dm-0 16 0 100 0 0 0 0 0 0 2000 0\n8 16 sdb 1 0 1 0 0 0 0 0 0 1 1\n");
+    assert_near(frame[M_disk_reads_per_second], 8, 0);
+    assert_near(frame[M_disk_read_bytes_per_second], 50 * 512, 0);
+    assert_near(frame[M_disk_busiest_ratio], 0.5, 1e-6); /* sdb was recreated, which is no wrap */
+    assert_near(frame[M_disk_queued_requests], 2, 1e-6);
+}
+
+TEST(a_diskless_node_has_no_disk_metrics_and_no_trouble)
+{
+    sample_twice("proc/diskstats", "", "");
+    assert_missing(M_disk_reads_per_second);
+    assert_int_equal(health[5].state, SOURCE_WORKING);
+}
+
+#define LINK(name, bytes, errors)                                                                  \
+    name ":" bytes " 0 " errors " 0 0 0 0 0 0 0 " errors " 0 0 0 0 0\n"
+
+TEST(a_new_interface_adds_no_jump_and_stacked_ones_do_not_count)
+{
+    sample_twice("proc/net/dev",
+                 "Inter-| x\n face |y\n" LINK("  lo", "0", "0") LINK("eth0", "100", "0")
+                     LINK("veth1", "0", "0"),
+                 "Inter-| x\n face |y\n" LINK("  ib0", "999999", "0") LINK("  lo", "40", "0")
+                     LINK("eth0", "300", "3") LINK("veth1", "5000", "0"));
+    assert_near(frame[M_network_receive_bytes_per_second], 100, 0);
+    assert_near(frame[M_network_loopback_bytes_per_second], 20, 0);
+    assert_near(frame[M_network_errors_per_second], 3, 0);
+}
+
+TEST(an_unreadable_interface_does_not_pass_for_a_drop_in_traffic)
+{
+    sample_twice("proc/net/dev", LINK("eth0", "0", "0") LINK("eth1", "0", "0"),
+                 LINK("eth0", "10", "0") "eth1: 5 what\n");
+    assert_missing(M_network_receive_bytes_per_second);
+}
+
+TEST(pressure_load_and_tcp_are_in_base_units)
+{
+    sample_twice("proc/pressure/io", "some avg10=0.00 total=0\nfull avg10=0.00 total=5\n",
+                 "some avg10=1.00 total=500000\nfull avg10=0.00 total=5\n");
+    assert_near(frame[M_pressure_io_some_ratio], 0.25, 1e-6);
+    assert_near(frame[M_pressure_io_full_ratio], 0, 0);
+    assert_missing(M_pressure_cpu_some_ratio);
+
+    sample_twice("proc/loadavg", "", "12.05 0.13 0.04 2/128 3255\n");
+    assert_near(frame[M_load1], 12.05, 1e-5);
+    assert_near(frame[M_threads], 128, 0);
+
+    sample_twice("proc/net/snmp",
+                 "Tcp: MaxConn ActiveOpens PassiveOpens CurrEstab\nTcp: -1 1 1 9\n",
+                 "Ip: A\nIp: 1\nTcp: MaxConn ActiveOpens PassiveOpens CurrEstab\nTcp: -1 5 3 7\n");
+    assert_near(frame[M_tcp_opens_per_second], 3, 0);
+    assert_near(frame[M_tcp_established], 7, 0);
+}
+
+/* This machine's own files, with random damage, under ASan. */
+TEST(damaged_files_stay_within_their_source)
+{
+    static const char *const files[] = {"proc/stat",        "proc/meminfo", "proc/vmstat",
+                                        "proc/pressure/io", "proc/loadavg", "proc/diskstats",
+                                        "proc/net/dev",     "proc/net/snmp"};
+    struct random random = {0};
+    for (size_t source = 0; source < SOURCE_COUNT; source++) {
+        struct blob real;
+        struct fault why;
+        if (!file_read(path_join("/", files[source]).text, 1 << 24, &real, &why))
+            continue;
+        for (int round = 0; real.size && round < 100; round++) {
+            char *damaged = strdup((char *)real.bytes);
+            for (int i = 0; i < 1 + round / 10; i++)
+                damaged[random_below(&random, real.size)] =
+                    " \n:./-9x\xFF"[random_below(&random, 10)];
+            sample_twice(files[source], (char *)real.bytes, damaged);
+            for (size_t other = 0; other < SOURCE_COUNT; other++)
+                assert_int_equal(health[other].state == SOURCE_ABSENT, other != source);
+            for (size_t i = 0; i < METRIC_COUNT; i++)
+                assert_false(frame[i] < 0);
+            free(damaged);
+        }
+        free(real.bytes);
+    }
+}
+
+RUN_TESTS(CASE(cpu_shares_come_from_the_change_and_cpus_are_keyed_by_number),
+          CASE(counters_that_restart_give_no_rate), CASE(one_bad_value_costs_only_its_own_metric),
+          CASE(disks_count_once_and_their_milliseconds_wrap),
+          CASE(a_diskless_node_has_no_disk_metrics_and_no_trouble),
+          CASE(a_new_interface_adds_no_jump_and_stacked_ones_do_not_count),
+          CASE(an_unreadable_interface_does_not_pass_for_a_drop_in_traffic),
+          CASE(pressure_load_and_tcp_are_in_base_units),
+          CASE(damaged_files_stay_within_their_source))

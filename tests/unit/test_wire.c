@@ -1,0 +1,142 @@
+#include "tests/support/unit.h"
+
+#include "agent/summary.h"
+#include "agent/uplink/spool.h"
+#include "proto/window.h"
+#include "trainer/frame.h"
+
+static struct history history;
+
+static picket_Report training_report(void)
+{
+    memset(&history, 0, sizeof history);
+    for (int t = 0; t < HISTORY_SAMPLES + 30; t++) {
+        float frame[METRIC_COUNT];
+        for (int i = 0; i < METRIC_COUNT; i++)
+            frame[i] = i == 2 ? NAN : (float)(t * i);
+        history_add(&history, 1000L * t, frame);
+    }
+    return (picket_Report){.node = "n1",
+                           .sequence = 9,
+                           .has_training = true,
+                           .training = history_window(&history, HISTORY_SAMPLES)};
+}
+
+static bool unpacks(struct slice frame, struct fault *why)
+{
+    picket_Report report = {0};
+    struct blob raw;
+    const bool ok = frame_unpack(frame, WIRE_MAX_REPORT, picket_Report_fields, &report, &raw, why);
+    free(raw.bytes);
+    return ok;
+}
+
+TEST(a_window_arrives_as_it_was_sampled)
+{
+    const picket_Report sent = training_report();
+    const struct blob frame = frame_pack(picket_Report_fields, &sent);
+    picket_Report got = {0};
+    struct blob raw;
+    struct fault why;
+    assert_true(frame_unpack((struct slice){frame.bytes, frame.size}, WIRE_MAX_REPORT,
+                             picket_Report_fields, &got, &raw, &why));
+    assert_true(window_check(&got.training, METRIC_COUNT, &why));
+    assert_false(window_check(&got.training, METRIC_COUNT + 1, &why));
+    assert_int_equal(window_samples(&got.training), HISTORY_SAMPLES);
+    assert_int_equal(window_time(&got.training, 0), 30000);
+    assert_near(window_value(&got.training, 99, 5), 129 * 5, 0);
+    assert_true(isnan(window_value(&got.training, 40, 2)));
+    free(raw.bytes), free(frame.bytes);
+}
+
+TEST(every_cut_of_a_frame_is_refused)
+{
+    const picket_Report sent = {.node = "node-with-a-name", .sequence = 9, .stream = 77};
+    const struct blob frame = frame_pack(picket_Report_fields, &sent);
+    struct fault why;
+    for (size_t size = 0; size < frame.size; size++) {
+        assert_false(unpacks((struct slice){frame.bytes, size}, &why));
+        assert_contains(why.cause, "cut short");
+    }
+    for (size_t at = 0; at < frame.size; at++) {
+        frame.bytes[at] ^= 0x40;
+        assert_false(unpacks((struct slice){frame.bytes, frame.size}, &why));
+        frame.bytes[at] ^= 0x40;
+    }
+    assert_true(unpacks((struct slice){frame.bytes, frame.size}, &why));
+    free(frame.bytes);
+}
+
+TEST(a_bytes_field_of_another_wire_type_is_refused)
+{
+    const uint8_t names_as_varint[] = {6 << 3, 1},
+                  times_as_fixed32[] = {10 << 3 | 2, 5, 1 << 3 | 5, 1, 2, 3, 4};
+    struct fault why;
+    assert_false(wire_decode((struct slice){names_as_varint, 2}, picket_Report_fields,
+                             &(picket_Report){0}, &why));
+    assert_false(wire_decode((struct slice){times_as_fixed32, 7}, picket_Report_fields,
+                             &(picket_Report){0}, &why));
+    assert_contains(why.cause, "wire type");
+}
+
+TEST(a_field_from_a_later_version_is_passed_over)
+{
+    const uint8_t message[] = {3 << 3, 7, 15 << 3 | 2, 2, 'h', 'i'};
+    picket_Report report = {0};
+    struct fault why;
+    assert_true(
+        wire_decode((struct slice){message, sizeof message}, picket_Report_fields, &report, &why));
+    assert_int_equal(report.sequence, 7);
+}
+
+TEST(a_summary_covers_sixty_samples_and_skips_what_is_missing)
+{
+    static struct summary summary;
+    for (int t = 0; t < 2 * WIRE_SUMMARY_SAMPLES; t++) {
+        const float frame[METRIC_COUNT] = {(float)t, t % 2 ? 5 : NAN, NAN};
+        const picket_Summary *done = summary_add(&summary, t, frame, t == 70 ? 3 : t % 2 ? 1 : NAN);
+        assert_int_equal(done != NULL, t % WIRE_SUMMARY_SAMPLES == WIRE_SUMMARY_SAMPLES - 1);
+    }
+    assert_int_equal(summary.message.start_ms, 60);
+    assert_near(summary.message.max_score, 3, 0);
+    assert_near(summary.mean[0], 89.5, 1e-4);
+    assert_true(summary.min[0] == 60 && summary.max[0] == 119);
+    assert_true(summary.mean[1] == 5 && summary.min[1] == 5);
+    assert_true(isnan(summary.mean[2]) && isnan(summary.min[2]) && isnan(summary.max[2]));
+}
+
+static uint64_t take_sequence(struct spool *spool)
+{
+    static uint8_t item[SPOOL_MAX_ITEM];
+    picket_Report report = {0};
+    struct fault why;
+    const size_t size = spool_take(spool, item);
+    assert_true(wire_decode((struct slice){item, size}, picket_Report_fields, &report, &why));
+    return report.sequence;
+}
+
+TEST(a_full_spool_drops_old_training_windows_and_sends_findings_first)
+{
+    static struct spool spool;
+    spool_init(&spool);
+    picket_Report window = training_report();
+    spool_put(&spool, SPOOL_SUMMARY, &(picket_Report){.sequence = 1000}, 0);
+    for (window.sequence = 1; window.sequence <= 50; window.sequence++)
+        spool_put(&spool, SPOOL_TRAINING, &window, 0);
+    window.sequence = 2000;
+    spool_put(&spool, SPOOL_FINDING, &window, 0);
+
+    const uint64_t dropped = spool_count_dropped(&spool, 0);
+    assert_in_range(dropped, 30, 49);
+    assert_int_equal(take_sequence(&spool), 2000);
+    assert_int_equal(take_sequence(&spool), 1000);
+    for (uint64_t sequence = dropped + 1; sequence <= 50; sequence++)
+        assert_int_equal(take_sequence(&spool), sequence);
+    assert_int_equal(spool.used, 0);
+}
+
+RUN_TESTS(CASE(a_window_arrives_as_it_was_sampled), CASE(every_cut_of_a_frame_is_refused),
+          CASE(a_bytes_field_of_another_wire_type_is_refused),
+          CASE(a_field_from_a_later_version_is_passed_over),
+          CASE(a_summary_covers_sixty_samples_and_skips_what_is_missing),
+          CASE(a_full_spool_drops_old_training_windows_and_sends_findings_first))
