@@ -11,9 +11,13 @@
 
 static bool bind(struct scorer *scorer, const struct mrt_baseline *baseline, struct fault *why)
 {
+    scorer->binding = malloc(scorer->model.metrics * sizeof *scorer->binding);
+    scorer->values = malloc(scorer->model.metrics * sizeof *scorer->values);
+    if (!scorer->binding || !scorer->values)
+        return FAIL_MEMORY(why);
     bool any = false;
     const char *name = scorer->model.names;
-    for (size_t i = 0; i < scorer->model.shape.metrics; i++, name = mrt_next_name(name)) {
+    for (size_t i = 0; i < scorer->model.metrics; i++, name = mrt_next_name(name)) {
         scorer->binding[i] = (uint16_t)catalogue_find(name);
         any |= scorer->binding[i] != METRIC_COUNT;
     }
@@ -41,14 +45,7 @@ struct scorer *scorer_builtin(int64_t interval_ms, struct fault *why)
     struct scorer *scorer = calloc(1, sizeof *scorer);
     if (!scorer)
         return keep_if(FAIL_MEMORY(why), NULL);
-    scorer->model = (struct mrt_model){
-        .interval_ms = (uint32_t)interval_ms,
-        .shape = {.metrics = METRIC_COUNT},
-        .tuning = mrt_default_tuning,
-        .names = catalogue_names,
-        .kinds = catalogue_kinds,
-        .scales = catalogue_floors,
-    };
+    catalogue_model(&scorer->model, interval_ms);
     return keep_if(bind(scorer, NULL, why), scorer);
 }
 
@@ -109,15 +106,17 @@ void scorer_free(struct scorer *scorer)
     if (scorer) {
         free(scorer->detector);
         free(scorer->part);
+        free(scorer->binding);
+        free(scorer->values);
     }
     free(scorer);
 }
 
 struct mrt_verdict scorer_step(struct scorer *scorer, int64_t time_ms, const float *frame)
 {
-    for (size_t i = 0; i < scorer->model.shape.metrics; i++)
+    for (size_t i = 0; i < scorer->model.metrics; i++)
         scorer->values[i] = scorer->binding[i] == METRIC_COUNT ? NAN : frame[scorer->binding[i]];
-    return mrt_detector_step(scorer->detector, time_ms, scorer->values);
+    return mrt_detector_step(scorer->detector, time_ms, MRT_NO_JOB_RECORDS, scorer->values);
 }
 
 void scorer_announce(const struct scorer *scorer, int64_t interval_ms)

@@ -11,9 +11,9 @@ struct scorer {
     struct mrt_model model;
     struct mrt_detector *detector;
     const struct mrt_kernel *kernel;
-    uint8_t *part;                     /* the bytes that `model` points into */
-    uint16_t binding[MRT_MAX_METRICS]; /* each model metric's place in the frame */
-    float values[MRT_MAX_METRICS];
+    uint8_t *part;     /* the bytes that `model` points into */
+    uint16_t *binding; /* each model metric's place in the frame */
+    float *values;
 };
 
 /* Each returns null on failure. */

@@ -1,17 +1,17 @@
 #include "model_rt/alert.h"
 
-enum mrt_event mrt_alert_step(struct mrt_alert *alert, const struct mrt_tuning *tuning, float score,
-                              float instant, float threshold)
+enum mrt_event mrt_alert_step(struct mrt_alert *alert, const struct mrt_alert_rule *rule,
+                              float score, float instant, float threshold)
 {
-    const float calm = tuning->close_ratio * threshold;
+    const float calm = rule->close_ratio * threshold;
     if (alert->open)
-        alert->evidence = score < calm ? alert->evidence + 1 : 0;
+        alert->evidence = instant < calm ? alert->evidence + 1 : 0;
     else if (score <= threshold)
         alert->evidence = 0;
     else if (instant > threshold)
         alert->evidence++;
 
-    if (alert->evidence < (alert->open ? tuning->close_after : tuning->open_after))
+    if (alert->evidence < (alert->open ? rule->close_after : rule->open_after))
         return MRT_NO_EVENT;
     alert->evidence = 0;
     alert->open = !alert->open;

@@ -12,8 +12,9 @@ struct mrt_alert {
 };
 
 /* `score` is smoothed and `instant` is the newest sample's own. One spike keeps the smoothed score
- * high for many samples, so only samples that are high themselves count towards opening. */
-enum mrt_event mrt_alert_step(struct mrt_alert *alert, const struct mrt_tuning *tuning, float score,
-                              float instant, float threshold);
+ * high for many samples, so only samples that are high themselves count towards opening, and it is
+ * a run of calm samples that closes. */
+enum mrt_event mrt_alert_step(struct mrt_alert *alert, const struct mrt_alert_rule *rule,
+                              float score, float instant, float threshold);
 
 #endif

@@ -10,13 +10,15 @@ static void walk(struct mrt_cursor *cursor, struct mrt_baseline *baseline, uint3
 {
     mrt_walk_field(cursor, &baseline->model_id, sizeof baseline->model_id);
     mrt_walk_field(cursor, &baseline->metrics, sizeof baseline->metrics);
-    mrt_walk_field(cursor, &baseline->usual, sizeof baseline->usual);
+    mrt_walk_field(cursor, &baseline->channels, sizeof baseline->channels);
+    mrt_walk_field(cursor, &baseline->samples, sizeof baseline->samples);
+    mrt_walk_field(cursor, baseline->thresholds, sizeof baseline->thresholds);
     mrt_walk_field(cursor, node_bytes, sizeof *node_bytes);
-    const size_t n = baseline->metrics;
-    cursor->bad |= n > MRT_MAX_METRICS;
+    const size_t n = baseline->channels;
+    cursor->bad |= n > MRT_MAX_CHANNELS || baseline->metrics > MRT_MAX_METRICS;
     baseline->node = mrt_walk_bytes(cursor, baseline->node, *node_bytes);
-    baseline->center = mrt_walk_floats(cursor, baseline->center, n);
-    baseline->scale = mrt_walk_floats(cursor, baseline->scale, n);
+    baseline->center = mrt_walk_floats(cursor, baseline->center, baseline->metrics);
+    baseline->scale = mrt_walk_floats(cursor, baseline->scale, baseline->metrics);
     baseline->mean = mrt_walk_floats(cursor, baseline->mean, n);
     baseline->level_cov = mrt_walk_floats(cursor, baseline->level_cov, mrt_triangle(n));
     baseline->residual_cov = mrt_walk_floats(cursor, baseline->residual_cov, mrt_triangle(n));
@@ -31,13 +33,13 @@ bool mrt_baseline_read(struct mrt_baseline *baseline, const struct mrt_model *mo
     memset(baseline, 0, sizeof *baseline);
     uint32_t node_bytes = 0;
     walk(&cursor, baseline, &node_bytes);
-    const struct mrt_usual *usual = &baseline->usual;
-    if (cursor.bad || cursor.at != size || !node_bytes || baseline->node[node_bytes - 1] != '\0' ||
-        !mrt_known(usual->score_mean) || !mrt_known(usual->score_variance) ||
-        usual->score_variance < 0)
+    for (size_t mode = 0; mode < MRT_MODES; mode++)
+        cursor.bad |= !mrt_known(baseline->thresholds[mode]) || baseline->thresholds[mode] <= 0;
+    if (cursor.bad || cursor.at != size || !node_bytes || baseline->node[node_bytes - 1] != '\0')
         return FAIL(why, MRT_REMEDY_DAMAGED,
                     "the baseline is corrupt: its contents do not fit its header");
-    if (baseline->model_id != model->id || baseline->metrics != model->shape.metrics)
+    if (baseline->model_id != model->id || baseline->metrics != model->metrics ||
+        baseline->channels != model->shape.channels)
         return FAIL(why, MRT_REMEDY_DAMAGED, "the baseline belongs to another model");
     return true;
 }

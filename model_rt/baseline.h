@@ -4,20 +4,15 @@
 
 #include "model_rt/model.h"
 
-struct mrt_usual {
-    uint32_t samples; /* behind the means and covariances */
-    uint32_t scores;  /* behind the two figures below */
-    float score_mean, score_variance;
-};
-
 /* Points into the bytes that it was read from, or into a detector. */
 struct mrt_baseline {
     uint64_t model_id;
     const char *node;
-    uint32_t metrics;
-    struct mrt_usual usual;
-    const float *center, *scale;           /* of each signal; a scale of 0 means never seen */
-    const float *mean;                     /* of each standardised signal */
+    uint32_t metrics, channels;
+    uint32_t samples; /* behind the means and covariances */
+    float thresholds[MRT_MODES];
+    const float *center, *scale;           /* of each metric; a scale of 0 means never seen */
+    const float *mean;                     /* of each channel */
     const float *level_cov, *residual_cov; /* packed: see whiten.h */
 };
 

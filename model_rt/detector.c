@@ -10,33 +10,32 @@ static const uint32_t stage_samples[] = {
     [MRT_WATCHING] = 0,
 };
 
-/* The variance granted to a metric that turns up after the warm-up, until drift learns better. */
-#define NEWCOMER_VARIANCE 16.0F
+/* Being unlike every known job takes a score to this share of the threshold at most. */
+#define NOVELTY_SHARE 0.45F
 
-/* Up to this many samples, a baseline learns from each usual one at full weight. */
-enum { YOUNG_SAMPLES = 500 };
+/* In deviations: a job whose first samples are further from a pattern does not match it. */
+#define WORST_FIT 1.25F
 
-/* Covariances drift on one sample in this many; a prime, so as to fall in step with no period. */
-enum { DRIFT_STRIDE = 3 };
-
-/* An unusual sample teaches the covariance only as much as one at this squared distance would.
- * At full weight, a fault would explain itself away within minutes. */
-#define LARGEST_LESSON 2.0F
+/* An alert that has been open for both of these has been seen, and is now hiding the next one. */
+enum { OVERDUE_SAMPLES = 50, OVERDUE_MS = 4 * 3600 * 1000 };
 
 static struct mrt_detector *lay_out(struct mrt_arena *arena, const struct mrt_model *model,
                                     const struct mrt_kernel *kernel)
 {
     struct mrt_detector *placed = mrt_take(arena, 1, sizeof *placed);
     struct mrt_detector d = {.model = model};
-    const size_t n = model->shape.metrics;
-    float **vectors[] = {&d.center,    &d.scale,        &d.mean,       &d.values,
-                         &d.signals,   &d.standard,     &d.prediction, &d.blame,
-                         &d.level_gap, &d.residual_gap, &d.seen};
+    const size_t n = model->shape.channels;
+    d.values = mrt_take_floats(arena, model->metrics);
+    d.signals = mrt_take_floats(arena, model->metrics);
+    d.standard = mrt_take_floats(arena, model->metrics);
+    float **vectors[] = {&d.channels, &d.prediction, &d.blame, &d.gaps.level, &d.gaps.residual};
     for (size_t i = 0; i < sizeof vectors / sizeof *vectors; i++)
         *vectors[i] = mrt_take_floats(arena, n);
-    mrt_whitener_lay_out(&d.level, n, model->tuning.ridge, arena);
-    mrt_whitener_lay_out(&d.residual, n, model->tuning.ridge, arena);
-    mrt_net_lay_out(&d.net, model, kernel, arena);
+    mrt_usual_lay_out(&d.usual, model, arena);
+    mrt_net_lay_out(&d.net, &model->shape, kernel, arena);
+    mrt_segment_lay_out(&d.segment, n, arena);
+    mrt_own_lay_out(&d.own, n, arena);
+    d.reference = d.usual.mean;
     if (placed)
         *placed = d;
     return placed;
@@ -49,6 +48,12 @@ size_t mrt_detector_bytes(const struct mrt_model *model)
     return counter.used;
 }
 
+static void use_pattern(struct mrt_detector *d, size_t pattern)
+{
+    d->pattern = (uint32_t)pattern;
+    mrt_net_restart(&d->net, &d->model->patterns[pattern].network);
+}
+
 struct mrt_detector *mrt_detector_init(void *memory, const struct mrt_model *model,
                                        const struct mrt_baseline *baseline,
                                        const struct mrt_kernel *kernel)
@@ -56,96 +61,24 @@ struct mrt_detector *mrt_detector_init(void *memory, const struct mrt_model *mod
     memset(memory, 0, mrt_detector_bytes(model));
     struct mrt_arena arena = {.base = memory};
     struct mrt_detector *d = lay_out(&arena, model, kernel);
-    mrt_whitener_reset(&d->level, baseline ? baseline->level_cov : NULL);
-    mrt_whitener_reset(&d->residual, baseline ? baseline->residual_cov : NULL);
+    mrt_usual_start(&d->usual, baseline);
+    use_pattern(d, 0);
     d->stage = baseline ? MRT_WATCHING : MRT_SCALING;
     d->stage_left = stage_samples[d->stage];
-    if (baseline) {
-        mrt_detector_set_scales(d, baseline->center, baseline->scale);
-        memcpy(d->mean, baseline->mean, model->shape.metrics * sizeof *d->mean);
-        d->usual = baseline->usual;
-        d->score = d->usual.score_mean;
-    }
     return d;
 }
 
-void mrt_detector_set_scales(struct mrt_detector *d, const float *center, const float *scale)
+void mrt_detector_fit(struct mrt_detector *d, const float *center, const float *scale)
 {
-    memcpy(d->center, center, d->model->shape.metrics * sizeof *center);
-    memcpy(d->scale, scale, d->model->shape.metrics * sizeof *scale);
-}
-
-void mrt_detector_hold_stage(struct mrt_detector *d, enum mrt_stage stage)
-{
-    d->stage = stage;
+    memcpy(d->usual.center, center, d->model->metrics * sizeof *center);
+    memcpy(d->usual.scale, scale, d->model->metrics * sizeof *scale);
+    d->stage = MRT_FITTING;
     d->stage_left = 0;
-}
-
-struct mrt_baseline mrt_detector_baseline(const struct mrt_detector *d, const char *node)
-{
-    return (struct mrt_baseline){
-        .model_id = d->model->id,
-        .node = node,
-        .metrics = d->model->shape.metrics,
-        .usual = d->usual,
-        .center = d->center,
-        .scale = d->scale,
-        .mean = d->mean,
-        .level_cov = d->level.cov,
-        .residual_cov = d->residual.cov,
-    };
-}
-
-static float threshold(const struct mrt_detector *d)
-{
-    const struct mrt_tuning *tuning = &d->model->tuning;
-    return mrt_max(d->usual.score_mean + tuning->sigmas * mrt_sqrt(d->usual.score_variance),
-                   tuning->min_threshold);
 }
 
 void mrt_detector_inherit_alert(struct mrt_detector *d)
 {
     d->alert.open = true;
-    d->score = threshold(d);
-}
-
-/* Counts one more sample and returns its weight: a plain mean at first, then a drifting one. */
-static float next_weight(const struct mrt_detector *d, uint32_t *count)
-{
-    *count += *count < UINT32_MAX;
-    const float plain = 1.0F / (float)*count;
-    return d->stage == MRT_WATCHING ? mrt_max(plain, d->model->tuning.drift) : plain;
-}
-
-static void update_moments(float x, float weight, float *mean, float *variance)
-{
-    const float gap = x - *mean;
-    *mean += weight * gap;
-    *variance = (1.0F - weight) * (*variance + weight * gap * gap);
-}
-
-/* While scaling, `scale` holds variances. */
-static void learn_scales(struct mrt_detector *d)
-{
-    for (size_t i = 0; i < d->model->shape.metrics; i++) {
-        if (mrt_known(d->signals[i]))
-            update_moments(d->signals[i], 1.0F / ++d->seen[i], &d->center[i], &d->scale[i]);
-        if (d->stage_left == 1 && d->seen[i] > 0)
-            d->scale[i] = mrt_max(mrt_sqrt(d->scale[i]), d->model->scales[i]);
-    }
-}
-
-static void adopt_newcomers(struct mrt_detector *d)
-{
-    const size_t n = d->model->shape.metrics;
-    for (size_t i = 0; i < n; i++) {
-        if (d->scale[i] > 0 || !mrt_known(d->signals[i]))
-            continue;
-        d->center[i] = d->signals[i];
-        d->scale[i] = d->model->scales[i];
-        d->level.cov[mrt_diagonal(n, i)] = NEWCOMER_VARIANCE;
-        d->residual.cov[mrt_diagonal(n, i)] = NEWCOMER_VARIANCE;
-    }
 }
 
 /* Rounding noise becomes 0, so that a constant metric never drags the sums into subnormals. */
@@ -154,100 +87,170 @@ static float difference(float a, float b)
     return mrt_abs(a - b) < 1e-5F ? 0 : a - b;
 }
 
-static void measure_gaps(struct mrt_detector *d, bool predicted)
+/* Returns how many channels are present. */
+static size_t measure_gaps(struct mrt_detector *d, bool predicted)
 {
-    const size_t n = d->model->shape.metrics;
-    adopt_newcomers(d);
-    mrt_standardise(d->center, d->scale, n, d->signals, d->standard);
-    for (size_t i = 0; i < n; i++) {
-        d->level_gap[i] = difference(d->standard[i], d->mean[i]);
-        d->residual_gap[i] = predicted ? difference(d->standard[i], d->prediction[i]) : MRT_MISSING;
+    size_t present = 0;
+    mrt_usual_adopt(&d->usual, d->signals);
+    mrt_standardise(d->usual.center, d->usual.scale, d->model->metrics, d->signals, d->standard);
+    mrt_merge(d->model, d->standard, d->channels);
+    for (size_t i = 0; i < d->model->shape.channels; i++) {
+        present += mrt_known(d->channels[i]);
+        d->gaps.level[i] = difference(d->channels[i], d->usual.mean[i]);
+        d->gaps.residual[i] = predicted
+                                  ? difference(d->channels[i], d->prediction[i] + d->usual.bias[i])
+                                  : MRT_MISSING;
     }
+    return present;
+}
+
+/* Twelve samples of a bursty job can resemble anything, so they must also be what the pattern
+ * expects, one by one. */
+static size_t match(const struct mrt_detector *d)
+{
+    const size_t pattern = mrt_match(d->model, d->segment.features);
+    float terms[MRT_MAX_CHANNELS], total = 0;
+    for (size_t i = 0; i < MRT_PREFIX_SAMPLES; i++)
+        total += mrt_pattern_distance(d->model, &d->model->patterns[pattern],
+                                      d->segment.prefix + i * d->segment.n, terms);
+    return total <= WORST_FIT * MRT_PREFIX_SAMPLES ? pattern : 0;
+}
+
+static void follow_segment(struct mrt_detector *d, uint32_t job, float threshold)
+{
+    const enum mrt_turn turn = mrt_segment_step(&d->segment, job, d->channels);
+    if (turn == MRT_BEGAN) {
+        mrt_own_forget(&d->own, d->model->shape.channels);
+        d->sick_at_start = job != MRT_NO_JOB_RECORDS && (d->alert.open || d->score > threshold);
+    }
+    const size_t pattern = turn == MRT_GOES_ON ? d->pattern : turn == MRT_DESCRIBED ? match(d) : 0;
+    if (pattern != d->pattern)
+        use_pattern(d, pattern);
 }
 
 static void predict(struct mrt_detector *d, bool predicted)
 {
-    const size_t n = d->model->shape.metrics;
+    const size_t n = d->model->shape.channels;
+    float sample[MRT_MAX_CHANNELS];
     for (size_t i = 0; i < n; i++)
-        d->standard[i] = mrt_known(d->standard[i]) ? d->standard[i] : 0;
+        sample[i] = mrt_known(d->channels[i]) ? d->channels[i] : 0;
     if (d->model->shape.layers) {
-        mrt_net_step(&d->net, d->standard, d->prediction);
+        mrt_net_step(&d->net, sample, d->prediction);
         return;
     }
     /* The built-in detector expects the recent average. */
     for (size_t i = 0; i < n; i++)
-        d->prediction[i] = predicted ? 0.5F * (d->prediction[i] + d->standard[i]) : d->standard[i];
+        d->prediction[i] = predicted ? 0.5F * (d->prediction[i] + sample[i]) : sample[i];
 }
 
-static void move_mean(struct mrt_detector *d, float weight)
+static float unwhitened(const struct mrt_whitener *whitener, const float *gaps, size_t i)
 {
-    for (size_t i = 0; i < d->model->shape.metrics; i++)
-        d->mean[i] += mrt_known(d->level_gap[i]) ? weight * d->level_gap[i] : 0;
+    return mrt_known(gaps[i]) ? gaps[i] * gaps[i] / mrt_whitener_variance(whitener, i) : 0;
 }
 
-static void learn(struct mrt_detector *d)
+static float blend(float level_weight, float level, float residual)
 {
-    const float weight = next_weight(d, &d->usual.samples);
-    move_mean(d, weight);
-    /* The identity that a covariance starts from counts as one sample. */
-    mrt_whitener_learn(&d->level, d->level_gap, weight / (1.0F + weight));
-    mrt_whitener_learn(&d->residual, d->residual_gap, weight / (1.0F + weight));
+    return level_weight * level + (1 - level_weight) * residual;
 }
 
-/* A change that stays is taken for normal in the end, but only after thousands of samples. */
-static void drift(struct mrt_detector *d, float level, float residual, bool usual)
+/* Each of the two returns the sample's score, and each channel's share of it in `terms`. */
+static float judge_node(struct mrt_detector *d, float level, float residual, float *terms)
 {
-    const float weight = d->model->tuning.drift;
-    move_mean(d, weight);
-    if (++d->drift_phase % DRIFT_STRIDE)
-        return;
-    mrt_whitener_learn(&d->level, d->level_gap,
-                       DRIFT_STRIDE * weight * (usual ? 1 : mrt_min(LARGEST_LESSON / level, 1)));
-    mrt_whitener_learn(&d->residual, d->residual_gap,
-                       DRIFT_STRIDE * weight * (usual ? 1 : mrt_min(LARGEST_LESSON / residual, 1)));
-}
-
-static void update_blame(struct mrt_detector *d)
-{
-    const struct mrt_tuning *tuning = &d->model->tuning;
-    for (size_t i = 0; i < d->model->shape.metrics; i++) {
-        const float level = d->level_gap[i], residual = d->residual_gap[i];
-        float blame = 1e-6F; /* or it decays into subnormals */
-        if (mrt_known(level))
-            blame += tuning->level_weight * level * level / mrt_whitener_variance(&d->level, i);
-        if (mrt_known(residual))
-            blame += (1 - tuning->level_weight) * residual * residual /
-                     mrt_whitener_variance(&d->residual, i);
-        d->blame[i] += tuning->smoothing * (blame - d->blame[i]);
-    }
-}
-
-static enum mrt_event score_and_learn(struct mrt_detector *d, size_t readings, bool predicted)
-{
-    const struct mrt_tuning *tuning = &d->model->tuning;
-    const float level = mrt_whitener_distance(&d->level, d->level_gap, d->usual.samples);
-    const float residual =
-        predicted ? mrt_whitener_distance(&d->residual, d->residual_gap, d->usual.samples) : level;
-    const float squared = tuning->level_weight * level + (1 - tuning->level_weight) * residual;
-    const float instant = mrt_min(mrt_sqrt(squared / (float)readings), 1e6F);
-    d->score = d->usual.scores ? d->score + tuning->smoothing * (instant - d->score) : instant;
+    const float weight = d->model->tuning.level_weight[MRT_WITHOUT_JOBS];
+    for (size_t i = 0; i < d->model->shape.channels; i++)
+        terms[i] = blend(weight, unwhitened(&d->usual.level, d->gaps.level, i),
+                         unwhitened(&d->usual.residual, d->gaps.residual, i));
+    d->reference = d->usual.mean;
     d->departure = level;
-    update_blame(d);
+    return blend(weight, level, residual);
+}
 
+static float judge_job(struct mrt_detector *d, float residual, float threshold, float *terms)
+{
+    const struct mrt_model *model = d->model;
+    const struct mrt_pattern *own_pattern = &model->patterns[d->pattern];
+    const bool matched = d->pattern && !d->sick_at_start;
+    const struct mrt_pattern *pattern =
+        matched ? own_pattern : mrt_likeliest_pattern(model, d->channels);
+    float from_pattern = mrt_pattern_distance(model, pattern, d->channels, terms);
+    d->reference = pattern->mean;
+    d->departure = from_pattern;
+    if (d->sick_at_start)
+        return from_pattern;
+    const float most = NOVELTY_SHARE * threshold;
+    if (d->segment.age <= MRT_SETTLE_SAMPLES)
+        return mrt_min(d->has_score ? d->score : from_pattern, most);
+    if (!matched) {
+        from_pattern = mrt_min(from_pattern, most);
+        residual = mrt_min(residual, most);
+    }
+
+    float own_terms[MRT_MAX_CHANNELS];
+    const float from_own = mrt_own_distance(&d->own, model, own_pattern, d->channels, own_terms);
+    const float in_job = blend(model->tuning.level_weight[MRT_WITH_JOBS], from_own, residual);
+    if (matched && from_pattern > in_job)
+        return from_pattern;
+    memcpy(terms, own_terms, model->shape.channels * sizeof *terms);
+    d->reference = d->own.mean;
+    d->departure = from_own;
+    return mrt_max(in_job, from_pattern);
+}
+
+static void smooth(struct mrt_detector *d, enum mrt_mode mode, float instant, const float *terms)
+{
+    const struct mrt_tuning *tuning = &d->model->tuning;
+    instant += 1e-6F; /* here and below: or an average of zeros decays into subnormals */
+    d->fast = d->has_score ? d->fast + tuning->fast * (instant - d->fast) : instant;
+    d->slow = d->has_score ? d->slow + tuning->slow * (instant - d->slow) : instant;
+    d->score = blend(tuning->slow_share[mode], d->slow, d->fast);
+    d->has_score = true;
+    for (size_t i = 0; i < d->model->shape.channels; i++)
+        d->blame[i] += tuning->fast * (mrt_min(terms[i], 1e12F) + 1e-6F - d->blame[i]);
+}
+
+static void learn(struct mrt_detector *d, enum mrt_mode mode, const struct mrt_verdict *verdict)
+{
     const bool watching = d->stage == MRT_WATCHING;
-    const float limit = threshold(d);
-    const enum mrt_event event =
-        watching ? mrt_alert_step(&d->alert, tuning, d->score, instant, limit) : MRT_NO_EVENT;
-    const bool usual = !watching || !(d->alert.open || d->score > limit || instant > limit);
-    if (!watching || (usual && d->usual.samples < YOUNG_SAMPLES))
-        learn(d);
+    const bool calm =
+        !watching || !(d->alert.open || mrt_max(d->score, verdict->instant) > verdict->threshold);
+    d->alerting = d->alert.open ? d->alerting + (d->alerting < INT32_MAX) : 0;
+    if (calm && d->usual.young)
+        mrt_usual_learn(&d->usual, &d->gaps);
     else
-        drift(d, level, residual, usual);
+        mrt_usual_drift(&d->usual, &d->gaps, calm,
+                        d->alerting >= OVERDUE_SAMPLES &&
+                            d->alerting * (int64_t)d->model->interval_ms >= OVERDUE_MS);
     /* The smoothed score's long tail after one spike opens no alert, so it sets no threshold. */
-    if (usual)
-        update_moments(mrt_min(d->score, instant), next_weight(d, &d->usual.scores),
-                       &d->usual.score_mean, &d->usual.score_variance);
-    return event;
+    if (calm && d->usual.young && mode == MRT_WITHOUT_JOBS)
+        mrt_usual_learn_score(&d->usual, mrt_min(d->score, verdict->instant));
+
+    if (mode == MRT_WITH_JOBS && d->sick_at_start && calm)
+        mrt_segment_end(&d->segment); /* well again: only now is the job seen as it is */
+    else if (mode == MRT_WITH_JOBS && d->segment.age > MRT_SETTLE_SAMPLES)
+        mrt_own_learn(&d->own, d->model, d->channels, calm);
+}
+
+static void score(struct mrt_detector *d, enum mrt_mode mode, size_t present, bool predicted,
+                  struct mrt_verdict *verdict)
+{
+    struct mrt_gaps *gaps = &d->gaps;
+    gaps->level_squared = mrt_whitener_distance(&d->usual.level, gaps->level, d->usual.samples);
+    gaps->residual_squared =
+        predicted ? mrt_whitener_distance(&d->usual.residual, gaps->residual, d->usual.samples)
+                  : gaps->level_squared;
+    const float level = mrt_sqrt(gaps->level_squared / (float)present);
+    const float residual = mrt_sqrt(gaps->residual_squared / (float)present);
+    const float threshold = d->usual.thresholds[mode];
+    float terms[MRT_MAX_CHANNELS];
+    verdict->instant = mrt_min(mode == MRT_WITH_JOBS ? judge_job(d, residual, threshold, terms)
+                                                     : judge_node(d, level, residual, terms),
+                               1e6F);
+    smooth(d, mode, verdict->instant, terms);
+    if (d->stage == MRT_WATCHING)
+        verdict->event = mrt_alert_step(&d->alert, &d->model->tuning.alerts[mode], d->score,
+                                        verdict->instant, threshold);
+    verdict->score = d->score;
+    learn(d, mode, verdict);
 }
 
 /* Returns whether the sample follows on from the one before. */
@@ -257,42 +260,43 @@ static bool take_sample(struct mrt_detector *d, int64_t time_ms, const float *va
     const int64_t step_ms = time_ms - d->time_ms;
     const int64_t usual_ms = d->step_ms > model->interval_ms ? d->step_ms : model->interval_ms;
     const bool follows = d->started && !mrt_is_gap(step_ms, usual_ms);
-    if (!follows)
-        mrt_net_restart(&d->net);
     d->step_ms = d->started ? step_ms : 0;
     d->time_ms = time_ms;
     d->started = true;
-    mrt_signals(model->kinds, model->shape.metrics, values, follows ? d->values : NULL, d->signals);
-    memcpy(d->values, values, model->shape.metrics * sizeof *values);
+    mrt_signals(model->kinds, model->metrics, values, follows ? d->values : NULL, d->signals);
+    memcpy(d->values, values, model->metrics * sizeof *values);
     return follows;
 }
 
-struct mrt_verdict mrt_detector_step(struct mrt_detector *d, int64_t time_ms, const float *values)
+struct mrt_verdict mrt_detector_step(struct mrt_detector *d, int64_t time_ms, uint32_t job,
+                                     const float *values)
 {
-    struct mrt_verdict verdict = {.score = MRT_MISSING, .threshold = MRT_MISSING};
+    const enum mrt_mode mode =
+        job != MRT_NO_JOB_RECORDS && d->model->pattern_count ? MRT_WITH_JOBS : MRT_WITHOUT_JOBS;
+    struct mrt_verdict verdict = {MRT_MISSING, MRT_MISSING, MRT_MISSING};
     if (d->stage == MRT_WATCHING)
-        verdict.threshold = threshold(d);
+        verdict.threshold = d->usual.thresholds[mode];
     const bool predicted = take_sample(d, time_ms, values) && d->has_prediction;
-    size_t readings = 0;
-    for (size_t i = 0; i < d->model->shape.metrics; i++)
-        readings += mrt_known(d->signals[i]);
+    if (!predicted)
+        use_pattern(d, d->pattern);
+    bool any = false;
+    for (size_t i = 0; !any && i < d->model->metrics; i++)
+        any = mrt_known(d->signals[i]);
 
-    d->has_prediction = readings && d->stage != MRT_SCALING;
-    if (!readings) {
-        mrt_net_restart(&d->net);
-    } else if (d->stage == MRT_SCALING) {
-        learn_scales(d);
-    } else {
-        measure_gaps(d, predicted);
-        if (d->stage == MRT_FITTING) {
-            learn(d);
-        } else {
-            verdict.event = score_and_learn(d, readings, predicted);
-            verdict.score = d->score;
-        }
+    d->has_prediction = any && d->stage != MRT_SCALING;
+    if (any && d->stage == MRT_SCALING) {
+        mrt_usual_learn_scales(&d->usual, d->signals, d->stage_left == 1);
+    } else if (any) {
+        const size_t present = measure_gaps(d, predicted);
+        if (d->model->pattern_count)
+            follow_segment(d, job, verdict.threshold);
+        if (d->stage == MRT_FITTING)
+            mrt_usual_learn(&d->usual, &d->gaps);
+        else
+            score(d, mode, present, predicted, &verdict);
         predict(d, predicted);
     }
-    if (readings && d->stage < MRT_WATCHING && d->stage_left && --d->stage_left == 0)
+    if (any && d->stage < MRT_WATCHING && d->stage_left && --d->stage_left == 0)
         d->stage_left = stage_samples[++d->stage];
     verdict.alert = d->alert.open;
     return verdict;

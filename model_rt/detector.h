@@ -4,9 +4,10 @@
 #define MODEL_RT_DETECTOR_H
 
 #include "model_rt/alert.h"
-#include "model_rt/baseline.h"
+#include "model_rt/job.h"
 #include "model_rt/net.h"
-#include "model_rt/whiten.h"
+#include "model_rt/segment.h"
+#include "model_rt/usual.h"
 
 /* A detector without a baseline passes through these in turn. */
 enum mrt_stage {
@@ -20,6 +21,7 @@ enum { MRT_WARM_UP_SAMPLES = 120, MRT_MAX_CAUSES = 5 };
 
 struct mrt_verdict {
     float score;     /* NaN before there is one, and for a sample with no reading */
+    float instant;   /* the sample's own score, before smoothing */
     float threshold; /* NaN until the detector watches */
     bool alert;
     enum mrt_event event;
@@ -34,24 +36,25 @@ struct mrt_detector {
     const struct mrt_model *model;
     enum mrt_stage stage;
     uint32_t stage_left; /* samples until the next stage; 0 stays in this one */
-
-    /* The baseline. */
     struct mrt_usual usual;
-    float *center, *scale, *mean;
-    struct mrt_whitener level, residual;
-
-    /* The stream. */
     struct mrt_net net;
+    struct mrt_segment segment;
+    struct mrt_own own;
     struct mrt_alert alert;
-    bool started, has_prediction;
+    uint32_t alerting; /* samples since it opened */
+    uint32_t pattern;
+    bool started, has_prediction, has_score;
+    bool sick_at_start; /* so the job's first samples are no reference */
     int64_t time_ms, step_ms;
-    uint32_t drift_phase;
-    float score;
-    float departure; /* the newest sample's squared distance from the usual level */
-    float *values, *signals, *standard, *prediction; /* of the newest sample */
-    float *level_gap, *residual_gap;
-    float *blame; /* each metric's own recent deviation */
-    float *seen;  /* while scaling: readings so far */
+    float fast, slow, score;
+
+    /* Of the newest sample. */
+    float *values, *signals, *standard; /* for each metric */
+    float *channels, *prediction;
+    struct mrt_gaps gaps;
+    const float *reference; /* the level that it was held against */
+    float departure;        /* how far it was from that */
+    float *blame;           /* each channel's own recent deviation */
 };
 
 size_t mrt_detector_bytes(const struct mrt_model *model);
@@ -62,8 +65,10 @@ struct mrt_detector *mrt_detector_init(void *memory, const struct mrt_model *mod
                                        const struct mrt_baseline *baseline,
                                        const struct mrt_kernel *kernel);
 
-/* `values` are in the model's order, with NaN for what is missing. */
-struct mrt_verdict mrt_detector_step(struct mrt_detector *d, int64_t time_ms, const float *values);
+/* `values` are in the model's order, with NaN for what is missing. `job` is any number that changes
+ * when the node's set of jobs does, idle included, or MRT_NO_JOB_RECORDS. */
+struct mrt_verdict mrt_detector_step(struct mrt_detector *d, int64_t time_ms, uint32_t job,
+                                     const float *values);
 
 /* The metrics that best explain the newest score, the strongest first. Returns how many. */
 size_t mrt_detector_explain(const struct mrt_detector *d, struct mrt_cause causes[MRT_MAX_CAUSES]);
@@ -71,9 +76,7 @@ size_t mrt_detector_explain(const struct mrt_detector *d, struct mrt_cause cause
 /* Continues an alert that another detector opened, so that one incident stays one alert. */
 void mrt_detector_inherit_alert(struct mrt_detector *d);
 
-/* For the trainer, which knows the scales and chooses the stages itself. */
-void mrt_detector_set_scales(struct mrt_detector *d, const float *center, const float *scale);
-void mrt_detector_hold_stage(struct mrt_detector *d, enum mrt_stage stage);
-struct mrt_baseline mrt_detector_baseline(const struct mrt_detector *d, const char *node);
+/* For the trainer, which knows a node's scales: from here on the detector only fits the rest. */
+void mrt_detector_fit(struct mrt_detector *d, const float *center, const float *scale);
 
 #endif

@@ -17,3 +17,9 @@ void fault_prefix(struct fault *why, const char *context)
     const struct fault inner = *why;
     fault_set(why, inner.remedy, "%s: %s", context, inner.cause);
 }
+
+void fault_at_line(struct fault *why, const char *path, size_t line)
+{
+    const struct fault inner = *why;
+    fault_set(why, inner.remedy, "%.200s, line %zu: %s", path, line, inner.cause);
+}

@@ -3,6 +3,7 @@
 #define MODEL_RT_FAULT_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 struct fault {
     char cause[400];
@@ -14,6 +15,7 @@ void fault_set(struct fault *why, const char *remedy, const char *format, ...)
 
 /* Puts "context: " before the cause, for a caller that knows the file or the node. */
 void fault_prefix(struct fault *why, const char *context);
+void fault_at_line(struct fault *why, const char *path, size_t line);
 
 /* For `return FAIL(why, remedy, format, ...)` in a function that returns success. */
 #define FAIL(...) (fault_set(__VA_ARGS__), false)

@@ -8,23 +8,23 @@
 #include "model_rt/kernel.h"
 #include "model_rt/part.h"
 
-_Static_assert((int)MRT_MAX_METRICS <= (int)MRT_MAX_COLS, "the metrics are a matrix's columns");
-
 const struct mrt_tuning mrt_default_tuning = {
-    .smoothing = 0.2F,
-    .level_weight = 0.5F,
-    .ridge = 0.02F,
+    .fast = 0.33F,
+    .slow = 0.05F,
+    .slow_share = {0.5F, 0},
+    .level_weight = {0.25F, 0.85F},
+    .level_ridge = 0.2F,
+    .residual_ridge = 0.003F,
+    .job_ridge = 0.005F,
     .drift = 2e-4F,
-    .sigmas = 5.0F,
-    .min_threshold = 1.2F,
-    .close_ratio = 0.85F,
-    .open_after = 5,
-    .close_after = 10,
+    .thresholds = {1.3F, 1.5F},
+    .sigmas = 5,
+    .alerts = {{0.95F, 4, 7}, {0.95F, 4, 5}},
 };
 
-struct mrt_shape mrt_default_shape(size_t metrics)
+struct mrt_shape mrt_default_shape(size_t channels)
 {
-    return (struct mrt_shape){.metrics = (uint32_t)metrics,
+    return (struct mrt_shape){.channels = (uint32_t)channels,
                               .layers = 2,
                               .width = 48,
                               .heads = 3,
@@ -38,9 +38,11 @@ static void walk_header(struct mrt_cursor *cursor, struct mrt_model *model)
     mrt_walk_field(cursor, &model->id, sizeof model->id);
     mrt_walk_field(cursor, &model->samples, sizeof model->samples);
     mrt_walk_field(cursor, &model->interval_ms, sizeof model->interval_ms);
+    mrt_walk_field(cursor, &model->metrics, sizeof model->metrics);
+    mrt_walk_field(cursor, &model->pattern_count, sizeof model->pattern_count);
+    mrt_walk_field(cursor, &model->names_bytes, sizeof model->names_bytes);
     mrt_walk_field(cursor, &model->shape, sizeof model->shape);
     mrt_walk_field(cursor, &model->tuning, sizeof model->tuning);
-    mrt_walk_field(cursor, &model->names_bytes, sizeof model->names_bytes);
 }
 
 static void walk_linear(struct mrt_cursor *cursor, struct mrt_linear *linear, size_t rows,
@@ -52,16 +54,13 @@ static void walk_linear(struct mrt_cursor *cursor, struct mrt_linear *linear, si
     linear->biases = mrt_walk_floats(cursor, linear->biases, rows);
 }
 
-static void walk_arrays(struct mrt_cursor *cursor, struct mrt_model *model)
+static void walk_network(struct mrt_cursor *cursor, struct mrt_network *net,
+                         const struct mrt_shape *shape)
 {
-    const struct mrt_shape *shape = &model->shape;
     const size_t width = shape->width;
-    model->names = mrt_walk_bytes(cursor, model->names, model->names_bytes);
-    model->kinds = mrt_walk_bytes(cursor, model->kinds, shape->metrics);
-    model->scales = mrt_walk_floats(cursor, model->scales, shape->metrics);
-    model->carry = mrt_walk_floats(cursor, model->carry, shape->metrics);
-    walk_linear(cursor, &model->embed, width, shape->metrics);
-    for (struct mrt_layer *layer = model->layers; layer < model->layers + shape->layers; layer++) {
+    net->carry = mrt_walk_floats(cursor, net->carry, shape->channels);
+    walk_linear(cursor, &net->embed, width, shape->channels);
+    for (struct mrt_layer *layer = net->layers; layer < net->layers + shape->layers; layer++) {
         walk_linear(cursor, &layer->qkv, 3 * width, width);
         walk_linear(cursor, &layer->mix, width, width);
         walk_linear(cursor, &layer->router, shape->experts, width);
@@ -70,7 +69,30 @@ static void walk_arrays(struct mrt_cursor *cursor, struct mrt_model *model)
             walk_linear(cursor, &layer->down[e], width, shape->hidden);
         }
     }
-    walk_linear(cursor, &model->head, shape->metrics, width);
+    walk_linear(cursor, &net->head, shape->channels, width);
+}
+
+static void walk_arrays(struct mrt_cursor *cursor, struct mrt_model *model)
+{
+    const size_t n = model->shape.channels;
+    model->names = mrt_walk_bytes(cursor, model->names, model->names_bytes);
+    model->kinds = mrt_walk_bytes(cursor, model->kinds, model->metrics);
+    model->channels = mrt_walk_bytes(cursor, model->channels, model->metrics);
+    model->signs = mrt_walk_bytes(cursor, model->signs, model->metrics);
+    model->centers = mrt_walk_floats(cursor, model->centers, model->metrics);
+    model->scales = mrt_walk_floats(cursor, model->scales, model->metrics);
+    model->noise = mrt_walk_floats(cursor, model->noise, n);
+    model->feature_scales = mrt_walk_floats(cursor, model->feature_scales, n * MRT_FEATURES);
+    for (struct mrt_pattern *p = model->patterns; p < model->patterns + model->pattern_count; p++) {
+        mrt_walk_field(cursor, &p->samples, sizeof p->samples);
+        mrt_walk_field(cursor, &p->radius, sizeof p->radius);
+        p->centre = mrt_walk_floats(cursor, p->centre, n * MRT_FEATURES);
+        p->mean = mrt_walk_floats(cursor, p->mean, n);
+        p->variance = mrt_walk_floats(cursor, p->variance, n);
+        p->within = mrt_walk_floats(cursor, p->within, n);
+        p->weights = mrt_walk_floats(cursor, p->weights, n);
+        walk_network(cursor, &p->network, &model->shape);
+    }
 }
 
 static bool up_to(uint32_t value, uint32_t most)
@@ -83,18 +105,29 @@ static bool between(float value, float least, float most)
     return value >= least && value <= most;
 }
 
+static bool tuning_is_sound(const struct mrt_tuning *t)
+{
+    for (size_t mode = 0; mode < MRT_MODES; mode++)
+        if (!between(t->slow_share[mode], 0, 1) || !between(t->level_weight[mode], 0, 1) ||
+            !between(t->thresholds[mode], 1e-3F, 1e9F) ||
+            !between(t->alerts[mode].close_ratio, 1e-3F, 1) || !t->alerts[mode].open_after ||
+            !t->alerts[mode].close_after)
+            return false;
+    return between(t->fast, 1e-3F, 1) && between(t->slow, 1e-3F, 1) &&
+           between(t->level_ridge, 1e-6F, 1e3F) && between(t->residual_ridge, 1e-6F, 1e3F) &&
+           between(t->job_ridge, 1e-6F, 1e3F) && between(t->drift, 0, 0.1F) &&
+           between(t->sigmas, 0, 1e3F);
+}
+
 static bool header_is_sound(const struct mrt_model *model)
 {
     const struct mrt_shape *s = &model->shape;
-    const struct mrt_tuning *t = &model->tuning;
-    return model->id && model->interval_ms && up_to(s->metrics, MRT_MAX_METRICS) &&
+    return model->id && model->interval_ms && up_to(model->metrics, MRT_MAX_METRICS) &&
+           up_to(model->pattern_count, MRT_MAX_PATTERNS) && up_to(s->channels, MRT_MAX_CHANNELS) &&
            up_to(s->layers, MRT_MAX_LAYERS) && up_to(s->width, MRT_MAX_COLS) &&
            up_to(s->heads, 8) && s->width % s->heads == 0 && up_to(s->experts, MRT_MAX_EXPERTS) &&
            up_to(s->hidden, MRT_MAX_COLS) && up_to(s->window, MRT_MAX_WINDOW) &&
-           between(t->smoothing, 1e-3F, 1) && between(t->level_weight, 0, 1) &&
-           between(t->ridge, 1e-6F, 1e3F) && between(t->drift, 0, 0.1F) &&
-           between(t->sigmas, 0, 1e3F) && between(t->min_threshold, 1e-3F, 1e6F) &&
-           between(t->close_ratio, 1e-3F, 1) && t->open_after && t->close_after;
+           tuning_is_sound(&model->tuning);
 }
 
 static bool metrics_are_sound(const struct mrt_model *model)
@@ -102,10 +135,11 @@ static bool metrics_are_sound(const struct mrt_model *model)
     size_t names = 0;
     for (size_t i = 0; i < model->names_bytes; i++)
         names += model->names[i] == '\0';
-    if (names != model->shape.metrics || model->names[model->names_bytes - 1] != '\0')
+    if (names != model->metrics || model->names[model->names_bytes - 1] != '\0')
         return false;
-    for (size_t i = 0; i < model->shape.metrics; i++)
-        if (model->kinds[i] > MRT_CHANGE || model->scales[i] <= 0)
+    for (size_t i = 0; i < model->metrics; i++)
+        if (model->kinds[i] > MRT_CHANGE || model->channels[i] >= model->shape.channels ||
+            model->signs[i] * model->signs[i] != 1 || model->scales[i] <= 0)
             return false;
     return true;
 }

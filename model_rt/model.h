@@ -1,4 +1,4 @@
-/* The part of a model that the fleet shares: its metrics, its network and its scoring settings. */
+/* The part of a model that the fleet shares: its metrics, its patterns and its scoring settings. */
 #ifndef MODEL_RT_MODEL_H
 #define MODEL_RT_MODEL_H
 
@@ -8,10 +8,13 @@
 #include "model_rt/fault.h"
 
 enum {
-    MRT_MAX_METRICS = 512,
+    MRT_MAX_METRICS = 4096,
+    MRT_MAX_CHANNELS = 128,
+    MRT_MAX_PATTERNS = 9, /* the general one, and eight kinds of job */
     MRT_MAX_LAYERS = 4,
     MRT_MAX_EXPERTS = 8,
     MRT_MAX_WINDOW = 64,
+    MRT_FEATURES = 5,  /* of each channel, to describe how a job begins */
     MRT_ID_CHARS = 17, /* an ID in hexadecimal, with its terminator */
 };
 
@@ -19,22 +22,31 @@ enum {
  * for good. */
 enum mrt_kind { MRT_LEVEL, MRT_CHANGE };
 
+/* A node is scored in one way when its jobs are known, and in another when they are not. */
+enum mrt_mode { MRT_WITHOUT_JOBS, MRT_WITH_JOBS, MRT_MODES };
+
 struct mrt_shape {
-    uint32_t metrics;
-    uint32_t layers; /* 0 in the built-in detector, which has no network */
+    uint32_t channels; /* metrics that move as one share a channel */
+    uint32_t layers;   /* 0 in the built-in detector, which has no network */
     uint32_t width, heads, experts, hidden;
     uint32_t window; /* samples that a token attends to, itself included */
 };
 
-struct mrt_tuning {
-    float smoothing;     /* the newest sample's weight in the score */
-    float level_weight;  /* the level's share of the squared score; the residual has the rest */
-    float ridge;         /* added to each variance before whitening */
-    float drift;         /* the newest sample's weight in a mature baseline */
-    float sigmas;        /* the threshold, in deviations above the usual score */
-    float min_threshold; /* for a node so quiet that its score barely varies */
-    float close_ratio;   /* an alert closes below this share of the threshold */
+struct mrt_alert_rule {
+    float close_ratio;                /* a sample is calm below this share of the threshold */
     uint32_t open_after, close_after; /* samples */
+};
+
+struct mrt_tuning {
+    float fast, slow;              /* the newest sample's weight in the score's two averages */
+    float slow_share[MRT_MODES];   /* of the score */
+    float level_weight[MRT_MODES]; /* the level's share of a sample's score; the rest is the
+                                      residual's */
+    float level_ridge, residual_ridge, job_ridge; /* added to variances */
+    float drift;                 /* the newest sample's weight in a mature baseline */
+    float thresholds[MRT_MODES]; /* for a node that has none of its own */
+    float sigmas;                /* raises that one to so many deviations above its usual score */
+    struct mrt_alert_rule alerts[MRT_MODES];
 };
 
 /* y = scales * (weights * x) + biases, with one scale a row. */
@@ -47,24 +59,47 @@ struct mrt_layer {
     struct mrt_linear qkv, mix, router, up[MRT_MAX_EXPERTS], down[MRT_MAX_EXPERTS];
 };
 
-/* Points into the bytes that it was read from. */
-struct mrt_model {
-    uint64_t id;      /* 0 in the built-in detector */
-    uint64_t samples; /* how many it was trained from */
-    uint32_t interval_ms;
-    struct mrt_shape shape;
-    struct mrt_tuning tuning;
-    uint32_t names_bytes;
-    const char *names;    /* each metric's name and a NUL */
-    const uint8_t *kinds; /* enum mrt_kind */
-    const float *scales;  /* the least scale for a node that warms up by itself */
-    const float *carry;   /* how much of a metric's last value goes straight to its prediction */
+struct mrt_network {
+    const float *carry; /* how much of a channel's last value goes straight to its prediction */
     struct mrt_linear embed, head;
     struct mrt_layer layers[MRT_MAX_LAYERS];
 };
 
+/* A kind of job. Pattern 0 is the general one, of all samples, which no job is matched to. */
+struct mrt_pattern {
+    uint32_t samples;    /* that it was learned from */
+    float radius;        /* a job whose features lie further from the centre does not match */
+    const float *centre; /* [channels][MRT_FEATURES] */
+    /* For each channel: */
+    const float *mean, *variance;
+    const float *within;  /* the variance about a job's own first samples */
+    const float *weights; /* lower for a jumpy channel; their mean is 1 */
+    struct mrt_network network;
+};
+
+/* Points into the bytes that it was read from. */
+struct mrt_model {
+    uint64_t id;      /* 0 in the built-in detector */
+    uint64_t samples; /* that it was first trained from, before any update */
+    uint32_t interval_ms;
+    uint32_t metrics, pattern_count, names_bytes;
+    struct mrt_shape shape;
+    struct mrt_tuning tuning;
+
+    /* For each metric: */
+    const char *names;    /* its name and a NUL */
+    const uint8_t *kinds; /* enum mrt_kind */
+    const uint8_t *channels;
+    const int8_t *signs;           /* -1 if it moves against its channel, otherwise 1 */
+    const float *centers, *scales; /* the fleet's, for a node that warms up by itself */
+
+    const float *noise;          /* for each channel, a variance that is never worth an alert */
+    const float *feature_scales; /* [channels][MRT_FEATURES] */
+    struct mrt_pattern patterns[MRT_MAX_PATTERNS];
+};
+
 extern const struct mrt_tuning mrt_default_tuning;
-struct mrt_shape mrt_default_shape(size_t metrics);
+struct mrt_shape mrt_default_shape(size_t channels);
 
 bool mrt_model_read(struct mrt_model *model, const void *part, size_t size, struct fault *why);
 

@@ -8,14 +8,13 @@ static size_t larger(size_t a, size_t b)
     return a > b ? a : b;
 }
 
-void mrt_net_lay_out(struct mrt_net *net, const struct mrt_model *model,
+void mrt_net_lay_out(struct mrt_net *net, const struct mrt_shape *s,
                      const struct mrt_kernel *kernel, struct mrt_arena *arena)
 {
-    const struct mrt_shape *s = &model->shape;
     const size_t ring = (size_t)s->layers * s->window * s->width;
     const size_t widest =
-        mrt_round_up(larger(larger(3 * (size_t)s->width, s->hidden), s->metrics), MRT_TILE_ROWS);
-    *net = (struct mrt_net){.model = model, .matvec = kernel->matvec};
+        mrt_round_up(larger(larger(3 * (size_t)s->width, s->hidden), s->channels), MRT_TILE_ROWS);
+    *net = (struct mrt_net){.shape = s, .matvec = kernel->matvec};
     net->keys = mrt_take_floats(arena, ring);
     net->values = mrt_take_floats(arena, ring);
     net->state = mrt_take_floats(arena, s->width);
@@ -25,8 +24,9 @@ void mrt_net_lay_out(struct mrt_net *net, const struct mrt_model *model,
     net->sums = mrt_take(arena, widest, sizeof *net->sums);
 }
 
-void mrt_net_restart(struct mrt_net *net)
+void mrt_net_restart(struct mrt_net *net, const struct mrt_network *weights)
 {
+    net->weights = weights;
     net->slot = net->filled = 0;
 }
 
@@ -51,7 +51,7 @@ static float quantize(struct mrt_net *net, const float *restrict x, size_t n)
 /* Quantizes the state. Normalising it by its root mean square only changes the step. */
 static float quantize_normalised(struct mrt_net *net)
 {
-    const size_t width = net->model->shape.width;
+    const size_t width = net->shape->width;
     float squares = 0;
     for (size_t i = 0; i < width; i++)
         squares += net->state[i] * net->state[i];
@@ -109,8 +109,8 @@ static float exponentiate(float *scores, size_t n)
 
 static void add_attention(struct mrt_net *net, size_t index, const float *distances)
 {
-    const struct mrt_shape *s = &net->model->shape;
-    const struct mrt_layer *layer = &net->model->layers[index];
+    const struct mrt_shape *s = net->shape;
+    const struct mrt_layer *layer = &net->weights->layers[index];
     const size_t width = s->width, window = s->window, size = width / s->heads;
     float *keys = net->keys + index * window * width;
     float *values = net->values + index * window * width;
@@ -142,7 +142,7 @@ static void add_attention(struct mrt_net *net, size_t index, const float *distan
 /* Only the expert that the router likes best runs, weighted by the router's confidence. */
 static void add_expert(struct mrt_net *net, const struct mrt_layer *layer)
 {
-    const struct mrt_shape *s = &net->model->shape;
+    const struct mrt_shape *s = net->shape;
     const float step = quantize_normalised(net);
     float votes[MRT_MAX_EXPERTS] = {0};
     apply(net, &layer->router, s->experts, s->width, step, votes);
@@ -162,19 +162,20 @@ static void add_expert(struct mrt_net *net, const struct mrt_layer *layer)
 
 void mrt_net_step(struct mrt_net *net, const float *sample, float *prediction)
 {
-    const struct mrt_model *model = net->model;
-    const struct mrt_shape *s = &model->shape;
+    const struct mrt_network *weights = net->weights;
+    const struct mrt_shape *s = net->shape;
     net->slot = net->filled < s->window ? net->filled++ : (net->slot + 1) % s->window;
     float distances[MRT_MAX_WINDOW] = {0};
     for (uint32_t i = 0; i < net->filled; i++)
         distances[i] = (float)(i <= net->slot ? net->slot - i : net->slot + s->window - i);
 
-    apply(net, &model->embed, s->width, s->metrics, quantize(net, sample, s->metrics), net->state);
+    apply(net, &weights->embed, s->width, s->channels, quantize(net, sample, s->channels),
+          net->state);
     for (size_t i = 0; i < s->layers; i++) {
         add_attention(net, i, distances);
-        add_expert(net, &model->layers[i]);
+        add_expert(net, &weights->layers[i]);
     }
-    apply(net, &model->head, s->metrics, s->width, quantize_normalised(net), prediction);
-    for (size_t i = 0; i < s->metrics; i++)
-        prediction[i] += model->carry[i] * sample[i];
+    apply(net, &weights->head, s->channels, s->width, quantize_normalised(net), prediction);
+    for (size_t i = 0; i < s->channels; i++)
+        prediction[i] += weights->carry[i] * sample[i];
 }

@@ -12,7 +12,8 @@
 #define MRT_NORM_EPSILON 1e-5F
 
 struct mrt_net {
-    const struct mrt_model *model;
+    const struct mrt_shape *shape;
+    const struct mrt_network *weights;
     mrt_matvec *matvec;
     uint32_t slot, filled; /* the ring's newest slot, and how many are in use */
     float *keys;           /* [layers][width][window] */
@@ -28,11 +29,11 @@ static inline float mrt_alibi_slope(size_t head)
     return 0.5F / (float)(1U << (2 * head));
 }
 
-void mrt_net_lay_out(struct mrt_net *net, const struct mrt_model *model,
+void mrt_net_lay_out(struct mrt_net *net, const struct mrt_shape *s,
                      const struct mrt_kernel *kernel, struct mrt_arena *arena);
 
-/* Forgets the tokens so far. */
-void mrt_net_restart(struct mrt_net *net);
+/* Forgets the tokens so far, and goes on with these weights. Call it before the first step. */
+void mrt_net_restart(struct mrt_net *net, const struct mrt_network *weights);
 
 /* Takes a standardised sample, with 0 for what is missing, and predicts the next. */
 void mrt_net_step(struct mrt_net *net, const float *sample, float *prediction);

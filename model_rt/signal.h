@@ -2,9 +2,7 @@
 #ifndef MODEL_RT_SIGNAL_H
 #define MODEL_RT_SIGNAL_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "model_rt/model.h"
 
 /* Whether a step of `step_ms` breaks a stream whose samples are usually `usual_ms` apart. */
 static inline bool mrt_is_gap(int64_t step_ms, int64_t usual_ms)
@@ -17,9 +15,13 @@ static inline bool mrt_is_gap(int64_t step_ms, int64_t usual_ms)
 void mrt_signals(const uint8_t *kinds, size_t n, const float *values, const float *previous,
                  float *signals);
 
-/* asinh((signal - center) / scale), which tames outliers yet still ranks them. NaN where the signal
- * is missing or the scale is 0. */
+/* Deviations from the centre, nearly linear up to three and logarithmic beyond, which tames
+ * outliers yet still ranks them. NaN where the signal is missing or the scale is 0. */
 void mrt_standardise(const float *center, const float *scale, size_t n, const float *signals,
                      float *standard);
+float mrt_unstandardise(float center, float scale, float standard);
+
+/* Each channel is the mean of its metrics that are present, or NaN. */
+void mrt_merge(const struct mrt_model *model, const float *standard, float *channels);
 
 #endif

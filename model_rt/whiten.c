@@ -10,9 +10,10 @@
 
 enum { LANES = 4 };
 
-void mrt_whitener_lay_out(struct mrt_whitener *w, size_t n, float ridge, struct mrt_arena *arena)
+void mrt_whitener_lay_out(struct mrt_whitener *w, size_t n, float ridge, const float *noise,
+                          struct mrt_arena *arena)
 {
-    *w = (struct mrt_whitener){.n = n, .ridge = ridge};
+    *w = (struct mrt_whitener){.n = n, .ridge = ridge, .noise = noise};
     w->cov = mrt_take_floats(arena, mrt_triangle(n));
     w->factor = mrt_take_floats(arena, n * mrt_round_up(n, LANES));
     w->inverse = mrt_take_floats(arena, n);
@@ -59,7 +60,7 @@ static void factor(struct mrt_whitener *w, uint32_t samples)
             cov[i] = flush(cov[i]);
             column[i] = cov[i] * belief * w->present[j] * w->present[i];
         }
-        column[j] = cov[j] + w->ridge;
+        column[j] = mrt_whitener_variance(w, j);
     }
     for (size_t j = 0; j < n; j++) {
         float *column = w->factor + j * stride;

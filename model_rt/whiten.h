@@ -23,7 +23,8 @@ static inline size_t mrt_diagonal(size_t n, size_t i)
 
 struct mrt_whitener {
     size_t n;
-    float ridge;
+    float ridge;        /* added to every variance */
+    const float *noise; /* added to each */
     float *cov;
     float *factor;  /* cov = L D L': L below its diagonal, in whole padded columns */
     float *inverse; /* 1 / D */
@@ -33,7 +34,8 @@ struct mrt_whitener {
 };
 
 /* The arena's memory must be zeroed. */
-void mrt_whitener_lay_out(struct mrt_whitener *w, size_t n, float ridge, struct mrt_arena *arena);
+void mrt_whitener_lay_out(struct mrt_whitener *w, size_t n, float ridge, const float *noise,
+                          struct mrt_arena *arena);
 
 /* Starts from `cov`, or from the identity if that is null. */
 void mrt_whitener_reset(struct mrt_whitener *w, const float *cov);
@@ -47,7 +49,7 @@ void mrt_whitener_learn(struct mrt_whitener *w, const float *deviation, float we
 
 static inline float mrt_whitener_variance(const struct mrt_whitener *w, size_t i)
 {
-    return w->cov[mrt_diagonal(w->n, i)] + w->ridge;
+    return w->cov[mrt_diagonal(w->n, i)] + w->ridge + w->noise[i];
 }
 
 #endif

@@ -85,6 +85,12 @@ extern const size_t catalogue_names_bytes;
 extern const uint8_t catalogue_kinds[METRIC_COUNT];
 extern const float catalogue_floors[METRIC_COUNT];
 
+/* The variance that a metric's floor stands for, in units of the floor. */
+#define CATALOGUE_NOISE 0.1F
+
+/* The built-in detector: every metric in a channel of its own, with no network and no pattern. */
+void catalogue_model(struct mrt_model *model, int64_t interval_ms);
+
 /* METRIC_COUNT if there is no such metric. */
 enum metric catalogue_find(const char *name);
 

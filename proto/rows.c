@@ -47,7 +47,7 @@ void rows_score(struct text *out, const struct mrt_detector *detector, struct mr
 {
     text_add_seconds(out, detector->time_ms);
     add_value(out, verdict.score);
-    text_add(out, ",%d,general,", verdict.alert);
+    text_add(out, detector->pattern ? ",%d,%u," : ",%d,general,", verdict.alert, detector->pattern);
     if (verdict.alert) {
         struct mrt_cause causes[MRT_MAX_CAUSES];
         const char *names[MRT_MAX_CAUSES];

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "model_rt/model.h"
+#include "model_rt/segment.h"
 #include "model_rt/signal.h"
 #include "trainer/alloc.h"
 
@@ -18,6 +18,8 @@ float *dataset_add_sample(const struct dataset *dataset, struct series *series, 
     const size_t n = dataset->metrics.count;
     series->values = must_grow(series->values, series->count, n * sizeof *series->values);
     float *values = series->values + series->count * n;
+    series->jobs = must_grow(series->jobs, series->count, sizeof *series->jobs);
+    series->jobs[series->count] = MRT_NO_JOB_RECORDS;
     APPEND(series->times, series->count) = time_ms;
     for (size_t i = 0; i < n; i++)
         values[i] = NAN;
@@ -56,6 +58,7 @@ void dataset_free(struct dataset *dataset)
     for (size_t i = 0; i < dataset->count; i++) {
         free(dataset->series[i].node);
         free(dataset->series[i].times);
+        free(dataset->series[i].jobs);
         free(dataset->series[i].values);
     }
     free(dataset->series);

@@ -15,7 +15,8 @@ struct series {
     char *node;
     size_t count;
     int64_t *times;
-    float *values; /* [count][metrics], NaN where missing */
+    uint32_t *jobs; /* as mrt_detector_step takes them */
+    float *values;  /* [count][metrics], NaN where missing */
 };
 
 /* Starts zeroed. The metrics are fixed before the first series is added. */
@@ -29,7 +30,7 @@ struct dataset {
 /* The pointer is valid until the next series is added. */
 struct series *dataset_add_series(struct dataset *dataset, const char *node);
 
-/* Returns the new sample's values, all missing. */
+/* Returns the new sample's values, all missing. It has no job records. */
 float *dataset_add_sample(const struct dataset *dataset, struct series *series, int64_t time_ms);
 
 size_t dataset_samples(const struct dataset *dataset);

@@ -1,18 +1,44 @@
 #include "trainer/retrain.h"
 
+#include <stdlib.h>
+
 #include "proto/host/clock.h"
-#include "trainer/learn/train.h"
 #include "trainer/store/models.h"
 #include "trainer/store/samples.h"
 
-bool retrain(struct store *stores, size_t count, uint64_t seed, struct progress *progress,
+/* Scales and channels are a first training's, and an update keeps them. So once the samples have
+ * doubled since, or the metrics have changed, it is time to start again. */
+static bool is_worth_updating(const struct mrt_model *model, const struct dataset *dataset)
+{
+    size_t bytes;
+    char *names = metrics_to_run(&dataset->metrics, &bytes);
+    const bool same = bytes == model->names_bytes && memcmp(names, model->names, bytes) == 0;
+    free(names);
+    return same && dataset->interval_ms == model->interval_ms &&
+           dataset_samples(dataset) < 2 * model->samples;
+}
+
+bool retrain(struct store *stores, size_t count, struct training training, bool afresh,
              struct blob *file, struct fault *why)
 {
     struct dataset dataset = {0};
+    struct mrt_file current;
+    struct fault then_afresh;
     *file = (struct blob){0};
-    bool ok = stores_to_dataset(stores, count, &dataset, why) &&
-              train_model(&dataset, seed, progress, file, why);
+    if (training.base) {
+        metrics_add_run(&dataset.metrics, training.base->model.names,
+                        training.base->model.names_bytes);
+        dataset.interval_ms = training.base->model.interval_ms;
+    }
+    const struct blob bytes =
+        afresh || training.base ? (struct blob){0} : store_trained_file(stores);
+    bool ok = stores_to_dataset(stores, count, &dataset, why);
+    if (ok && mrt_file_read(&current, bytes.bytes, bytes.size, &then_afresh) &&
+        is_worth_updating(&current.model, &dataset))
+        training.base = &current;
+    ok = ok && train_model(&dataset, &training, file, why);
     dataset_free(&dataset);
+    free(bytes.bytes);
     for (size_t i = 0; ok && i < count; i++)
         ok = store_publish(&stores[i], *file, "trained", why);
     return ok;

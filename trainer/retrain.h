@@ -2,12 +2,13 @@
 #ifndef TRAINER_RETRAIN_H
 #define TRAINER_RETRAIN_H
 
-#include "trainer/progress.h"
+#include "trainer/learn/train.h"
 #include "trainer/store/store.h"
 
-/* Trains on all the stores together, and publishes in each. The caller frees `file`, which is empty
- * if training failed. */
-bool retrain(struct store *stores, size_t count, uint64_t seed, struct progress *progress,
+/* Trains on all the stores together, and publishes in each. Unless `afresh` or given a base, it
+ * updates the first store's current model where that still fits. The caller frees `file`, which is
+ * empty if training failed. */
+bool retrain(struct store *stores, size_t count, struct training training, bool afresh,
              struct blob *file, struct fault *why);
 
 /* The first model is due once a node has sent `first_samples`, so that a large fleet's model knows

@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -102,14 +101,15 @@ static bool set_number(const struct option *option, const char *value, struct fa
         *(int64_t *)option->target = count;
     } else {
         const double number = strtod(value, &end);
-        fits = number >= (double)option->least && number <= (double)option->most;
+        fits = number >= (double)option->least && number <= (double)option->most &&
+               (!option->above_least || number > (double)option->least);
         *(double *)option->target = number;
     }
     if (fits && !errno && end != value && !*end)
         return true;
-    return FAIL(why, SEE_HELP, "%s is \"%.64s\", but takes a %snumber from %" PRId64 " to %" PRId64,
-                option->name, value, option->type == OPTION_COUNT ? "whole " : "", option->least,
-                option->most);
+    return FAIL(why, SEE_HELP, "%s is \"%.64s\", but takes a %snumber %s %" PRId64 " to %" PRId64,
+                option->name, value, option->type == OPTION_COUNT ? "whole " : "",
+                option->above_least ? "above" : "from", option->least, option->most);
 }
 
 bool option_set(const struct option *option, const char *value, struct fault *why)
@@ -178,9 +178,7 @@ char *options_load(struct option *options, const char *path, struct fault *why)
     }
     if (ok)
         return all;
-    char place[sizeof why->cause];
-    snprintf(place, sizeof place, "%.250s:%u", path, number);
-    fault_prefix(why, place);
+    fault_at_line(why, path, number);
     free(all);
     return NULL;
 }

@@ -23,9 +23,10 @@ struct option {
     const char *placeholder;
     const char *help;
     int64_t least, most;
-    char letter;    /* for a short flag */
-    bool flag_only; /* not a configuration key */
-    bool given;     /* on the command line, which wins over the configuration */
+    bool above_least; /* for a number: `least` itself is out */
+    char letter;      /* for a short flag */
+    bool flag_only;   /* not a configuration key */
+    bool given;       /* on the command line, which wins over the configuration */
 };
 
 /* Ignores case, and takes '_' for '-'. On failure the cause suggests the nearest name. */

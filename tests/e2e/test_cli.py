@@ -5,8 +5,8 @@ import pytest
 
 from programs import AGENT, PICKET, Agent, run
 
-COMMANDS = [(PICKET, name) for name in "init serve train replay nodes alerts models".split()] + [
-    (AGENT, name) for name in "run sample record status".split()]
+COMMANDS = [(PICKET, name) for name in "init serve train replay eval nodes alerts models".split()]
+COMMANDS += [(AGENT, name) for name in "run sample record status".split()]
 
 
 @pytest.mark.parametrize("program, command", COMMANDS, ids=[name for _, name in COMMANDS])
@@ -50,7 +50,7 @@ def test_configuration_as_people_save_it_and_the_flag_wins(tmp_path, node):
 
 def test_an_unknown_key_suggests_the_nearest(tmp_path, trainer):
     (tmp_path / "a.conf").write_text("\ntrainer_kye = 1\n")
-    assert 'a.conf:2: unknown key "trainer_kye" (did you mean trainer_key?)' in run(
+    assert 'a.conf, line 2: unknown key "trainer_kye" (did you mean trainer_key?)' in run(
         AGENT, "run", "--config", tmp_path / "a.conf", status=2).stderr
     (trainer.dir / "trainer.conf").write_text("lisen = 127.0.0.1:0\n")
     assert "did you mean listen?" in run(PICKET, "serve", trainer.dir, status=2).stderr

@@ -1,4 +1,5 @@
 """Training on history and replaying it, with simulated nodes."""
+import json
 import random
 from datetime import datetime, timedelta, timezone
 
@@ -68,6 +69,7 @@ VARIATIONS = {
     "milliseconds": [HEADER] + [[row[0] * 1000] + row[1:] for row in BODY],
     "zone": times_as("%Y-%m-%dT%H:%M:%S%z", 2),
     "local": times_as("%Y-%m-%d %H:%M:%S", -5),
+    "date-and-time": joined([["Date,Time"] + HEADER[1:]] + times_as("%Y-%m-%d,%H:%M:%S", -5)[1:]),
     "shuffled": [HEADER] + random.Random(0).sample(BODY + BODY[:50], 450),
     "joined": TEST[:100] + [HEADER] + TEST[100:],
     "extra": [[""] + HEADER + ["note"]] + [[i] + row + ["fine"] for i, row in enumerate(BODY)],
@@ -77,6 +79,52 @@ VARIATIONS = {
 @pytest.mark.parametrize("name", VARIATIONS)
 def test_an_ordinary_variation_gives_the_clean_result(replay, name):
     assert replay(VARIATIONS[name]) == replay(TEST)
+
+
+def series(column, labels):
+    return {"metric": {"__name__": HEADER[column], "job": "node", **labels},
+            "values": [[row[0], str(row[column])] for row in BODY]}
+
+
+def in_a_folder_per_node(folder):
+    write_table(folder / "n1/late.csv", [HEADER] + BODY[150:])
+    write_table(folder / "n1/early-a.csv", [row[:3] for row in TEST[:160]])
+    write_table(folder / "n1/early-b.csv", [row[:1] + row[3:] for row in TEST[:160]])
+
+
+def as_ldms_writes_it(folder):
+    header = ["#Time", "Time_usec", "ProducerName", "component_id", "job_id"] + HEADER[1:]
+    write_table(folder / "meminfo", [header] + [
+        [f"{row[0]}.000021", 21, node, 7, 0] + row[1:] for row in BODY for node in ("n0", "n1")])
+
+
+def as_prometheus_returns_it(folder):
+    folder.mkdir()
+    for name, columns in ("a", [1, 2]), ("b", [3, 4]):
+        (folder / f"{name}.json").write_text(json.dumps({"status": "success", "data": {
+            "resultType": "matrix",
+            "result": [series(i, {"instance": f"{node}:9100"}) for i in columns
+                       for node in ("n0", "n1")]}}))
+
+
+@pytest.mark.parametrize("write", [in_a_folder_per_node, as_ldms_writes_it,
+                                   as_prometheus_returns_it])
+def test_another_layout_gives_the_clean_result(tmp_path, replay, simulated_model, write):
+    write(tmp_path / "history")
+    run(PICKET, "replay", simulated_model, tmp_path / "history", "-o", tmp_path / "other")
+    assert rows(tmp_path / "other/n1.csv") == replay(TEST)
+
+
+@pytest.mark.parametrize("text, complaint", [
+    ('{"status": "error", "error": "too many points"}', "too many points"),
+    ('{"data": {"result": [', "line 1: not JSON"),
+    ('{"data": {"result": [{"metric": {}, "value": [1, "2"]}]}}', "instant query"),
+    ('{"data": {"result": [{"metric": {"node": "../x"}, "values": [[1, "2"]]}]}}', "node name"),
+])
+def test_a_bad_prometheus_reply_is_refused(tmp_path, simulated_model, text, complaint):
+    (tmp_path / "q.json").write_text(text)
+    assert complaint in run(PICKET, "replay", simulated_model, tmp_path / "q.json",
+                            "-o", tmp_path / "out", status=1).stderr
 
 
 def test_gaps_missing_cells_and_a_counter_restart_raise_nothing(replay):

@@ -2,10 +2,13 @@
 import json
 import os
 import re
+import statistics
+import sys
 from pathlib import Path
 
 import pytest
 
+from fakes import simulated, write_table
 from programs import AGENT, PICKET, REPO, objects, run
 
 SHARED = Path(os.environ.get("PICKET_SHARED", REPO.parent / "shared"))
@@ -30,11 +33,35 @@ def test_real_proc_trees(tmp_path):
     assert len(list(tmp_path.glob("fixtures/*/proc"))) == 2
 
 
+def test_real_sacct_output(tmp_path, simulated_model):
+    history = write_table(tmp_path / "h/node077.csv", simulated(9, start=1605527880))
+    files = list(unpack("fixtures", tmp_path).glob("sacct/*.txt"))
+    logs = {path.name: run(PICKET, "replay", simulated_model, history, "--jobs", path,
+                           "-o", tmp_path / "out", env={"TZ": "UTC"}).stderr for path in files}
+    assert [name for name, log in logs.items() if "no job in" not in log] == [
+        "sample-sacct-output.txt"]
+    assert [name for name, log in logs.items() if "passed over" in log] == [
+        "sample-sacct-output-with-invalid-lines.txt"]
+
+
 @pytest.mark.slow
-def test_smd_ranks_its_anomalies(tmp_path):
-    smd = unpack("smd", tmp_path)
-    run(PICKET, "train", "--history", smd / "train", "-o", tmp_path / "model")
-    run(PICKET, "replay", tmp_path / "model", smd / "test", "-o", tmp_path / "out")
-    figures = json.loads(run("python3", SHARED / "tools/judge", smd, tmp_path / "out",
-                             "--json").stdout)
-    assert figures["auc_pr"] >= 0.47
+def test_detection_beats_the_classical_methods(tmp_path):
+    figures = {}
+    for name, best_baseline in {"smd": 0.495, "asd": 0.367, "jumpstarter": 0.260,
+                                "jobs": 0.726}.items():
+        data, out = unpack(name, tmp_path), tmp_path / f"{name}.out"
+        jobs = ["--jobs", data / "jobs.txt"] if (data / "jobs.txt").exists() else []
+        run(PICKET, "train", "--history", data / "train", *jobs, "-o", tmp_path / "model",
+            env={"TZ": "UTC"})
+        run(PICKET, "replay", tmp_path / "model", data / "test", *jobs, "-o", out,
+            env={"TZ": "UTC"})
+        figures[name] = json.loads(
+            run(sys.executable, SHARED / "tools/judge", data, out, "--json").stdout)
+        assert objects(PICKET, "eval", data, out) == [pytest.approx(figures[name])]
+        assert figures[name]["auc_pr"] >= 0.98 * best_baseline
+
+    def mean(key):
+        return statistics.fmean(row[key] for row in figures.values())
+
+    assert mean("auc_pr") >= 0.51 and mean("alert_f1") >= 0.46 and mean("false_alerts") <= 9.75
+    assert figures["jobs"]["auc_pr"] >= 0.9

@@ -1,6 +1,7 @@
 #include "tests/support/toy_model.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "proto/catalogue.h"
 
@@ -26,24 +27,30 @@ struct mrt_model *toy_model(size_t metrics)
     static struct mrt_model model;
     struct mrt_arena arena = {.base = memory};
     struct random random = {1};
+    memset(memory, 0, sizeof memory);
     float *carry = mrt_take_floats(&arena, metrics);
     for (size_t i = 0; i < metrics; i++)
         carry[i] = 0.5F;
-    model = (struct mrt_model){
-        .id = 0x1234,
-        .interval_ms = 1000,
-        .shape = mrt_default_shape(metrics),
-        .tuning = mrt_default_tuning,
-        .names = catalogue_names,
-        .kinds = catalogue_kinds,
-        .scales = catalogue_floors,
-        .carry = carry,
-    };
+    catalogue_model(&model, 1000);
+    model.id = 0x1234;
     model.names_bytes = (uint32_t)(mrt_model_name(&model, metrics) - catalogue_names);
+    model.metrics = (uint32_t)metrics;
+    model.shape = mrt_default_shape(metrics);
+    model.centers = catalogue_floors;
+    model.feature_scales = mrt_take_floats(&arena, metrics * MRT_FEATURES);
+    model.pattern_count = 1;
+    struct mrt_pattern *general = model.patterns;
+    *general = (struct mrt_pattern){.centre = model.feature_scales,
+                                    .mean = model.feature_scales,
+                                    .variance = carry,
+                                    .within = carry,
+                                    .weights = carry,
+                                    .network.carry = carry};
     const struct mrt_shape *s = &model.shape;
-    model.embed = toy_linear(&arena, &random, s->width, metrics);
-    model.head = toy_linear(&arena, &random, metrics, s->width);
-    for (struct mrt_layer *layer = model.layers; layer < model.layers + s->layers; layer++) {
+    struct mrt_network *net = &general->network;
+    net->embed = toy_linear(&arena, &random, s->width, metrics);
+    net->head = toy_linear(&arena, &random, metrics, s->width);
+    for (struct mrt_layer *layer = net->layers; layer < net->layers + s->layers; layer++) {
         layer->qkv = toy_linear(&arena, &random, 3 * (size_t)s->width, s->width);
         layer->mix = toy_linear(&arena, &random, s->width, s->width);
         layer->router = toy_linear(&arena, &random, s->experts, s->width);
@@ -77,8 +84,8 @@ struct mrt_verdict toy_feed(struct mrt_detector *detector, struct random *random
     struct mrt_verdict verdict = {0};
     float values[METRIC_COUNT];
     while (count--) {
-        toy_sample(random, detector->model->shape.metrics, values);
-        verdict = mrt_detector_step(detector, detector->time_ms + 1000, values);
+        toy_sample(random, detector->model->metrics, values);
+        verdict = mrt_detector_step(detector, detector->time_ms + 1000, MRT_NO_JOB_RECORDS, values);
     }
     return verdict;
 }

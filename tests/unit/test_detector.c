@@ -30,7 +30,8 @@ static void feed(struct rig *rig, size_t count, enum metric metric, float shift,
         float values[N];
         toy_sample(&rig->random, N, values);
         values[metric] += (shift + slope * (float)i) * catalogue_floors[metric];
-        rig->last = mrt_detector_step(rig->detector, rig->detector->time_ms + 1000, values);
+        rig->last = mrt_detector_step(rig->detector, rig->detector->time_ms + 1000,
+                                      MRT_NO_JOB_RECORDS, values);
         rig->opened += rig->last.event == MRT_OPENED;
         rig->closed += rig->last.event == MRT_CLOSED;
     }
@@ -39,7 +40,7 @@ static void feed(struct rig *rig, size_t count, enum metric metric, float shift,
 /* Runs its body on a `rig` with the built-in detector, then on one with a network. */
 #define EACH_RIG()                                                                                 \
     for (int network_ = 0; network_ < 2; network_++)                                               \
-        for (struct rig rig = warm_rig(network_, 1000); rig.detector;                              \
+        for (struct rig rig = warm_rig(network_, 2500); rig.detector;                              \
              free(rig.detector), rig.detector = NULL)
 
 TEST(there_is_no_threshold_before_the_warm_up_ends)
@@ -82,6 +83,23 @@ TEST(a_lasting_fault_is_one_alert_that_names_its_metric_and_closes)
     }
 }
 
+TEST(a_slow_leak_is_not_explained_away_as_it_grows)
+{
+    EACH_RIG () {
+        feed(&rig, 2000, M_memory_anon_bytes, 0, 0.05F);
+        assert_true(rig.last.alert);
+    }
+}
+
+TEST(a_change_that_stays_for_hours_stops_hiding_the_next_fault)
+{
+    EACH_RIG () {
+        feed(&rig, 5 * (size_t)3600, M_memory_anon_bytes, 100, 0);
+        assert_int_equal(rig.opened, 1);
+        assert_false(rig.last.alert);
+    }
+}
+
 TEST(one_huge_spike_raises_nothing)
 {
     EACH_RIG () {
@@ -117,8 +135,8 @@ TEST(a_sample_with_no_reading_has_no_score_and_closes_no_alert)
     for (size_t i = 0; i < N; i++)
         nothing[i] = NAN;
     for (int i = 0; i < 50; i++) {
-        const struct mrt_verdict verdict =
-            mrt_detector_step(rig.detector, rig.detector->time_ms + 1000, nothing);
+        const struct mrt_verdict verdict = mrt_detector_step(
+            rig.detector, rig.detector->time_ms + 1000, MRT_NO_JOB_RECORDS, nothing);
         assert_true(isnan(verdict.score) && verdict.alert);
     }
     free(rig.detector);
@@ -139,11 +157,11 @@ TEST(absurd_values_and_clock_steps_do_no_lasting_harm)
 
 TEST(an_alert_needs_persistence_and_closes_with_hysteresis)
 {
-    struct mrt_tuning tuning = {.close_ratio = 0.5F, .open_after = 3, .close_after = 2};
+    struct mrt_alert_rule rule = {.close_ratio = 0.5F, .open_after = 3, .close_after = 2};
     const float scores[] = {2, 2, 0, 2, 2, 2, 0.9F, 0.9F, 0.9F, 0.4F, 0.9F, 0.4F, 0.4F};
     struct mrt_alert alert = {0};
     for (size_t i = 0; i < sizeof scores / sizeof *scores; i++)
-        assert_int_equal(mrt_alert_step(&alert, &tuning, scores[i], scores[i], 1),
+        assert_int_equal(mrt_alert_step(&alert, &rule, scores[i], scores[i], 1),
                          i == 5    ? MRT_OPENED
                          : i == 12 ? MRT_CLOSED
                                    : MRT_NO_EVENT);
@@ -151,6 +169,8 @@ TEST(an_alert_needs_persistence_and_closes_with_hysteresis)
 
 RUN_TESTS(CASE(there_is_no_threshold_before_the_warm_up_ends), CASE(healthy_noise_raises_nothing),
           CASE(a_lasting_fault_is_one_alert_that_names_its_metric_and_closes),
+          CASE(a_slow_leak_is_not_explained_away_as_it_grows),
+          CASE(a_change_that_stays_for_hours_stops_hiding_the_next_fault),
           CASE(one_huge_spike_raises_nothing), CASE(a_cache_that_grew_once_holds_no_alert_open),
           CASE(a_metric_that_goes_missing_is_no_fault),
           CASE(a_sample_with_no_reading_has_no_score_and_closes_no_alert),

@@ -7,8 +7,10 @@
 #include "trainer/learn/ops.c"
 #include "trainer/learn/ops_attention.c"
 #include "trainer/learn/ops_experts.c"
+#include "trainer/learn/ops_latent.c"
 #include "trainer/learn/tape.c"
 #include "trainer/learn/transformer.c"
+#include "trainer/learn/vae.c"
 #include "trainer/learn/weights.c"
 /* NOLINTEND(bugprone-suspicious-include) */
 
@@ -59,10 +61,13 @@ static const struct tensor *transformer_loss(const void *net, struct tape *tape)
 {
     const struct transformer_output output =
         transformer_run(net, tape, example(tape, false), LENGTH);
-    return op_add(tape, op_huber(tape, output.predictions, example(tape, true)), output.balance);
+    return op_add(tape,
+                  op_huber(tape, output.predictions, example(tape, true),
+                           (const float[METRICS]){1, 2, 0.5F, 1, 3}, 1),
+                  output.balance);
 }
 
-static const struct mrt_shape small = {.metrics = METRICS,
+static const struct mrt_shape small = {.channels = METRICS,
                                        .layers = 2,
                                        .width = 6,
                                        .heads = 2,
@@ -78,6 +83,19 @@ TEST(transformer_gradients_match_finite_differences)
         assert_true(check_every_weight(transformer_loss, &net, &net.weights) > 0.6);
         transformer_free(&net);
     }
+}
+
+static const struct tensor *autoencoder_loss(const void *vae, struct tape *tape)
+{
+    return vae_loss(vae, tape, example(tape, false), &(struct random){5});
+}
+
+TEST(autoencoder_gradients_match_finite_differences)
+{
+    struct vae vae;
+    vae_init(&vae, METRICS, &(struct random){0});
+    assert_true(check_every_weight(autoencoder_loss, &vae, &vae.weights) > 0.6);
+    weights_free(&vae.weights);
 }
 
 TEST(the_optimiser_lowers_the_loss)
@@ -96,4 +114,5 @@ TEST(the_optimiser_lowers_the_loss)
     transformer_free(&net);
 }
 
-RUN_TESTS(CASE(transformer_gradients_match_finite_differences), CASE(the_optimiser_lowers_the_loss))
+RUN_TESTS(CASE(transformer_gradients_match_finite_differences),
+          CASE(autoencoder_gradients_match_finite_differences), CASE(the_optimiser_lowers_the_loss))

@@ -26,7 +26,7 @@ static float distance(const float *cov, size_t n, const float *deviation)
 {
     _Alignas(16) uint8_t memory[1024] = {0};
     struct mrt_whitener whitener;
-    mrt_whitener_lay_out(&whitener, n, 1e-6F, &(struct mrt_arena){memory, 0});
+    mrt_whitener_lay_out(&whitener, n, 1e-6F, (const float[3]){0}, &(struct mrt_arena){memory, 0});
     mrt_whitener_reset(&whitener, cov);
     return mrt_whitener_distance(&whitener, deviation, UINT32_MAX);
 }

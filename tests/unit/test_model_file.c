@@ -13,8 +13,8 @@ static void make_file(void)
 {
     struct mrt_detector *detector = toy_detector(toy_model(N), NULL, mrt_kernel_pick(0));
     toy_feed(detector, &(struct random){0}, 300);
-    const struct mrt_baseline baselines[] = {mrt_detector_baseline(detector, "a"),
-                                             mrt_detector_baseline(detector, "gpu07")};
+    const struct mrt_baseline baselines[] = {mrt_usual_view(&detector->usual, "a"),
+                                             mrt_usual_view(&detector->usual, "gpu07")};
     size = mrt_file_write(detector->model, baselines, 2, NULL);
     bytes = realloc(bytes, size);
     assert_int_equal(mrt_file_write(detector->model, baselines, 2, bytes), size);
@@ -81,7 +81,7 @@ TEST(a_resealed_part_with_wild_fields_is_refused_or_safe)
     const size_t length = mrt_model_write(sound, NULL);
     uint8_t *part = malloc(length);
     size_t refused = 0;
-    for (size_t at = MRT_PART_HEADER_BYTES; at < 400; at += 4) {
+    for (size_t at = MRT_PART_HEADER_BYTES; at < 500; at += 4) {
         for (size_t i = 0; i < sizeof wild / sizeof *wild; i++) {
             mrt_model_write(sound, part);
             memcpy(part + at, &wild[i], 4);

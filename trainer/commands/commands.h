@@ -8,6 +8,6 @@
 #define DEFAULT_LISTEN "0.0.0.0:7447"
 
 extern const struct command command_init, command_serve, command_train, command_replay,
-    command_nodes, command_alerts, command_models;
+    command_eval, command_nodes, command_alerts, command_models;
 
 #endif

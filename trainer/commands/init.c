@@ -20,8 +20,8 @@ static bool write_trainer_config(const char *dir, const struct endpoint *listen,
     struct text out = TEXT_IN(chars);
     text_add(&out, "# `picket serve --help` describes every key.\nlisten = ");
     text_add_endpoint(&out, listen);
-    text_add(&out,
-             "\n# first_model_samples = 1000\n# retrain_every = 1d\n# training_share = 0.01\n");
+    text_add(&out, "\n# first_model_samples = 1000\n# retrain_every = 1d\n# training_share = 0.01\n"
+                   "# false_alerts = 0.2\n");
     return file_replace(path_join(dir, TRAINER_CONFIG).text, chars, out.length, 0644, why);
 }
 

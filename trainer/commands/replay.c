@@ -2,35 +2,51 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "model_rt/file.h"
-#include "proto/host/files.h"
+#include "proto/host/clock.h"
 #include "proto/rows.h"
 #include "trainer/alloc.h"
 #include "trainer/commands/commands.h"
-#include "trainer/commands/hints.h"
-#include "trainer/history/history.h"
+#include "trainer/commands/flags.h"
+#include "trainer/replay/report.h"
+
+enum { ALERTS_LISTED = 10 };
 
 struct replay {
     struct mrt_file file;
     struct metrics metrics;
     struct stage stage;
+    struct report report; /* has no file unless one was asked for */
+    int64_t interval_ms;
+    size_t samples, alerting_nodes;
+    struct incidents all;
 
     /* Of the node in hand. */
     struct mrt_detector *detector;
     struct path path;
     FILE *out;
-    size_t samples, alerts;
+    struct incident incident;
+    struct incidents own;
 };
 
-static bool score_sample(void *context, int64_t time_ms, const float *values, struct fault *why)
+static void file_incident(struct replay *replay)
+{
+    incidents_add(&replay->own, &replay->incident);
+    incidents_add(&replay->all, &replay->incident);
+}
+
+static bool score_sample(void *context, const struct sample *sample, struct fault *why)
 {
     struct replay *replay = context;
-    const struct mrt_verdict verdict = mrt_detector_step(replay->detector, time_ms, values);
+    const struct mrt_verdict verdict =
+        mrt_detector_step(replay->detector, sample->time_ms, sample->job, sample->values);
+    replay->samples++;
+    if (incident_follow(&replay->incident, replay->detector, verdict))
+        file_incident(replay);
+    if (replay->report.file)
+        report_add(&replay->report, sample->time_ms, sample->values, verdict);
     char line[2048];
     struct text out = TEXT_IN(line);
     rows_score(&out, replay->detector, verdict);
-    replay->samples++;
-    replay->alerts += verdict.event == MRT_OPENED;
     return fputs(line, replay->out) >= 0 || FAIL_FILE(why, "write", replay->path.text);
 }
 
@@ -52,41 +68,47 @@ static bool replay_node(struct replay *replay, const struct staged_node *node, c
     replay->detector =
         mrt_detector_init(must_alloc(mrt_detector_bytes(model), 1), model, known ? &baseline : NULL,
                           mrt_kernel_pick(mrt_cpu_features()));
-    replay->samples = replay->alerts = 0;
+    replay->incident = (struct incident){node->name};
+    replay->own.count = 0;
+    if (replay->report.file)
+        report_begin_node(&replay->report, node->first_ms, node->last_ms, replay->interval_ms);
     fputs(ROWS_SCORE_HEADER, replay->out);
     bool ok = stage_scan(&replay->stage, node, &replay->metrics, score_sample, replay, why);
     if (fclose(replay->out) != 0 && ok)
         ok = FAIL_FILE(why, "write", replay->path.text);
     free(replay->detector);
-    if (ok) {
-        text_defang(replay->path.text);
-        printf("%s: %zu samples, %zu alert%s\n", replay->path.text, replay->samples, replay->alerts,
-               replay->alerts == 1 ? "" : "s");
-    }
+
+    if (replay->incident.open)
+        file_incident(replay);
+    replay->alerting_nodes += replay->own.count != 0;
+    if (replay->report.file)
+        report_end_node(&replay->report, node->name, &replay->own);
     return ok;
 }
 
-static bool check_fit(struct replay *replay, struct fault *why)
+static void print_summary(struct replay *replay)
 {
-    size_t absent = 0;
-    const char *example = NULL;
-    for (size_t i = replay->metrics.count; i--;) {
-        if (metrics_find(&replay->stage.metrics, replay->metrics.names[i]) == METRIC_NOT_FOUND) {
-            example = replay->metrics.names[i];
-            absent++;
-        }
+    const double days = (double)replay->samples * (double)replay->interval_ms / (double)DAY_MS;
+    const size_t count = replay->all.count, listed = incidents_pick(&replay->all, ALERTS_LISTED);
+    printf("%zu alert%s on %zu of %zu node%s, in %zu samples (%.3g node-days)%s\n", count,
+           count == 1 ? "" : "s", replay->alerting_nodes, replay->stage.node_count,
+           replay->stage.node_count == 1 ? "" : "s", replay->samples, days,
+           listed < count ? ". The worst:"
+           : count        ? ":"
+                          : ".");
+    for (struct incident *incident = replay->all.kept; incident < replay->all.kept + listed;
+         incident++) {
+        char line[1024];
+        struct text out = TEXT_IN(line);
+        text_add_local_time(&out, incident->start_ms);
+        text_add(&out, "  %s  for ", incident->node);
+        text_add_duration(&out, incident->last_ms - incident->start_ms + replay->interval_ms);
+        text_add(&out, "%s: ", incident->open ? " and still open" : "");
+        incident->cause_count = incident->cause_count < 3 ? incident->cause_count : 3;
+        incident_add_causes(&out, incident, &replay->file.model);
+        text_defang(line);
+        puts(line);
     }
-    if (absent == replay->metrics.count)
-        return FAIL(why, "use a model that was trained on these metrics",
-                    "the history has none of the model's metrics, such as %s", example);
-    if (absent)
-        log_line("warning: the history lacks %zu of the model's %zu metrics, such as %s; they are "
-                 "left out of the score",
-                 absent, replay->metrics.count, example);
-    const int64_t interval_ms = history_interval(&replay->stage);
-    if (interval_ms && !mrt_model_suits(&replay->file.model, interval_ms, why))
-        log_warning(why);
-    return true;
 }
 
 /* Scores are named as the history's files are, and would take their place. */
@@ -103,41 +125,50 @@ static bool check_apart(const char *history, const char *dir, struct fault *why)
                           "the scores would overwrite the history in %.300s", dir);
 }
 
-static bool replay_all(struct replay *replay, const char *history, struct csv_hints hints,
-                       const char *dir, struct fault *why)
+static bool replay_all(struct replay *replay, const struct history_source *source, const char *dir,
+                       const char *report, struct fault *why)
 {
-    metrics_add_run(&replay->metrics, replay->file.model.names, replay->file.model.names_bytes);
-    if (replay->metrics.count != replay->file.model.shape.metrics)
+    const struct mrt_model *model = &replay->file.model;
+    metrics_add_run(&replay->metrics, model->names, model->names_bytes);
+    if (replay->metrics.count != model->metrics)
         return FAIL(why, "train it again", "the model names a metric twice");
-    bool ok = check_apart(history, dir, why) && history_open(&replay->stage, history, hints, why) &&
-              check_fit(replay, why) && file_make_dirs(dir, 0777, why);
+    if (!check_apart(source->path, dir, why) || !history_open(&replay->stage, source, why) ||
+        !history_check_metrics(&replay->stage, &replay->metrics, why) ||
+        !file_make_dirs(dir, 0777, why))
+        return false;
+    replay->interval_ms = history_interval(&replay->stage);
+    if (replay->interval_ms && !mrt_model_suits(model, replay->interval_ms, why))
+        log_warning(why);
+
+    bool ok = !report || report_open(&replay->report, report, model, why);
     for (size_t i = 0; ok && i < replay->stage.node_count; i++)
         ok = replay_node(replay, &replay->stage.nodes[i], dir, why);
-    return ok;
+    return report_close(&replay->report, why) && ok;
 }
 
 static int run(struct call *call)
 {
-    const char *output = NULL;
-    struct hint_flags hint_flags = {0};
+    const char *output = NULL, *report = NULL;
+    struct history_flags flags = {0};
     struct option options[] = {
         {"output", OPTION_TEXT, &output, "OUT", "the folder for the scores, NODE.csv",
          .letter = 'o'},
-        HINT_OPTIONS(hint_flags),
+        {"report", OPTION_TEXT, &report, "FILE.html", "also draw scores, alerts and their metrics"},
+        HISTORY_OPTIONS(flags),
         {0},
     };
     cli_parse(call, options, 2, 2);
-    const struct csv_hints hints = hints_from_flags(call, hint_flags);
+    const struct history_source source = source_from_flags(call, call->args[1], flags);
     if (!output)
         cli_refuse(call, "-o OUT is missing");
 
     struct replay replay = {0};
     struct blob bytes;
     struct fault why;
-    const bool ok = file_read(call->args[0], MRT_MAX_FILE_BYTES, &bytes, &why) &&
-                    (mrt_file_read(&replay.file, bytes.bytes, bytes.size, &why) ||
-                     FAIL_IN(&why, call->args[0])) &&
-                    replay_all(&replay, call->args[1], hints, output, &why);
+    const bool ok = read_model_file(call->args[0], &bytes, &replay.file, &why) &&
+                    replay_all(&replay, &source, output, report, &why);
+    if (ok)
+        print_summary(&replay);
     stage_close(&replay.stage);
     metrics_free(&replay.metrics);
     free(bytes.bytes);
@@ -145,5 +176,6 @@ static int run(struct call *call)
 }
 
 const struct command command_replay = {
-    "replay", "MODEL HIST -o OUT", "Score history as an agent would have",
-    "Writes OUT/NODE.csv with timestamp,score,alert,pattern,metrics.", run};
+    "replay", "MODEL HIST [--jobs FILE] -o OUT [--report FILE.html]",
+    "Score history as an agent would have",
+    "Writes OUT/NODE.csv with timestamp,score,alert,pattern,metrics, and prints the alerts.", run};

@@ -4,7 +4,7 @@
 #include "proto/host/clock.h"
 #include "proto/host/signals.h"
 #include "trainer/commands/commands.h"
-#include "trainer/dataset.h"
+#include "trainer/commands/flags.h"
 #include "trainer/retrain.h"
 #include "trainer/server/server.h"
 
@@ -13,6 +13,7 @@ struct settings {
     bool auto_train;
     int64_t first_model_samples, retrain_every_ms;
     double training_share;
+    struct learning_flags learning;
 };
 
 static void read_settings(struct call *call, struct settings *settings)
@@ -32,6 +33,7 @@ static void read_settings(struct call *call, struct settings *settings)
          "between models (default 1d)", SECOND_MS, 3650 * DAY_MS},
         {"training-share", OPTION_NUMBER, &settings->training_share, "SHARE",
          "of samples that agents send once there is a model (default 0.01)", 0, 1},
+        LEARNING_OPTIONS(settings->learning),
         {0},
     };
     cli_parse(call, options, 1, 1);
@@ -63,7 +65,8 @@ static void train_until_stopped(struct store *store, const struct settings *sett
             continue;
         struct blob file;
         struct fault why;
-        if (!retrain(store, 1, 0, &progress, &file, &why)) {
+        if (!retrain(store, 1, training_from_flags(settings->learning, &progress), false, &file,
+                     &why)) {
             log_warning(&why);
             not_before_ms = clock_steady_ms() + MINUTE_MS;
         }

@@ -1,38 +1,37 @@
-#include "trainer/learn/train.h"
-
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "model_rt/file.h"
 #include "trainer/alloc.h"
 #include "trainer/commands/commands.h"
-#include "trainer/commands/hints.h"
-#include "trainer/history/history.h"
+#include "trainer/commands/flags.h"
 #include "trainer/retrain.h"
 
-static bool from_history(const char *path, struct csv_hints hints, uint64_t seed, struct blob *file,
-                         struct fault *why)
+static bool from_history(const struct history_source *source, const struct training *training,
+                         struct blob *file, struct fault *why)
 {
     struct stage stage;
     struct dataset dataset = {0};
-    bool ok = history_open(&stage, path, hints, why) && history_to_dataset(&stage, &dataset, why);
+    if (training->base)
+        metrics_add_run(&dataset.metrics, training->base->model.names,
+                        training->base->model.names_bytes);
+    bool ok = history_open(&stage, source, why) && history_to_dataset(&stage, &dataset, why);
     stage_close(&stage);
-    ok = ok && train_model(&dataset, seed, &(struct progress){0}, file, why);
+    ok = ok && train_model(&dataset, training, file, why);
     dataset_free(&dataset);
     return ok;
 }
 
-static bool from_stores(const struct call *call, uint64_t seed, struct blob *file,
-                        struct fault *why)
+static bool from_stores(const struct call *call, struct training training, bool afresh,
+                        struct blob *file, struct fault *why)
 {
     struct store *stores = must_alloc(call->count, sizeof *stores);
     bool ok = true;
     for (size_t i = 0; ok && i < call->count; i++)
         ok = store_open(&stores[i], call->args[i], why);
-    ok = ok && retrain(stores, call->count, seed, &(struct progress){0}, file, why);
+    ok = ok && retrain(stores, call->count, training, afresh, file, why);
     for (size_t i = 0; i < call->count; i++)
         store_close(&stores[i]);
     free(stores);
@@ -52,46 +51,74 @@ static bool check_writable(const char *path, struct fault *why)
     return ok;
 }
 
+static unsigned part_named(const struct call *call, const char *name)
+{
+    static const struct {
+        const char *name;
+        unsigned bit;
+    } parts[] = {{"reduction", NO_REDUCTION},
+                 {"weights", NO_WEIGHTS},
+                 {"level", NO_LEVEL},
+                 {"network", NO_NETWORK}};
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
+        if (strcmp(name, parts[i].name) == 0)
+            return parts[i].bit;
+    cli_refuse(call, "--without is \"%s\"; write reduction, weights, level or network", name);
+}
+
 static int run(struct call *call)
 {
-    const char *history = NULL, *output = NULL;
-    int64_t seed = 0;
-    struct hint_flags hint_flags = {0};
+    const char *history = NULL, *output = NULL, *update = NULL, *without = NULL;
+    bool afresh = false;
+    struct history_flags history_flags = {0};
+    struct learning_flags learning = {0};
     struct option options[] = {
-        {"history", OPTION_TEXT, &history, "HIST",
-         "train from a folder of NODE.csv files, not from stores"},
+        {"history", OPTION_TEXT, &history, "HIST", "train from files, not from stores"},
+        HISTORY_OPTIONS(history_flags),
         {"output", OPTION_TEXT, &output, "MODEL", "write the model to this file", .letter = 'o'},
-        {"seed", OPTION_COUNT, &seed, "N", "the same seed gives the same model (default 0)", 0,
-         INT64_MAX},
-        HINT_OPTIONS(hint_flags),
+        {"update", OPTION_TEXT, &update, "MODEL",
+         "fine-tune this model's patterns, and add new ones"},
+        {"afresh", OPTION_SWITCH, &afresh, NULL, "from stores: do not update the current model"},
+        LEARNING_OPTIONS(learning),
+        {"without", OPTION_TEXT, &without, "PART",
+         "to measure its worth: reduction, weights, level or network"},
         {0},
     };
     cli_parse(call, options, 0, SIZE_MAX);
-    const struct csv_hints hints = hints_from_flags(call, hint_flags);
+    const struct history_source source = source_from_flags(call, history, history_flags);
     if (!history == !call->count)
         cli_refuse(call, "give either trainers' folders or --history");
-    if (history && !output)
-        cli_refuse(call, "--history needs -o MODEL");
+    if (history ? !output : source.jobs != NULL)
+        cli_refuse(call, history ? "--history needs -o MODEL" : "--jobs goes with --history");
+    if (update && (afresh || without))
+        cli_refuse(call, "--update does not go with --afresh or --without");
+    struct progress progress = {0};
+    struct training training = training_from_flags(learning, &progress);
+    training.without |= without ? part_named(call, without) : 0;
 
-    struct blob bytes = {0};
-    struct mrt_file file;
+    struct blob old_bytes = {0}, bytes = {0};
+    struct mrt_file old, file;
     struct fault why;
+    training.base = update ? &old : NULL;
     const bool ok = (!output || check_writable(output, &why)) &&
-                    (history ? from_history(history, hints, (uint64_t)seed, &bytes, &why)
-                             : from_stores(call, (uint64_t)seed, &bytes, &why)) &&
+                    (!update || read_model_file(update, &old_bytes, &old, &why)) &&
+                    (history ? from_history(&source, &training, &bytes, &why)
+                             : from_stores(call, training, afresh || without || learning.patterns,
+                                           &bytes, &why)) &&
                     (!output || file_replace(output, bytes.bytes, bytes.size, 0644, &why)) &&
                     mrt_file_read(&file, bytes.bytes, bytes.size, &why);
     if (ok) {
         char id[MRT_ID_CHARS];
         mrt_format_id(file.model.id, id);
-        printf("model %s: %zu KiB shared, %zu KiB of baselines\n", id, file.shared.size >> 10,
-               file.baselines.size >> 10);
+        printf("model %s: %u job patterns, %zu KiB shared, %zu KiB of baselines\n", id,
+               file.model.pattern_count - 1, file.shared.size >> 10, file.baselines.size >> 10);
     }
+    free(old_bytes.bytes);
     free(bytes.bytes);
     return ok ? EXIT_SUCCESS : log_error(&why);
 }
 
 const struct command command_train = {
-    "train", "(DIR... [-o MODEL] | --history HIST -o MODEL) [--seed N]",
+    "train", "(DIR... | --history HIST [--jobs FILE] -o MODEL) [FLAGS]",
     "Train a model now, from trainers' stores or from history",
     "From stores, the model is also signed and published in each.", run};

@@ -106,9 +106,8 @@ bool cells_read(const char *path, char delimiter, row_visitor *visit, void *cont
     if (ok && splitter.outcome == VISIT_ON)
         finish(&splitter, &parser);
     if (splitter.outcome == VISIT_FAILED) {
-        char place[sizeof why->cause];
-        snprintf(place, sizeof place, "%.200s, line %zu", path, splitter.row.line);
-        ok = FAIL_IN(why, place);
+        fault_at_line(why, path, splitter.row.line);
+        ok = false;
     }
     csv_free(&parser);
     free(splitter.chars);

@@ -1,5 +1,6 @@
 #include "trainer/history/csv.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "proto/host/log.h"
@@ -18,6 +19,7 @@ struct import {
     struct time_reader times;
     char mark;
     bool surveyed;
+    char moment[96];
 };
 
 static bool is_sample(const struct import *import, const struct row *row)
@@ -26,6 +28,17 @@ static bool is_sample(const struct import *import, const struct row *row)
     const char *time = row_cell(row, layout->time_column);
     return row->line > layout->header_line && row->cells[0][0] != '#' &&
            strcmp(time, layout->names[layout->time_column]) != 0; /* files joined with cat */
+}
+
+/* A date and a time of day in two columns are read as one. */
+static const char *time_cell(struct import *import, const struct row *row)
+{
+    const char *time = row_cell(row, import->layout.time_column);
+    if (import->layout.date_column == NO_COLUMN)
+        return time;
+    snprintf(import->moment, sizeof import->moment, "%s %s",
+             row_cell(row, import->layout.date_column), time);
+    return import->moment;
 }
 
 /* The mark that a cell proves by being a number only with it, or 0. */
@@ -47,7 +60,7 @@ static enum visit survey_row(void *context, const struct row *row, struct fault 
     int64_t time_ms;
     struct time_reader times = {.order = import->times.order};
     if (!times.order)
-        time_parse(&times, row_cell(row, import->layout.time_column), &time_ms);
+        time_parse(&times, time_cell(import, row), &time_ms);
     import->times.order = times.order;
     for (size_t i = 0; !import->mark && i < import->layout.columns; i++)
         if (import->metrics[i] != NOT_A_METRIC)
@@ -66,17 +79,10 @@ static void survey(struct import *import)
 
 static bool read_time(struct import *import, const char *cell, int64_t *time_ms, struct fault *why)
 {
-    enum time_result result = time_parse(&import->times, cell, time_ms);
-    if (result == TIME_AMBIGUOUS) {
-        survey(import);
-        result = time_parse(&import->times, cell, time_ms);
-    }
-    if (result == TIME_AMBIGUOUS)
-        return FAIL(why, "say which with --date-order dmy or --date-order mdy",
-                    "\"%.40s\" may have its day or its month first", cell);
-    return result == TIME_OK ||
-           FAIL(why, "write Unix seconds in full, or ISO 8601 such as 2026-01-31T14:05:09Z",
-                "\"%.40s\" is not a time", cell);
+    if (time_read(&import->times, cell, time_ms, why))
+        return true;
+    survey(import);
+    return time_read(&import->times, cell, time_ms, why);
 }
 
 static bool read_number(struct import *import, size_t column, const char *cell, double *number,
@@ -113,7 +119,7 @@ static enum visit import_row(void *context, const struct row *row, struct fault 
     bool ok = row->count <= layout->columns ||
               FAIL(why, "look for a delimiter inside a value",
                    "the row has %zu cells, and the header %zu", row->count, layout->columns);
-    ok = ok && read_time(import, row_cell(row, layout->time_column), &time_ms, why);
+    ok = ok && read_time(import, time_cell(import, row), &time_ms, why);
     size_t count = 0;
     for (size_t i = 0; ok && i < row->count; i++) {
         double number = 0;
@@ -122,7 +128,9 @@ static enum visit import_row(void *context, const struct row *row, struct fault 
         ok = read_number(import, i, row->cells[i], &number, why);
         import->readings[count++] = (struct reading){import->metrics[i], number};
     }
-    ok = ok && stage_add(import->stage, import->node, time_ms, import->readings, count, why);
+    const char *node =
+        layout->node_column == NO_COLUMN ? import->node : row_cell(row, layout->node_column);
+    ok = ok && stage_add(import->stage, node, time_ms, import->readings, count, why);
     return ok ? VISIT_ON : VISIT_FAILED;
 }
 
@@ -131,7 +139,7 @@ static bool bind_columns(struct import *import, struct fault *why)
     const struct layout *layout = &import->layout;
     for (size_t i = 0; i < layout->columns; i++) {
         import->metrics[i] = NOT_A_METRIC;
-        if (i == layout->time_column || !layout->names[i][0]) /* unnamed: a row number */
+        if (layout_is_bookkeeping(layout, i))
             continue;
         if (layout->is_text[i]) {
             log_line("warning: %s: column %s holds text, and is left out", import->path,

@@ -11,6 +11,7 @@ struct csv_hints {
     char decimal_mark;
 };
 
+/* `node` is for a file without a node column. */
 bool csv_import(struct stage *stage, const char *path, const char *node, struct csv_hints hints,
                 struct fault *why);
 

@@ -1,6 +1,5 @@
 #include "trainer/history/layout.h"
 
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,7 +9,12 @@
 
 enum { HEAD_ROWS = 200 };
 
-#define NO_COLUMN SIZE_MAX
+static const char *const time_names[] = {"timestamp", "time", "datetime", "date_time",
+                                         "_time",     "ts",   "date",     NULL};
+static const char *const node_names[] = {"node",     "nodename", "node_name",    "ProducerName",
+                                         "hostname", "host",     "component_id", NULL};
+static const char *const id_names[] = {"",       "Time_usec", "DT",     "DT_usec", "component_id",
+                                       "job_id", "jobid",     "app_id", NULL};
 
 struct head {
     struct row rows[HEAD_ROWS];
@@ -41,13 +45,12 @@ static bool is_time(const char *cell)
     return time_parse(&(struct time_reader){0}, cell, &ms) != TIME_INVALID;
 }
 
-static size_t named_time_column(const struct row *row)
+/* LDMS starts its header with '#'. */
+size_t layout_find_column(const struct row *row, const char *const *names)
 {
-    static const char *const names[] = {"timestamp", "time", "datetime", "date_time",
-                                        "_time",     "ts",   "date"};
-    for (size_t n = 0; n < sizeof names / sizeof *names; n++)
+    for (; *names; names++)
         for (size_t i = 0; i < row->count; i++)
-            if (strcasecmp(row->cells[i] + strspn(row->cells[i], "# "), names[n]) == 0)
+            if (strcasecmp(row->cells[i] + strspn(row->cells[i], "# "), *names) == 0)
                 return i;
     return NO_COLUMN;
 }
@@ -58,7 +61,7 @@ static const struct row *find_header(const struct head *head, size_t *time_colum
 {
     const struct row *header = NULL;
     for (const struct row *row = head->rows; row < head->rows + head->count; row++) {
-        const size_t column = named_time_column(row);
+        const size_t column = layout_find_column(row, time_names);
         if (column != NO_COLUMN && row->count >= 2 && (!header || row->count > header->count)) {
             header = row;
             *time_column = column;
@@ -96,6 +99,11 @@ static void consider(struct layout *layout, const struct head *head, char delimi
     layout_free(layout);
     *layout = (struct layout){delimiter, header->line, .columns = header->count,
                               .time_column = time_column};
+    const bool has_rows = header + 1 < head->rows + head->count;
+    layout->node_column = layout_find_column(header, node_names);
+    layout->date_column = has_rows && !is_time(row_cell(header + 1, time_column))
+                              ? layout_find_column(header, (const char *const[]){"date", NULL})
+                              : NO_COLUMN;
     layout->names = must_alloc(header->count, sizeof(char *));
     NEW(layout->is_text, header->count);
     for (size_t i = 0; i < header->count; i++) {
@@ -127,4 +135,11 @@ void layout_free(struct layout *layout)
     free_cells(layout->names, layout->columns);
     free(layout->is_text);
     *layout = (struct layout){0};
+}
+
+bool layout_is_bookkeeping(const struct layout *layout, size_t column)
+{
+    return column == layout->time_column || column == layout->date_column ||
+           column == layout->node_column ||
+           layout_find_column(&(struct row){layout->names + column, 1}, id_names) == 0;
 }

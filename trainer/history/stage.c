@@ -24,8 +24,10 @@ void stage_close(struct stage *stage)
     sqlite3_finalize(stage->insert);
     sql_close(&stage->sql);
     metrics_free(&stage->metrics);
-    for (size_t i = 0; i < stage->node_count; i++)
+    for (size_t i = 0; i < stage->node_count; i++) {
         free(stage->nodes[i].name);
+        free(stage->nodes[i].runs);
+    }
     free(stage->nodes);
 }
 
@@ -55,15 +57,22 @@ static struct staged_node *find_or_add_node(struct stage *stage, const char *nam
     stage->nodes = must_grow(stage->nodes, stage->node_count, sizeof *stage->nodes);
     memmove(stage->nodes + low + 1, stage->nodes + low,
             (stage->node_count - low) * sizeof *stage->nodes);
-    stage->nodes[low] = (struct staged_node){must_copy(name), stage->node_count++, 0};
+    stage->nodes[low] = (struct staged_node){must_copy(name), stage->node_count++, INT64_MAX};
     return &stage->nodes[low];
 }
 
 bool stage_add(struct stage *stage, const char *node, int64_t time_ms,
                const struct reading *readings, size_t count, struct fault *why)
 {
+    /* It will name a file of scores. */
+    if (!*node || *node == '.' || strchr(node, '/') || strlen(node) > 240)
+        return FAIL(why, "give each row a host name", "\"%.60s\" is not a usable node name", node);
     struct staged_node *staged = find_or_add_node(stage, node);
-    staged->rows++;
+    if (stage->node_count > STAGE_MAX_NODES)
+        return FAIL(why, "check the node column", "the history has more than %d nodes",
+                    STAGE_MAX_NODES);
+    staged->first_ms = time_ms < staged->first_ms ? time_ms : staged->first_ms;
+    staged->last_ms = time_ms > staged->last_ms ? time_ms : staged->last_ms;
     for (size_t i = 0; i < count; i++)
         stage->seen[readings[i].metric] = true;
     sql_repeat(&stage->sql, stage->insert,
@@ -119,6 +128,7 @@ bool stage_scan(struct stage *stage, const struct staged_node *node, const struc
     sqlite3_stmt *row = SQL_QUERY(
         &stage->sql, "SELECT time_ms, readings FROM rows WHERE node = ? ORDER BY time_ms, rowid",
         SQL_INT(node->id));
+    struct timeline timeline = timeline_start(node->runs, node->run_count);
     bool ok = true, more = sql_next(&stage->sql, row);
     while (ok && more) {
         const int64_t time_ms = sqlite3_column_int64(row, 0);
@@ -130,7 +140,8 @@ bool stage_scan(struct stage *stage, const struct staged_node *node, const struc
         }
         for (size_t i = 0; i < wanted->count; i++)
             values[i] = settle(&columns[i], time_ms);
-        ok = visit(context, time_ms, values, why);
+        ok =
+            visit(context, &(struct sample){time_ms, timeline_at(&timeline, time_ms), values}, why);
     }
     if (more)
         sqlite3_finalize(row);

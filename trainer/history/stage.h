@@ -3,10 +3,11 @@
 #ifndef TRAINER_HISTORY_STAGE_H
 #define TRAINER_HISTORY_STAGE_H
 
+#include "trainer/history/timeline.h"
 #include "trainer/metrics.h"
 #include "trainer/sql.h"
 
-enum { STAGE_MAX_METRICS = 8192, STAGE_MAX_NAME = 127 };
+enum { STAGE_MAX_METRICS = 8192, STAGE_MAX_NAME = 127, STAGE_MAX_NODES = 100000 };
 
 struct reading {
     uint32_t metric;
@@ -16,7 +17,9 @@ struct reading {
 struct staged_node {
     char *name;
     size_t id;
-    size_t rows; /* as read: a repeated time counts each time */
+    int64_t first_ms, last_ms;
+    struct job_run *runs;
+    size_t run_count;
 };
 
 struct stage {
@@ -35,8 +38,14 @@ bool stage_metric(struct stage *stage, const char *name, uint32_t *metric, struc
 bool stage_add(struct stage *stage, const char *node, int64_t time_ms,
                const struct reading *readings, size_t count, struct fault *why);
 
+struct sample {
+    int64_t time_ms;
+    uint32_t job; /* as mrt_detector_step takes it */
+    const float *values;
+};
+
 /* Returning false ends the scan, with `why` set. */
-typedef bool sample_visitor(void *context, int64_t time_ms, const float *values, struct fault *why);
+typedef bool sample_visitor(void *context, const struct sample *sample, struct fault *why);
 
 /* Visits one node's samples in time order, with the values of `wanted`. Rows of one time are
  * merged, the later row winning. A metric whose name ends in _total becomes a rate per second. */

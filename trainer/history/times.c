@@ -155,3 +155,14 @@ enum time_result time_parse(struct time_reader *reader, const char *text, int64_
         reader->last_ms = *unix_ms;
     return result;
 }
+
+bool time_read(struct time_reader *reader, const char *text, int64_t *unix_ms, struct fault *why)
+{
+    const enum time_result result = time_parse(reader, text, unix_ms);
+    if (result == TIME_AMBIGUOUS)
+        return FAIL(why, "say which with --date-order dmy or --date-order mdy",
+                    "\"%.40s\" may have its day or its month first", text);
+    return result == TIME_OK ||
+           FAIL(why, "write Unix seconds in full, or ISO 8601 such as 2026-01-31T14:05:09Z",
+                "\"%.40s\" is not a time", text);
+}

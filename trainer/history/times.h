@@ -2,8 +2,9 @@
 #ifndef TRAINER_HISTORY_TIMES_H
 #define TRAINER_HISTORY_TIMES_H
 
-#include <stdbool.h>
 #include <stdint.h>
+
+#include "model_rt/fault.h"
 
 /* How 03/04/2026 is read. */
 enum date_order { ORDER_UNKNOWN, ORDER_DMY, ORDER_MDY };
@@ -20,5 +21,8 @@ struct time_reader {
 
 /* Unix seconds, milliseconds, microseconds or nanoseconds, or a date and a time of day. */
 enum time_result time_parse(struct time_reader *reader, const char *text, int64_t *unix_ms);
+
+/* The same, with the cause and the remedy of a failure. */
+bool time_read(struct time_reader *reader, const char *text, int64_t *unix_ms, struct fault *why);
 
 #endif

@@ -1,150 +1,144 @@
-#include "trainer/learn/fit.h"
-
+/* Teaches the networks to predict each sample from those before it: the general one on all samples,
+ * then a copy of it on each pattern's. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "proto/host/log.h"
 #include "trainer/alloc.h"
+#include "trainer/learn/batches.h"
+#include "trainer/learn/quantize.h"
 
-enum {
-    LENGTH = 64, /* of a sequence: long enough that most of its tokens see a full window */
-    BATCH = 8,
-    EPOCHS = 8,
-    MIN_STEPS = 200,
-    MAX_STEPS = 3000,
-    CHECKS = 20, /* of the held-back loss, over one training */
-    CHECK_BATCHES = 8,
+enum { BATCH = 8, CHECKS = 10, CHECK_BATCHES = 8 };
+
+struct regimen {
+    size_t epochs, least_steps, most_steps;
+    double peak_rate;
 };
 
-#define PEAK_RATE 3e-3
+static const struct regimen from_scratch = {8, 200, 2000, 3e-3}, fine_tuning = {4, 50, 200, 1e-3};
 
-/* The samples that batches are drawn from: a range of each node's. */
-struct pool {
-    const struct dataset *dataset;
-    const struct scaling *scaling;
-    bool held;
-    size_t *ends; /* the running total of samples, node by node */
+struct lesson {
+    struct transformer net;
+    struct tape tape;
+    struct pool taught, held;
+    const float *weights;
+    const struct regimen *regimen;
+    size_t steps;
 };
-
-static size_t pool_first(const struct pool *pool, size_t node)
-{
-    return pool->held ? pool->scaling->series[node].held_from : 0;
-}
-
-static size_t pool_end(const struct pool *pool, size_t node)
-{
-    return pool->held ? pool->dataset->series[node].count : pool->scaling->series[node].held_from;
-}
-
-static struct pool pool_make(const struct dataset *dataset, const struct scaling *scaling,
-                             bool held)
-{
-    struct pool pool = {dataset, scaling, held, must_alloc(dataset->count, sizeof(size_t))};
-    for (size_t node = 0, total = 0; node < dataset->count; node++)
-        pool.ends[node] = total += pool_end(&pool, node) - pool_first(&pool, node);
-    return pool;
-}
-
-static size_t pool_size(const struct pool *pool)
-{
-    return pool->ends[pool->dataset->count - 1];
-}
-
-/* A sequence ends at a gap; its remaining rows have no target. */
-static void draw_sequence(const struct pool *pool, struct random *random, real *inputs,
-                          real *targets)
-{
-    const size_t pick = random_below(random, pool_size(pool)), n = pool->dataset->metrics.count;
-    size_t node = 0;
-    for (size_t high = pool->dataset->count - 1; node < high;) {
-        const size_t middle = (node + high) / 2;
-        if (pool->ends[middle] > pick)
-            high = middle;
-        else
-            node = middle + 1;
-    }
-    const struct series *series = &pool->dataset->series[node];
-    const size_t end = pool_end(pool, node), picked = end - (pool->ends[node] - pick);
-    size_t first = picked, last = picked; /* grown forwards, and backwards if that falls short */
-    while (last - first < LENGTH && last + 1 < end &&
-           series_follows(pool->dataset, series, last + 1))
-        last++;
-    while (last - first < LENGTH && first > pool_first(pool, node) &&
-           series_follows(pool->dataset, series, first))
-        first--;
-
-    const float *standard = pool->scaling->series[node].standard + first * n;
-    for (size_t i = 0, used = (last - first) * n; i < LENGTH * n; i++) {
-        inputs[i] = i < used && !isnan(standard[i]) ? standard[i] : 0;
-        targets[i] = i < used ? standard[i + n] : NAN;
-    }
-}
 
 /* Returns the prediction loss, and with `learn` adds the whole loss's gradients. */
-static double run_batch(struct transformer *net, struct tape *tape, const struct pool *pool,
-                        struct random *random, bool learn)
+static double run_batch(struct lesson *lesson, const struct pool *pool, struct random *random,
+                        bool learn)
 {
-    const size_t n = net->shape.metrics;
+    const size_t n = lesson->net.shape.channels, size = SEQUENCE_LENGTH * n;
+    struct tape *tape = &lesson->tape;
     tape_reset(tape);
-    struct tensor *inputs = tape_constant(tape, (size_t)BATCH * LENGTH, n);
-    struct tensor *targets = tape_constant(tape, (size_t)BATCH * LENGTH, n);
+    struct tensor *inputs = tape_constant(tape, (size_t)BATCH * SEQUENCE_LENGTH, n);
+    struct tensor *targets = tape_constant(tape, (size_t)BATCH * SEQUENCE_LENGTH, n);
     for (size_t i = 0; i < BATCH; i++)
-        draw_sequence(pool, random, inputs->value + i * LENGTH * n,
-                      targets->value + i * LENGTH * n);
-    const struct transformer_output output = transformer_run(net, tape, inputs, LENGTH);
-    const struct tensor *loss = op_huber(tape, output.predictions, targets);
+        pool_draw(pool, random, inputs->value + i * size, targets->value + i * size);
+    const struct transformer_output output =
+        transformer_run(&lesson->net, tape, inputs, SEQUENCE_LENGTH);
+    const struct tensor *loss = op_huber(tape, output.predictions, targets, lesson->weights, 1);
     if (learn)
         tape_backward(tape, op_add(tape, loss, output.balance));
     return loss->value[0];
 }
 
-static double held_loss(struct transformer *net, struct tape *tape, const struct pool *held)
+static double held_loss(struct lesson *lesson)
 {
     struct random same_each_time = {0};
     double total = 0;
     for (size_t i = 0; i < CHECK_BATCHES; i++)
-        total += run_batch(net, tape, held, &same_each_time, false);
+        total += run_batch(lesson, lesson->held.count ? &lesson->held : &lesson->taught,
+                           &same_each_time, false);
     return total / CHECK_BATCHES;
 }
 
 /* A short rise, then half a cosine. */
-static double rate_at(size_t step, size_t steps)
+static double rate_at(const struct lesson *lesson, size_t step)
 {
-    return PEAK_RATE * fmin((double)step / 20, 1) *
-           (0.51 + 0.49 * cos(M_PI * (double)step / (double)steps));
+    return lesson->regimen->peak_rate * fmin((double)step / 20, 1) *
+           (0.51 + 0.49 * cos(M_PI * (double)step / (double)lesson->steps));
 }
 
-struct fit_result fit_network(struct transformer *net, const struct dataset *dataset,
-                              const struct scaling *scaling, struct random *random,
-                              struct progress *progress)
+/* Keeps the weights that did best on the held-back samples, so little data cannot be learned by
+ * heart. Returns that loss as a share of the one that it began with. */
+static double teach(struct draft *draft, struct lesson *lesson, size_t steps_before)
 {
-    struct pool taught = pool_make(dataset, scaling, false),
-                held = pool_make(dataset, scaling, true);
-    const struct pool *judge = pool_size(&held) ? &held : &taught;
-    size_t steps = EPOCHS * pool_size(&taught) / ((size_t)BATCH * LENGTH);
-    steps = steps < MIN_STEPS ? MIN_STEPS : steps > MAX_STEPS ? MAX_STEPS : steps / CHECKS * CHECKS;
-
-    struct tape tape = {0};
-    const size_t bytes = net->weights.count * sizeof(real);
-    real *best = memcpy(must_alloc(bytes, 1), net->weights.value, bytes);
-    struct fit_result result;
-    result.trained = result.untrained = held_loss(net, &tape, judge);
-    progress_begin(progress, "learning", steps);
-    for (size_t step = 1; step <= steps; step++) {
-        run_batch(net, &tape, &taught, random, true);
-        weights_update(&net->weights, rate_at(step, steps));
-        const double loss = step % (steps / CHECKS) ? INFINITY : held_loss(net, &tape, judge);
-        if (loss < result.trained) {
-            result.trained = loss;
-            memcpy(best, net->weights.value, bytes);
+    struct weights *weights = &lesson->net.weights;
+    const size_t bytes = weights->count * sizeof(real);
+    real *best = memcpy(must_alloc(bytes, 1), weights->value, bytes);
+    const double untaught = held_loss(lesson);
+    double least = untaught;
+    for (size_t step = 1; step <= lesson->steps; step++) {
+        run_batch(lesson, &lesson->taught, &draft->random, true);
+        weights_update(weights, rate_at(lesson, step));
+        const double loss = step % (lesson->steps / CHECKS) ? INFINITY : held_loss(lesson);
+        if (loss < least) {
+            least = loss;
+            memcpy(best, weights->value, bytes);
         }
-        if (!progress_update(progress, step))
+        if (!progress_update(draft->training->progress, steps_before + step))
             break;
     }
-    memcpy(net->weights.value, best, bytes);
+    memcpy(weights->value, best, bytes);
     free(best);
-    free(taught.ends);
-    free(held.ends);
-    tape_free(&tape);
-    return result;
+    return untaught > 0 ? least / untaught : 1;
+}
+
+static void plan(const struct draft *draft, size_t pattern, struct lesson *lesson)
+{
+    const struct regimen *regimen = pattern || draft->training->base ? &fine_tuning : &from_scratch;
+    *lesson = (struct lesson){.taught = pool_make(draft, pattern, false),
+                              .held = pool_make(draft, pattern, true),
+                              .weights = draft->model.patterns[pattern].weights,
+                              .regimen = regimen};
+    const size_t wanted =
+        regimen->epochs * lesson->taught.samples / ((size_t)BATCH * SEQUENCE_LENGTH);
+    const size_t steps = wanted < regimen->least_steps  ? regimen->least_steps
+                         : wanted < regimen->most_steps ? wanted
+                                                        : regimen->most_steps;
+    lesson->steps = lesson->taught.count && !(draft->training->without & NO_NETWORK)
+                        ? steps / CHECKS * CHECKS
+                        : 0;
+}
+
+void draft_fit_networks(struct draft *draft)
+{
+    struct mrt_model *model = &draft->model;
+    const size_t count = model->pattern_count;
+    struct lesson *lessons = must_alloc(count, sizeof *lessons);
+    double gains[MRT_MAX_PATTERNS];
+    size_t steps = 0;
+    for (size_t i = 0; i < count; i++) {
+        plan(draft, i, &lessons[i]);
+        steps += lessons[i].steps;
+    }
+    progress_begin(draft->training->progress, "learning", steps);
+    for (size_t i = 0, done = 0; i < count; done += lessons[i++].steps) {
+        struct lesson *lesson = &lessons[i];
+        struct mrt_network *network = &model->patterns[i].network;
+        const struct mrt_network *start = network->carry ? network : &model->patterns[0].network;
+        transformer_init(&lesson->net, model->shape, &draft->random);
+        if (start->carry)
+            dequantize(&lesson->net, *start);
+        gains[i] = lesson->steps ? teach(draft, lesson, done) : 1;
+        *network = quantize(&lesson->net, &draft->memory);
+        transformer_free(&lesson->net);
+        tape_free(&lesson->tape);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const size_t samples = lessons[i].taught.samples + lessons[i].held.samples;
+        if (i)
+            log_line("pattern %zu: %zu samples; training cut its held-back loss by %.0f%%", i,
+                     samples, 100 * (1 - gains[i]));
+        else
+            log_line("general model: training cut its held-back loss by %.0f%%",
+                     100 * (1 - gains[i]));
+        pool_free(&lessons[i].taught);
+        pool_free(&lessons[i].held);
+    }
+    free(lessons);
 }

@@ -152,7 +152,8 @@ static void huber_backward(const struct step *step)
     add_scaled(step->a->grad, slopes->value, step->out->grad[0], tensor_size(slopes));
 }
 
-struct tensor *op_huber(struct tape *tape, const struct tensor *x, const struct tensor *target)
+struct tensor *op_huber(struct tape *tape, const struct tensor *x, const struct tensor *target,
+                        const float *weights, real knee)
 {
     const size_t size = tensor_size(x);
     size_t known = 0;
@@ -162,12 +163,14 @@ struct tensor *op_huber(struct tape *tape, const struct tensor *x, const struct 
 
     struct tensor *slopes = tape_constant(tape, x->rows, x->cols);
     real *losses = tape_alloc(tape, size, sizeof(real));
-    for (size_t i = 0; i < size; i++) {
-        const real gap = x->value[i] - target->value[i];
-        const real error = isnan(gap) ? 0 : gap;
-        const real slope = error > 1 ? 1 : error < -1 ? -1 : error;
-        slopes->value[i] = slope * share;
-        losses[i] = error - slope / 2; /* times the slope */
+    for (size_t row = 0; row < size; row += x->cols) {
+        for (size_t i = 0; i < x->cols; i++) {
+            const real gap = x->value[row + i] - target->value[row + i];
+            const real error = isnan(gap) ? 0 : gap;
+            const real slope = error > knee ? knee : error < -knee ? -knee : error;
+            slopes->value[row + i] = slope * share * (weights ? weights[i] : 1);
+            losses[row + i] = error - slope / 2; /* times the slope */
+        }
     }
     struct tensor *loss =
         tape_record(tape, (struct step){huber_backward, .a = x, .b = slopes}, 1, 1);

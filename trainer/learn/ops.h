@@ -21,8 +21,18 @@ struct tensor *op_softmax(struct tape *tape, const struct tensor *x);
 struct tensor *op_scale_columns(struct tape *tape, const struct tensor *x,
                                 const struct tensor *scales);
 
-/* The mean Huber loss, as 1 x 1, over the entries of the constant `target` that are not NaN. */
-struct tensor *op_huber(struct tape *tape, const struct tensor *x, const struct tensor *target);
+/* The mean Huber loss, as 1 x 1, over the entries of the constant `target` that are not NaN: half
+ * the squared error up to `knee`, and linear beyond. `weights` are by column, and may be null. */
+struct tensor *op_huber(struct tape *tape, const struct tensor *x, const struct tensor *target,
+                        const float *weights, real knee);
+
+/* mean + exp(log_variance / 2) * noise, with constant noise. */
+struct tensor *op_draw(struct tape *tape, const struct tensor *mean,
+                       const struct tensor *log_variance, const struct tensor *noise);
+
+/* `weight` times the mean divergence (Kullback-Leibler) from the standard normal, as 1 x 1. */
+struct tensor *op_divergence(struct tape *tape, const struct tensor *mean,
+                             const struct tensor *log_variance, real weight);
 
 /* Causal attention with a distance bias, over rows of queries, keys and values. Each `length` rows
  * are one sequence, and a row sees `window` rows, itself included. */

@@ -4,7 +4,10 @@
 
 #include "trainer/learn/transformer.h"
 
-/* Fills the model's shape and network. They point into `memory` until that is reset. */
-void quantize(const struct transformer *net, struct mrt_model *model, struct tape *memory);
+/* The result points into `memory` until that is reset. */
+struct mrt_network quantize(const struct transformer *net, struct tape *memory);
+
+/* Gives a network of the same shape these weights, to train on from them. */
+void dequantize(struct transformer *net, struct mrt_network network);
 
 #endif

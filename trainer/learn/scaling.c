@@ -1,95 +1,174 @@
-#include "trainer/learn/scaling.h"
-
-#include <math.h>
+/* What is scored of each metric, and each node's centre and scale for it. */
 #include <stdlib.h>
 
 #include "model_rt/signal.h"
 #include "proto/catalogue.h"
 #include "trainer/alloc.h"
+#include "trainer/learn/draft.h"
 #include "trainer/learn/statistics.h"
 
-/* Leaves the signals in `standard`, and their deviations in `scale` (NaN if there were none). */
-static void measure(struct scaled_series *scaled, const struct dataset *dataset,
-                    const struct series *series, const uint8_t *kinds)
+/* A metric ratchets if its steps are tiny beside its range, and it keeps going one way. One that is
+ * only smooth, or changes only with the job, comes back and is a level. */
+static bool ratchets(const struct dataset *dataset, const struct series *series, size_t metric)
 {
     const size_t n = dataset->metrics.count;
-    struct moments *moments = must_alloc(n, sizeof *moments);
-    NEW(scaled->center, n);
-    NEW(scaled->scale, n);
-    NEW(scaled->standard, series->count * n);
-    scaled->held_from = series->count - series->count / 4;
+    struct moments levels = {0}, steps = {0}, places = {0};
+    double together = 0, rises = 0, falls = 0;
     for (size_t row = 0; row < series->count; row++) {
-        const float *values = series->values + row * n;
-        float *signals = scaled->standard + row * n;
-        mrt_signals(kinds, n, values, series_follows(dataset, series, row) ? values - n : NULL,
-                    signals);
+        const double value = series->values[row * n + metric];
+        if (isnan(value))
+            continue;
+        const double gap = value - levels.mean;
+        moments_add(&levels, value);
+        moments_add(&places, (double)row);
+        together += gap * ((double)row - places.mean);
+        const double step = series_follows(dataset, series, row)
+                                ? value - series->values[(row - 1) * n + metric]
+                                : NAN;
+        moments_add(&steps, step);
+        rises += step > 0;
+        falls += step < 0;
+    }
+    const bool one_way =
+        rises > 1.5 * falls || together * together > 0.5 * levels.squares * places.squares;
+    return rises + falls >= 20 && one_way &&
+           moments_deviation(&steps) < 0.07 * moments_deviation(&levels);
+}
+
+void draft_choose_kinds(struct draft *draft)
+{
+    const struct dataset *dataset = draft->dataset;
+    uint8_t *kinds;
+    draft->model.kinds = DRAFT_NEW(draft, kinds, dataset->metrics.count);
+    for (size_t i = 0; i < dataset->metrics.count; i++) {
+        const enum metric known = catalogue_find(dataset->metrics.names[i]);
+        size_t votes = 0;
+        for (size_t node = 0; known == METRIC_COUNT && node < dataset->count; node++)
+            votes += ratchets(dataset, &dataset->series[node], i);
+        kinds[i] = known != METRIC_COUNT        ? catalogue_kinds[known]
+                   : 2 * votes > dataset->count ? MRT_CHANGE
+                                                : MRT_LEVEL;
+    }
+}
+
+static void signals_of(const struct draft *draft, size_t node, size_t sample, float *signals)
+{
+    const struct series *series = &draft->dataset->series[node];
+    const size_t n = draft->model.metrics;
+    const float *values = series->values + sample * n;
+    mrt_signals(draft->model.kinds, n, values,
+                series_follows(draft->dataset, series, sample) ? values - n : NULL, signals);
+}
+
+/* Leaves each signal's deviation in `scale`, or NaN if there was none. */
+static void measure(struct draft *draft, size_t node)
+{
+    const size_t n = draft->model.metrics, count = draft->dataset->series[node].count;
+    struct view *view = &draft->views[node];
+    struct moments *moments = must_alloc(n, sizeof *moments);
+    float signals[MRT_MAX_METRICS];
+    DRAFT_NEW(draft, view->center, n);
+    DRAFT_NEW(draft, view->scale, n);
+    view->held_from = count - count / 4;
+    for (size_t sample = 0; sample < count; sample++) {
+        signals_of(draft, node, sample, signals);
         for (size_t i = 0; i < n; i++)
             moments_add(&moments[i], signals[i]);
     }
     for (size_t i = 0; i < n; i++) {
-        scaled->center[i] = (float)moments[i].mean;
-        scaled->scale[i] = (float)moments_deviation(&moments[i]);
+        view->center[i] = (float)moments[i].mean;
+        view->scale[i] = (float)moments_deviation(&moments[i]);
     }
     free(moments);
 }
 
-/* The fleet's median deviation. Where most nodes never moved, the largest stands in; where none
+/* The fleet's medians. Where most nodes never moved, the largest deviation stands in; where none
  * did, all that is left to go by is the value's own size. */
-static float typical_deviation(const struct scaling *scaling, size_t metric)
+static void find_typical(const struct draft *draft, size_t metric, float *center, float *scale)
 {
-    float *deviations = must_alloc(scaling->count, sizeof *deviations), size = 0;
+    const size_t nodes = draft->dataset->count;
+    float *centers = must_alloc(2 * nodes, sizeof *centers), *deviations = centers + nodes;
     size_t count = 0;
-    for (size_t i = 0; i < scaling->count; i++) {
-        if (!isnan(scaling->series[i].scale[metric]))
-            deviations[count++] = scaling->series[i].scale[metric];
-        size = fmaxf(size, fabsf(scaling->series[i].center[metric]));
+    for (const struct view *view = draft->views; view < draft->views + nodes; view++) {
+        if (!isnan(view->scale[metric])) {
+            centers[count] = view->center[metric];
+            deviations[count++] = view->scale[metric];
+        }
     }
-    const float noise = 1e-6F * size + 1e-30F; /* what rounding alone can cause */
-    float typical = quantile(deviations, count, 0.5);
-    if (!(typical > noise))
-        typical = quantile(deviations, count, 1);
-    free(deviations);
-    return typical > noise ? typical : size > 1e-20F ? 0.1F * size : 0.01F;
+    *center = count ? quantile(centers, count, 0.5) : 0;
+    const float size = fabsf(*center), rounding = 1e-6F * size + 1e-30F;
+    *scale = quantile(deviations, count, 0.5);
+    if (!(*scale > rounding))
+        *scale = quantile(deviations, count, 1);
+    if (!(*scale > rounding))
+        *scale = size > 1e-20F ? 0.1F * size : 0.01F;
+    free(centers);
 }
 
-void scaling_fit(struct scaling *scaling, const struct dataset *dataset)
+float draft_noise_floor(const struct draft *draft, size_t metric)
 {
-    const size_t n = dataset->metrics.count;
-    float *floors = must_alloc(n, sizeof *floors);
-    *scaling = (struct scaling){.count = dataset->count};
-    NEW(scaling->kinds, n);
-    NEW(scaling->typical, n);
-    NEW(scaling->series, dataset->count);
-    for (size_t i = 0; i < n; i++) {
-        const enum metric known = catalogue_find(dataset->metrics.names[i]);
-        scaling->kinds[i] = known == METRIC_COUNT ? MRT_LEVEL : catalogue_kinds[known];
-        floors[i] = known == METRIC_COUNT ? 0 : catalogue_floors[known];
-    }
-    for (size_t node = 0; node < dataset->count; node++)
-        measure(&scaling->series[node], dataset, &dataset->series[node], scaling->kinds);
-    for (size_t i = 0; i < n; i++) {
-        scaling->typical[i] = fmaxf(typical_deviation(scaling, i), floors[i]);
-        floors[i] = fmaxf(0.1F * scaling->typical[i], floors[i]);
-    }
-    for (size_t node = 0; node < dataset->count; node++) {
-        struct scaled_series *scaled = &scaling->series[node];
-        for (size_t i = 0; i < n; i++)
-            scaled->scale[i] = isnan(scaled->scale[i]) ? 0 : fmaxf(scaled->scale[i], floors[i]);
-        for (float *row = scaled->standard;
-             row < scaled->standard + dataset->series[node].count * n; row += n)
-            mrt_standardise(scaled->center, scaled->scale, n, row, row);
-    }
-    free(floors);
+    const enum metric known = catalogue_find(draft->dataset->metrics.names[metric]);
+    return known == METRIC_COUNT ? 0 : catalogue_floors[known];
 }
 
-void scaling_free(struct scaling *scaling)
+/* The patterns of a model that is updated are in its nodes' old units, so those stay. */
+static void keep_old_scales(struct draft *draft, size_t node)
 {
-    for (size_t i = 0; i < scaling->count; i++) {
-        free(scaling->series[i].center);
-        free(scaling->series[i].scale);
-        free(scaling->series[i].standard);
+    const struct mrt_model *model = &draft->model;
+    struct view *view = &draft->views[node];
+    struct mrt_baseline old;
+    const bool known =
+        mrt_file_find(draft->training->base, draft->dataset->series[node].node, &old).size;
+    for (size_t i = 0; known && i < model->metrics; i++) {
+        if (old.scale[i] > 0) {
+            view->center[i] = old.center[i];
+            view->scale[i] = old.scale[i];
+        }
     }
-    free(scaling->series);
-    free(scaling->kinds);
-    free(scaling->typical);
+}
+
+void draft_scale(struct draft *draft)
+{
+    struct mrt_model *model = &draft->model;
+    const size_t nodes = draft->dataset->count;
+    for (size_t node = 0; node < nodes; node++)
+        measure(draft, node);
+    if (!draft->training->base) {
+        float *centers, *scales;
+        model->centers = DRAFT_NEW(draft, centers, model->metrics);
+        model->scales = DRAFT_NEW(draft, scales, model->metrics);
+        for (size_t i = 0; i < model->metrics; i++) {
+            find_typical(draft, i, &centers[i], &scales[i]);
+            scales[i] = fmaxf(scales[i], draft_noise_floor(draft, i));
+        }
+    }
+    for (size_t i = 0; i < model->metrics; i++) {
+        const float least = fmaxf(0.1F * model->scales[i], draft_noise_floor(draft, i));
+        for (struct view *view = draft->views; view < draft->views + nodes; view++)
+            view->scale[i] = isnan(view->scale[i]) ? 0 : fmaxf(view->scale[i], least);
+    }
+    for (size_t node = 0; draft->training->base && node < nodes; node++)
+        keep_old_scales(draft, node);
+}
+
+void draft_standardise(const struct draft *draft, size_t node, size_t sample, float *standard)
+{
+    signals_of(draft, node, sample, standard);
+    mrt_standardise(draft->views[node].center, draft->views[node].scale, draft->model.metrics,
+                    standard, standard);
+}
+
+void draft_project(struct draft *draft)
+{
+    const size_t n = draft->model.shape.channels;
+    float standard[MRT_MAX_METRICS];
+    for (size_t node = 0; node < draft->dataset->count; node++) {
+        struct view *view = &draft->views[node];
+        const size_t count = draft->dataset->series[node].count;
+        view->channels = must_resize(view->channels, count * n, sizeof(float));
+        for (size_t sample = 0; sample < count; sample++) {
+            draft_standardise(draft, node, sample, standard);
+            mrt_merge(&draft->model, standard, view->channels + sample * n);
+        }
+    }
 }

@@ -30,6 +30,11 @@ void *tape_alloc(struct tape *tape, size_t count, size_t size)
     }
 }
 
+void *tape_zeros(struct tape *tape, size_t count, size_t size)
+{
+    return memset(tape_alloc(tape, count, size), 0, count * size);
+}
+
 void tape_reset(struct tape *tape)
 {
     for (size_t i = 0; i < tape->block_count; i++)

@@ -45,6 +45,9 @@ void tape_free(struct tape *tape);
 /* Uninitialised memory that lasts until the reset. */
 void *tape_alloc(struct tape *tape, size_t count, size_t size);
 
+/* For a tape that serves only as memory with one lifetime: zeroed. */
+void *tape_zeros(struct tape *tape, size_t count, size_t size);
+
 /* A constant for the caller to fill. */
 struct tensor *tape_constant(struct tape *tape, size_t rows, size_t cols);
 

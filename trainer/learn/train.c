@@ -1,36 +1,64 @@
-#include "trainer/learn/train.h"
-
 #include <cblas.h>
 #include <stdlib.h>
 
-#include "model_rt/detector.h"
-#include "model_rt/file.h"
 #include "proto/host/log.h"
 #include "proto/wire.h"
 #include "trainer/alloc.h"
-#include "trainer/learn/fit.h"
-#include "trainer/learn/quantize.h"
+#include "trainer/learn/draft.h"
 
-/* A node with fewer samples does as well by warming up on its own. */
-enum { BASELINE_MIN_SAMPLES = 2 * MRT_WARM_UP_SAMPLES };
-
-/* The agent's own detector runs over the node's samples, so the baseline describes the quantized
- * network's residuals. The threshold comes from samples that the network was not trained on. */
-static struct mrt_detector *fit_baseline(const struct mrt_model *model, const struct series *series,
-                                         const struct scaled_series *scaled)
+static void begin_model(struct draft *draft)
 {
-    struct mrt_detector *detector = mrt_detector_init(
-        must_alloc(mrt_detector_bytes(model), 1), model, NULL, mrt_kernel_pick(mrt_cpu_features()));
-    mrt_detector_set_scales(detector, scaled->center, scaled->scale);
-    for (size_t row = 0; row < series->count; row++) {
-        mrt_detector_hold_stage(detector, row < scaled->held_from ? MRT_FITTING : MRT_CALIBRATING);
-        mrt_detector_step(detector, series->times[row],
-                          series->values + row * model->shape.metrics);
+    const struct training *training = draft->training;
+    struct mrt_model *model = &draft->model;
+    if (training->base) {
+        *model = training->base->model;
+    } else {
+        size_t bytes;
+        char *names = metrics_to_run(&draft->dataset->metrics, &bytes);
+        model->names = memcpy(tape_alloc(&draft->memory, bytes, 1), names, bytes);
+        model->names_bytes = (uint32_t)bytes;
+        model->samples = dataset_samples(draft->dataset);
+        model->metrics = (uint32_t)draft->dataset->metrics.count;
+        model->interval_ms = (uint32_t)draft->dataset->interval_ms;
+        free(names);
     }
-    return detector;
+    model->id = 0;
+    model->tuning = mrt_default_tuning;
+    for (size_t mode = 0; mode < MRT_MODES; mode++)
+        if (training->without & (NO_LEVEL | NO_NETWORK))
+            model->tuning.level_weight[mode] = training->without & NO_LEVEL ? 0 : 1;
 }
 
-/* The ID is a hash of the file as it is with an ID of 0. */
+static void find_structure(struct draft *draft)
+{
+    if (!draft->training->base)
+        draft_choose_kinds(draft);
+    draft_scale(draft);
+    if (!draft->training->base)
+        draft_reduce(draft);
+    draft_project(draft);
+    draft_find_patterns(draft);
+}
+
+/* An update keeps the baselines of the nodes that it has no new samples of. */
+static size_t keep_other_baselines(const struct mrt_file *base, struct mrt_baseline **baselines,
+                                   size_t count)
+{
+    const size_t fitted = count;
+    struct mrt_baseline old;
+    for (struct mrt_span part = {0}; base && mrt_file_next(base, &part, &old);) {
+        size_t i = 0;
+        while (i < fitted && strcmp((*baselines)[i].node, old.node) != 0)
+            i++;
+        if (i == fitted) {
+            *baselines = must_resize(*baselines, count + 1, sizeof old);
+            (*baselines)[count++] = old;
+        }
+    }
+    return count;
+}
+
+/* The ID is a hash of the file as it is before it has one. */
 static void write_file(struct mrt_model *model, struct mrt_baseline *baselines, size_t count,
                        struct blob *file)
 {
@@ -43,77 +71,55 @@ static void write_file(struct mrt_model *model, struct mrt_baseline *baselines, 
     mrt_file_write(model, baselines, count, file->bytes);
 }
 
-static void add_baselines(struct mrt_model *model, const struct dataset *dataset,
-                          const struct scaling *scaling, struct progress *progress,
-                          struct blob *file)
+static void make_model(struct draft *draft, struct blob *file)
 {
-    struct mrt_detector **detectors = must_alloc(dataset->count, sizeof(void *));
-    struct mrt_baseline *baselines = must_alloc(dataset->count, sizeof *baselines);
-    size_t count = 0;
-    progress_begin(progress, "calibrating", dataset->count);
-    for (size_t node = 0; node < dataset->count && !progress->stopped; node++) {
-        const struct series *series = &dataset->series[node];
-        if (series->count >= BASELINE_MIN_SAMPLES) {
-            detectors[node] = fit_baseline(model, series, &scaling->series[node]);
-            baselines[count] = mrt_detector_baseline(detectors[node], series->node);
-            count += baselines[count].usual.scores != 0;
-        }
-        progress_update(progress, node + 1);
-    }
-    if (!progress->stopped) {
-        if (count < dataset->count)
-            log_line("%zu of %zu nodes have too few samples for a baseline (%d); each will warm up "
-                     "its own",
-                     dataset->count - count, dataset->count, BASELINE_MIN_SAMPLES);
-        write_file(model, baselines, count, file);
-    }
-    for (size_t node = 0; node < dataset->count; node++)
-        free(detectors[node]);
-    free(detectors);
+    const struct training *training = draft->training;
+    begin_model(draft);
+    find_structure(draft);
+    /* What was blanked had bent the scales and the clusters too. */
+    if (!(training->without & NO_REFINE) && draft_refine(draft))
+        find_structure(draft);
+    log_line("%u metrics make %u channels; %zu segments show %u job patterns", draft->model.metrics,
+             draft->model.shape.channels, draft->segment_count, draft->model.pattern_count - 1);
+    draft_profile_patterns(draft);
+    draft_fit_networks(draft);
+
+    struct mrt_baseline *baselines = must_alloc(draft->dataset->count, sizeof *baselines);
+    const size_t fitted = draft_calibrate(draft, baselines);
+    const size_t count = keep_other_baselines(training->base, &baselines, fitted);
+    if (!training->progress->stopped)
+        write_file(&draft->model, baselines, count, file);
     free(baselines);
 }
 
-bool train_model(const struct dataset *dataset, uint64_t seed, struct progress *progress,
-                 struct blob *file, struct fault *why)
+bool train_model(struct dataset *dataset, const struct training *training, struct blob *file,
+                 struct fault *why)
 {
     const size_t samples = dataset_samples(dataset);
     if (samples < DATASET_MIN_SAMPLES)
         return FAIL(why, "gather more first",
                     "there are %zu samples, and training needs at least %d", samples,
                     DATASET_MIN_SAMPLES);
-    log_line("training on %zu samples of %zu metrics from %zu node%s", samples,
-             dataset->metrics.count, dataset->count, dataset->count == 1 ? "" : "s");
+    if (training->base && !mrt_model_suits(&training->base->model, dataset->interval_ms, why)) {
+        why->remedy = "train a new model instead of updating it";
+        return false;
+    }
+    log_line("%s %zu samples of %zu metrics from %zu node%s",
+             training->base ? "updating with" : "training on", samples, dataset->metrics.count,
+             dataset->count, dataset->count == 1 ? "" : "s");
     /* The matrices are too small to gain from threads, and their number would change the sums. */
     openblas_set_num_threads(1);
 
-    struct random random = {seed};
-    struct scaling scaling;
-    struct transformer net;
-    scaling_fit(&scaling, dataset);
-    transformer_init(&net, mrt_default_shape(dataset->metrics.count), &random);
-    const struct fit_result loss = fit_network(&net, dataset, &scaling, &random, progress);
-
-    size_t names_bytes;
-    char *names = metrics_to_run(&dataset->metrics, &names_bytes);
-    struct mrt_model model = {
-        .samples = samples,
-        .interval_ms = (uint32_t)dataset->interval_ms,
-        .tuning = mrt_default_tuning,
-        .names_bytes = (uint32_t)names_bytes,
-        .names = names,
-        .kinds = scaling.kinds,
-        .scales = scaling.typical,
-    };
-    struct tape memory = {0};
-    quantize(&net, &model, &memory);
-    add_baselines(&model, dataset, &scaling, progress, file);
-    tape_free(&memory);
-    free(names);
-    transformer_free(&net);
-    scaling_free(&scaling);
-    if (progress->stopped)
+    struct draft draft = {dataset, training, {training->seed}};
+    NEW(draft.views, dataset->count);
+    make_model(&draft, file);
+    for (size_t node = 0; node < dataset->count; node++)
+        free(draft.views[node].channels);
+    free(draft.views);
+    free(draft.segments);
+    tape_free(&draft.memory);
+    if (training->progress->stopped)
         return FAIL(why, "nothing was changed", "training was interrupted");
-    log_line("loss on held-back samples: %.4f, from %.4f untrained", loss.trained, loss.untrained);
 
     struct mrt_file check;
     if (mrt_file_read(&check, file->bytes, file->size, why))

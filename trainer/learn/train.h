@@ -1,13 +1,31 @@
-/* From samples to a model file: scale, learn, quantize, then fit each node's baseline. */
+/* From samples to a model file. docs/detection.md describes the steps. */
 #ifndef TRAINER_LEARN_TRAIN_H
 #define TRAINER_LEARN_TRAIN_H
 
+#include "model_rt/file.h"
 #include "proto/host/files.h"
 #include "trainer/dataset.h"
 #include "trainer/progress.h"
 
-/* The same samples and seed give the same bytes on one machine. The caller frees `file`. */
-bool train_model(const struct dataset *dataset, uint64_t seed, struct progress *progress,
-                 struct blob *file, struct fault *why);
+#define DEFAULT_FALSE_ALERTS 0.2
+
+enum { MAX_SHARED_BYTES = 1 << 20 };
+
+/* Parts that can be left out, to measure what each is worth. */
+enum { NO_REFINE = 1, NO_REDUCTION = 2, NO_WEIGHTS = 4, NO_LEVEL = 8, NO_NETWORK = 16 };
+
+struct training {
+    uint64_t seed;
+    double false_alerts; /* a node-day */
+    size_t patterns;     /* 0 chooses by silhouette */
+    unsigned without;
+    const struct mrt_file *base; /* to update; the dataset then has its metrics */
+    struct progress *progress;
+};
+
+/* The same samples and settings give the same bytes on one machine. Blanks the samples that it
+ * finds anomalous. The caller frees `file`. */
+bool train_model(struct dataset *dataset, const struct training *training, struct blob *file,
+                 struct fault *why);
 
 #endif

@@ -8,10 +8,10 @@ static void take_weights(struct transformer *net, struct random *random)
 {
     const struct mrt_shape *s = &net->shape;
     struct weights *weights = &net->weights;
-    net->carry = weights_take(weights, 1, s->metrics);
-    for (size_t i = 0; net->carry.value && i < s->metrics; i++)
+    net->carry = weights_take(weights, 1, s->channels);
+    for (size_t i = 0; net->carry.value && i < s->channels; i++)
         net->carry.value[i] = (real)0.5;
-    net->embed = weights_take_dense(weights, s->width, s->metrics, 1, random);
+    net->embed = weights_take_dense(weights, s->width, s->channels, 1, random);
     for (size_t i = 0; i < s->layers; i++) {
         struct transformer_layer *layer = &net->layers[i];
         layer->qkv = weights_take_dense(weights, 3 * (size_t)s->width, s->width, 0.7, random);
@@ -22,7 +22,7 @@ static void take_weights(struct transformer *net, struct random *random)
             layer->down[e] = weights_take_dense(weights, s->width, s->hidden, 0.3, random);
         }
     }
-    net->head = weights_take_dense(weights, s->metrics, s->width, 0.02, random);
+    net->head = weights_take_dense(weights, s->channels, s->width, 0.02, random);
 }
 
 void transformer_init(struct transformer *net, struct mrt_shape shape, struct random *random)

@@ -1,8 +1,10 @@
 #include "trainer/store/models.h"
 
 #include "model_rt/file.h"
+#include "model_rt/part.h"
 #include "proto/host/clock.h"
 #include "proto/host/log.h"
+#include "trainer/alloc.h"
 #include "trainer/frame.h"
 #include "trainer/keys.h"
 #include "trainer/metrics.h"
@@ -28,7 +30,7 @@ static bool add_parts(struct sql *sql, const struct mrt_file *file, const char *
     const int64_t version = SQL_RUN(
         sql, "INSERT INTO models VALUES (NULL, ?, ?, ?, ?, ?, ?, 0, ?, ?) RETURNING version",
         SQL_INT(model->id), SQL_INT(clock_wall_ms()), SQL_TEXT(origin), SQL_INT(model->samples),
-        SQL_INT(model->shape.metrics), SQL_INT(model->interval_ms),
+        SQL_INT(model->metrics), SQL_INT(model->interval_ms),
         SQL_BLOB(file->shared.bytes, file->shared.size), SQL_BLOB(signature.bytes, signature.size));
     struct mrt_baseline baseline;
     for (struct mrt_span part = {0}; mrt_file_next(file, &part, &baseline);) {
@@ -50,7 +52,7 @@ static bool suits_fleet(struct sql *sql, const struct mrt_model *model, struct f
         metrics_add_run(&sent, sql_slice(row, 0).bytes, sql_slice(row, 0).size);
     bool any = !sent.count;
     const char *name = model->names;
-    for (size_t i = 0; i < model->shape.metrics; i++, name = mrt_next_name(name))
+    for (size_t i = 0; i < model->metrics; i++, name = mrt_next_name(name))
         any |= metrics_find(&sent, name) != METRIC_NOT_FOUND;
     metrics_free(&sent);
     return any || FAIL(why, "train it on this fleet's samples",
@@ -96,6 +98,27 @@ uint64_t store_current_model(struct store *store)
 {
     return (uint64_t)sql_first_int(&store->sql,
                                    sql_query(&store->sql, "SELECT id FROM current_model", NULL));
+}
+
+struct blob store_trained_file(struct store *store)
+{
+    struct blob file = {NULL, MRT_PART_HEADER_BYTES};
+    sqlite3_stmt *row = sql_query(
+        &store->sql,
+        "WITH own AS (SELECT * FROM current_model WHERE origin = 'trained') SELECT part FROM own"
+        " UNION ALL SELECT b.part FROM own JOIN baselines b USING (version)",
+        NULL);
+    while (sql_next(&store->sql, row)) {
+        const struct slice part = sql_slice(row, 0);
+        file.bytes = must_resize(file.bytes, file.size + part.size, 1);
+        if (part.size)
+            memcpy(file.bytes + file.size, part.bytes, part.size);
+        file.size += part.size;
+    }
+    file.size = file.bytes ? mrt_part_seal(&(struct mrt_cursor){.out = file.bytes, .at = file.size},
+                                           MRT_PART_FILE)
+                           : 0;
+    return file;
 }
 
 struct blob store_model_for(struct store *store, const char *node)

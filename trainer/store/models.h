@@ -13,6 +13,9 @@ bool store_rollback(struct store *store, struct fault *why);
 /* The current model's ID, or 0. Check the store's `sql` afterwards. */
 uint64_t store_current_model(struct store *store);
 
+/* The current model's file, if this trainer trained it; otherwise empty. Check likewise. */
+struct blob store_trained_file(struct store *store);
+
 /* The current model as `node` should get it, framed; empty if there is none. Check likewise. */
 struct blob store_model_for(struct store *store, const char *node);
 

@@ -41,13 +41,14 @@ static struct series *series_of(struct dataset *dataset, size_t earlier_stores_c
 static void add_window(struct dataset *dataset, struct series *series, const picket_Window *window,
                        const char *names, size_t metrics)
 {
-    size_t places[MRT_MAX_METRICS];
+    size_t places[WIRE_MAX_METRICS];
     for (size_t i = 0; i < metrics; i++, names = mrt_next_name(names))
         places[i] = metrics_find(&dataset->metrics, names);
     for (size_t sample = 0; sample < window_samples(window); sample++) {
         float *values = dataset_add_sample(dataset, series, window_time(window, sample));
         for (size_t i = 0; i < metrics; i++)
-            values[places[i]] = window_value(window, sample, i);
+            if (places[i] != METRIC_NOT_FOUND)
+                values[places[i]] = window_value(window, sample, i);
     }
 }
 
@@ -80,12 +81,14 @@ static void add_windows(struct sql *sql, struct dataset *dataset, size_t capacit
 bool stores_to_dataset(struct store *stores, size_t count, struct dataset *dataset,
                        struct fault *why)
 {
+    const bool given_metrics = dataset->metrics.count != 0;
     for (size_t i = 0; i < count; i++) {
         sql_script(&stores[i].sql,
                    "BEGIN"); /* windows that arrive meanwhile may have other metrics */
         if (!dataset->interval_ms)
             dataset->interval_ms = commonest_interval(&stores[i].sql);
-        add_metrics(&stores[i].sql, dataset);
+        if (!given_metrics)
+            add_metrics(&stores[i].sql, dataset);
     }
     metrics_sort(&dataset->metrics);
     bool ok = dataset_check_metrics(dataset, why);

@@ -25,9 +25,9 @@ static bool vet_names(const picket_Report *report, size_t metrics, struct fault 
     const char *names = run.bytes;
     if (!run.size)
         return true;
-    if (names[run.size - 1] != '\0' || metrics > MRT_MAX_METRICS)
+    if (names[run.size - 1] != '\0' || metrics > WIRE_MAX_METRICS)
         return FAIL(why, REMEDY, "the metric names are cut short, or more than %d",
-                    MRT_MAX_METRICS);
+                    WIRE_MAX_METRICS);
     for (const char *name = names; name < names + run.size; name = mrt_next_name(name)) {
         if (!*name || strlen(name) >= sizeof((picket_Cause){0}).metric)
             return FAIL(why, REMEDY, "a metric's name is empty or too long");

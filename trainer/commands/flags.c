@@ -1,0 +1,39 @@
+#include "trainer/commands/flags.h"
+
+/* 0 if the flag was not given, otherwise 1 or 2. */
+static int choice(const struct call *call, const char *flag, const char *value, const char *first,
+                  const char *second)
+{
+    if (value && strcasecmp(value, first) != 0 && strcasecmp(value, second) != 0)
+        cli_refuse(call, "--%s is \"%s\"; write %s or %s", flag, value, first, second);
+    return !value ? 0 : strcasecmp(value, first) == 0 ? 1 : 2;
+}
+
+struct history_source source_from_flags(const struct call *call, const char *path,
+                                        struct history_flags flags)
+{
+    static const enum date_order orders[] = {ORDER_UNKNOWN, ORDER_DMY, ORDER_MDY};
+    static const char marks[] = {'\0', '.', ','};
+    return (struct history_source){
+        path,
+        flags.jobs,
+        {orders[choice(call, "date-order", flags.date_order, "dmy", "mdy")],
+         marks[choice(call, "decimal", flags.decimal, "point", "comma")]}};
+}
+
+struct training training_from_flags(struct learning_flags flags, struct progress *progress)
+{
+    return (struct training){
+        .seed = (uint64_t)flags.seed,
+        .false_alerts = flags.false_alerts > 0 ? flags.false_alerts : DEFAULT_FALSE_ALERTS,
+        .patterns = (size_t)flags.patterns,
+        .without = flags.no_refine ? NO_REFINE : 0,
+        .progress = progress,
+    };
+}
+
+bool read_model_file(const char *path, struct blob *bytes, struct mrt_file *file, struct fault *why)
+{
+    return file_read(path, MRT_MAX_FILE_BYTES, bytes, why) &&
+           (mrt_file_read(file, bytes->bytes, bytes->size, why) || FAIL_IN(why, path));
+}

@@ -1,0 +1,46 @@
+/* Flags that several commands share: how to read history, and how to learn. */
+#ifndef TRAINER_COMMANDS_FLAGS_H
+#define TRAINER_COMMANDS_FLAGS_H
+
+#include "proto/host/cli.h"
+#include "trainer/history/history.h"
+#include "trainer/learn/train.h"
+
+struct history_flags {
+    const char *jobs, *date_order, *decimal;
+};
+
+/* Zero is each one's default. */
+struct learning_flags {
+    double false_alerts;
+    int64_t patterns, seed;
+    bool no_refine;
+};
+
+/* clang-format off */
+#define HISTORY_OPTIONS(flags) \
+    {"jobs", OPTION_TEXT, &(flags).jobs, "FILE", "the history's jobs, from `sacct --parsable2`"}, \
+    {"date-order", OPTION_TEXT, &(flags).date_order, "dmy|mdy", "how to read 03/04/2026"}, \
+    {"decimal", OPTION_TEXT, &(flags).decimal, "point|comma", "how to read 1,234"}
+
+#define LEARNING_OPTIONS(flags) \
+    {"false-alerts", OPTION_NUMBER, &(flags).false_alerts, "RATE", \
+     "that you will bear, per node-day (default 0.2)", 0, 1000, .above_least = true}, \
+    {"patterns", OPTION_COUNT, &(flags).patterns, "N", \
+     "kinds of job to cluster into; 1 for none (default: by silhouette)", 1, MRT_MAX_PATTERNS - 1}, \
+    {"no-refine", OPTION_SWITCH, &(flags).no_refine, NULL, "also learn from what looks anomalous"}, \
+    {"seed", OPTION_COUNT, &(flags).seed, "N", "the same seed gives the same model (default 0)", \
+     0, INT64_MAX}
+/* clang-format on */
+
+/* Exits on a wrong value. */
+struct history_source source_from_flags(const struct call *call, const char *path,
+                                        struct history_flags flags);
+
+struct training training_from_flags(struct learning_flags flags, struct progress *progress);
+
+/* Reads and checks a model file. The caller frees `bytes`, also after a failure. */
+bool read_model_file(const char *path, struct blob *bytes, struct mrt_file *file,
+                     struct fault *why);
+
+#endif

@@ -1,0 +1,138 @@
+/* Each node's baseline and thresholds. The agent's own detector runs over the node's samples, so
+ * they describe the quantized networks. Thresholds come from samples that neither the networks nor
+ * the baseline had learned from. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "model_rt/detector.h"
+#include "proto/host/clock.h"
+#include "proto/host/log.h"
+#include "trainer/alloc.h"
+#include "trainer/learn/draft.h"
+#include "trainer/learn/threshold.h"
+
+/* A node with fewer samples does as well by warming up on its own. */
+enum { BASELINE_MIN_SAMPLES = 2 * MRT_WARM_UP_SAMPLES };
+
+/* While the real one is being found, and for job records where the history had none. */
+#define PROVISIONAL_THRESHOLD 2.0F
+
+static struct mrt_detector *new_detector(const struct mrt_model *model,
+                                         const struct mrt_baseline *baseline)
+{
+    return mrt_detector_init(must_alloc(mrt_detector_bytes(model), 1), model, baseline,
+                             mrt_kernel_pick(mrt_cpu_features()));
+}
+
+static void run(struct mrt_detector *detector, const struct series *series, size_t first,
+                size_t end, enum mrt_mode mode, struct trace *trace)
+{
+    for (size_t i = first; i < end; i++) {
+        const struct mrt_verdict verdict =
+            mrt_detector_step(detector, series->times[i],
+                              mode == MRT_WITH_JOBS ? series->jobs[i] : MRT_NO_JOB_RECORDS,
+                              series->values + i * detector->model->metrics);
+        if (trace && !isnan(verdict.score)) {
+            trace->scores[trace->count] = verdict.score;
+            trace->instants[trace->count++] = verdict.instant;
+        }
+    }
+}
+
+static void trace_held(struct draft *draft, size_t node, const struct mrt_usual *fitted,
+                       enum mrt_mode mode, struct trace *trace)
+{
+    const struct series *series = &draft->dataset->series[node];
+    const size_t first = draft->views[node].held_from;
+    struct mrt_baseline baseline = mrt_usual_view(fitted, series->node);
+    for (size_t i = 0; i < MRT_MODES; i++)
+        baseline.thresholds[i] = PROVISIONAL_THRESHOLD;
+    struct mrt_detector *detector = new_detector(&draft->model, &baseline);
+    DRAFT_NEW(draft, trace->scores, series->count - first);
+    DRAFT_NEW(draft, trace->instants, series->count - first);
+    run(detector, series, first, series->count, mode, trace);
+    free(detector);
+}
+
+static const float *keep(struct draft *draft, const float *floats, size_t count)
+{
+    return memcpy(tape_alloc(&draft->memory, count, sizeof *floats), floats,
+                  count * sizeof *floats);
+}
+
+static struct mrt_baseline fit_node(struct draft *draft, size_t node,
+                                    struct trace *traces[MRT_MODES], size_t slot)
+{
+    const struct series *series = &draft->dataset->series[node];
+    const struct view *view = &draft->views[node];
+    const enum mrt_mode best =
+        series->jobs[0] == MRT_NO_JOB_RECORDS ? MRT_WITHOUT_JOBS : MRT_WITH_JOBS;
+    struct mrt_detector *detector = new_detector(&draft->model, NULL);
+    mrt_detector_fit(detector, view->center, view->scale);
+    run(detector, series, 0, view->held_from, best, NULL);
+    for (enum mrt_mode mode = 0; mode <= best; mode++)
+        trace_held(draft, node, &detector->usual, mode, &traces[mode][slot]);
+    run(detector, series, view->held_from, series->count, best, NULL);
+
+    struct mrt_baseline baseline = mrt_usual_view(&detector->usual, series->node);
+    baseline.center = view->center;
+    baseline.scale = view->scale;
+    baseline.mean = keep(draft, baseline.mean, baseline.channels);
+    baseline.level_cov = keep(draft, baseline.level_cov, mrt_triangle(baseline.channels));
+    baseline.residual_cov = keep(draft, baseline.residual_cov, mrt_triangle(baseline.channels));
+    free(detector);
+    return baseline;
+}
+
+static void set_thresholds(struct draft *draft, enum mrt_mode mode, struct trace *traces,
+                           struct mrt_baseline *baselines, size_t count)
+{
+    struct mrt_tuning *tuning = &draft->model.tuning;
+    const double day = (double)DAY_MS / draft->model.interval_ms;
+    const double rate = fmin(draft->training->false_alerts / day, 0.1);
+    const struct calibration result =
+        calibrate(traces, count, &tuning->alerts[mode], rate, mrt_default_tuning.thresholds[mode]);
+    tuning->sigmas = (float)sqrt(-2 * log(rate));
+    const struct mrt_file *base = draft->training->base;
+    tuning->thresholds[mode] = result.samples ? result.threshold
+                               : base         ? base->model.tuning.thresholds[mode]
+                                              : PROVISIONAL_THRESHOLD;
+    for (size_t i = 0; i < count; i++)
+        baselines[i].thresholds[mode] =
+            result.samples ? traces[i].threshold : tuning->thresholds[mode];
+    if (!result.samples)
+        return;
+    log_line("threshold %s job records: %.2f, for %g false alerts a node-day; it raises %zu in "
+             "%.3g held-back node-days%s",
+             mode == MRT_WITH_JOBS ? "with" : "without", (double)result.threshold,
+             draft->training->false_alerts, result.alerts, (double)result.samples / day,
+             result.extrapolated ? ", too few to show that rate, so it is extrapolated" : "");
+}
+
+size_t draft_calibrate(struct draft *draft, struct mrt_baseline *baselines)
+{
+    const size_t nodes = draft->dataset->count;
+    struct progress *progress = draft->training->progress;
+    struct trace *traces[MRT_MODES];
+    for (size_t mode = 0; mode < MRT_MODES; mode++)
+        DRAFT_NEW(draft, traces[mode], nodes);
+    size_t count = 0;
+    progress_begin(progress, "calibrating", nodes);
+    for (size_t node = 0; node < nodes && !progress->stopped; node++) {
+        if (draft->dataset->series[node].count >= BASELINE_MIN_SAMPLES) {
+            baselines[count] = fit_node(draft, node, traces, count);
+            count += baselines[count].samples != 0;
+        }
+        progress_update(progress, node + 1);
+    }
+    if (progress->stopped)
+        return 0;
+    if (count < nodes)
+        log_line(
+            "%zu of %zu nodes have too few samples for a baseline (%d); each will warm up its own",
+            nodes - count, nodes, BASELINE_MIN_SAMPLES);
+    for (enum mrt_mode mode = 0; mode < MRT_MODES; mode++)
+        set_thresholds(draft, mode, traces[mode], baselines, count);
+    return count;
+}

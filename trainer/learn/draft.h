@@ -1,0 +1,66 @@
+/* A model in the making, and the steps that make it. train.c calls them in order. */
+#ifndef TRAINER_LEARN_DRAFT_H
+#define TRAINER_LEARN_DRAFT_H
+
+#include "trainer/learn/random.h"
+#include "trainer/learn/tape.h"
+#include "trainer/learn/train.h"
+
+/* One node's samples as the model sees them. */
+struct view {
+    float *center, *scale; /* a scale of 0 for a metric that the node never gave */
+    float *channels;       /* [samples][channels], NaN where missing */
+    size_t held_from; /* nothing that scores learns from this sample on, until it is calibrated */
+};
+
+/* Some of one node's samples: a segment, or a part of one. */
+struct span {
+    size_t node, first, end;
+    const float *features; /* null if it is too short to be described */
+    size_t pattern;
+    float weight; /* falls with its distance from the pattern's centre */
+};
+
+struct draft {
+    struct dataset *dataset;
+    const struct training *training;
+    struct random random;
+    struct tape memory; /* holds all that the model points to */
+    struct mrt_model model;
+    struct view *views;
+    struct span *segments; /* they cover every sample, in order */
+    size_t segment_count;
+};
+
+#define DRAFT_NEW(draft, pointer, count)                                                           \
+    ((pointer) = tape_zeros(&(draft)->memory, count, sizeof *(pointer)))
+
+static inline const float *draft_row(const struct draft *draft, size_t node, size_t sample)
+{
+    return draft->views[node].channels + sample * draft->model.shape.channels;
+}
+
+/* scaling.c: what is scored of each metric; each node's centres and scales; its channels. */
+void draft_choose_kinds(struct draft *draft);
+float draft_noise_floor(const struct draft *draft, size_t metric); /* 0 if it is not known */
+void draft_scale(struct draft *draft);
+void draft_standardise(const struct draft *draft, size_t node, size_t sample, float *standard);
+void draft_project(struct draft *draft);
+
+/* reduce.c: which metrics share a channel. */
+void draft_reduce(struct draft *draft);
+
+/* patterns.c: segments, and their clusters. profile.c: what is usual within each pattern. */
+void draft_find_patterns(struct draft *draft);
+void draft_profile_patterns(struct draft *draft);
+
+/* refine.c: blanks the samples that look anomalous. Returns how many. */
+size_t draft_refine(struct draft *draft);
+
+/* fit.c: a network for each pattern. */
+void draft_fit_networks(struct draft *draft);
+
+/* calibrate.c: each node's baseline and thresholds. Returns how many nodes have one. */
+size_t draft_calibrate(struct draft *draft, struct mrt_baseline *baselines);
+
+#endif

@@ -1,0 +1,185 @@
+/* Cuts each node's samples into segments, and clusters those into patterns by how they begin. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "model_rt/segment.h"
+#include "trainer/alloc.h"
+#include "trainer/learn/cluster.h"
+#include "trainer/learn/draft.h"
+#include "trainer/learn/statistics.h"
+
+enum {
+    MOST_CLUSTERED = 512, /* segments; the rest are matched to what those show */
+    CENTRE_MEMBERS = 10,
+};
+
+/* In squared feature distance: jobs nearer than this are of one kind, whatever the silhouette. */
+#define LEAST_RADIUS 0.1F
+
+static size_t feature_count(const struct draft *draft)
+{
+    return (size_t)draft->model.shape.channels * MRT_FEATURES;
+}
+
+static bool is_blank(const float *row, size_t n)
+{
+    while (n && isnan(row[n - 1]))
+        n--;
+    return !n;
+}
+
+static void cut_node(struct draft *draft, size_t node)
+{
+    const struct series *series = &draft->dataset->series[node];
+    const size_t n = draft->model.shape.channels, bytes = feature_count(draft) * sizeof(float);
+    float memory[(MRT_PREFIX_SAMPLES + MRT_FEATURES + 1) * MRT_MAX_CHANNELS] = {0};
+    struct mrt_segment segment;
+    mrt_segment_lay_out(&segment, n, &(struct mrt_arena){(uint8_t *)memory, 0});
+    for (size_t sample = 0; sample < series->count; sample++) {
+        const float *row = draft_row(draft, node, sample);
+        const enum mrt_turn turn =
+            is_blank(row, n) ? MRT_GOES_ON : mrt_segment_step(&segment, series->jobs[sample], row);
+        if (!sample || turn == MRT_BEGAN)
+            APPEND(draft->segments, draft->segment_count) =
+                (struct span){node, sample, .weight = 1};
+        struct span *span = &draft->segments[draft->segment_count - 1];
+        span->end = sample + 1;
+        if (turn == MRT_DESCRIBED)
+            span->features = memcpy(tape_alloc(&draft->memory, bytes, 1), segment.features, bytes);
+    }
+}
+
+/* Scaled across segments, but not so far that noise counts as much as a real difference. Twelve
+ * samples give a good mean and rough other features, so the mean counts most. */
+static void scale_features(struct draft *draft)
+{
+    float *scales;
+    draft->model.feature_scales = DRAFT_NEW(draft, scales, feature_count(draft));
+    for (size_t i = 0; i < feature_count(draft); i++) {
+        struct moments moments = {0};
+        for (size_t s = 0; s < draft->segment_count; s++)
+            moments_add(&moments,
+                        draft->segments[s].features ? draft->segments[s].features[i] : NAN);
+        scales[i] =
+            (i % MRT_FEATURES ? 0.25F : 1) / fmaxf((float)moments_deviation(&moments), 0.5F);
+    }
+}
+
+/* Of the members that are no further than `limit` from `around`, or of all if that is null. */
+static float *mean_features(struct draft *draft, const float **members, size_t count,
+                            const float *around, float limit)
+{
+    struct moments *moments = must_alloc(feature_count(draft), sizeof *moments);
+    for (size_t m = 0; m < count; m++)
+        if (!around || mrt_feature_distance(&draft->model, members[m], around) <= limit)
+            for (size_t i = 0; i < feature_count(draft); i++)
+                moments_add(&moments[i], members[m][i]);
+    float *mean = DRAFT_NEW(draft, mean, feature_count(draft));
+    for (size_t i = 0; i < feature_count(draft); i++)
+        mean[i] = (float)moments[i].mean;
+    free(moments);
+    return mean;
+}
+
+static float distance_quantile(const struct draft *draft, const float **members, size_t count,
+                               const float *from, double share)
+{
+    float distances[MOST_CLUSTERED];
+    for (size_t m = 0; m < count; m++)
+        distances[m] = mrt_feature_distance(&draft->model, members[m], from);
+    return quantile(distances, count, fmin(share, 1));
+}
+
+static void add_pattern(struct draft *draft, const float **members, size_t count)
+{
+    const float *mean = mean_features(draft, members, count, NULL, 0);
+    const float nearest = distance_quantile(draft, members, count, mean,
+                                            (CENTRE_MEMBERS - 1.0) / (double)(count - 1));
+    const float *centre = mean_features(draft, members, count, mean, nearest);
+    /* A few members lie closer to their own centre than the next job will. */
+    const float spread = distance_quantile(draft, members, count, centre, 0.75) *
+                         (float)(count + 1) / (float)(count - 1);
+    draft->model.patterns[draft->model.pattern_count++] =
+        (struct mrt_pattern){.centre = centre, .radius = fmaxf(2 * spread, LEAST_RADIUS)};
+}
+
+static bool has_room(struct mrt_model model)
+{
+    return ++model.pattern_count <= MRT_MAX_PATTERNS &&
+           mrt_model_write(&model, NULL) <= MAX_SHARED_BYTES;
+}
+
+/* The largest clusters first, while the model has room. */
+static void add_clusters(struct draft *draft, const float **features, size_t count)
+{
+    const struct training *training = draft->training;
+    float *distances = must_alloc(count * count, sizeof *distances);
+    size_t labels[MOST_CLUSTERED], sizes[MOST_CLUSTERED] = {0};
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; j < i; j++)
+            distances[i * count + j] = distances[j * count + i] =
+                sqrtf(mrt_feature_distance(&draft->model, features[i], features[j]));
+    const size_t clusters = cluster(distances, count, training->base ? 0 : training->patterns,
+                                    sqrtf(2 * LEAST_RADIUS), labels);
+    free(distances);
+    if (clusters == 1 && !training->base) /* that is the general pattern */
+        return;
+
+    for (size_t i = 0; i < count; i++)
+        sizes[labels[i]]++;
+    while (has_room(draft->model)) {
+        size_t largest = 0, size = 0;
+        for (size_t label = 0; label < count; label++)
+            largest = sizes[label] > sizes[largest] ? label : largest;
+        if (sizes[largest] < CLUSTER_LEAST_MEMBERS)
+            break;
+        const float *members[MOST_CLUSTERED];
+        for (size_t i = 0; i < count; i++)
+            if (labels[i] == largest)
+                members[size++] = features[i];
+        add_pattern(draft, members, size);
+        sizes[largest] = 0;
+    }
+}
+
+/* As a node would. Returns how many described segments match nothing. */
+static size_t match_all(struct draft *draft)
+{
+    size_t unmatched = 0;
+    for (struct span *span = draft->segments; span < draft->segments + draft->segment_count;
+         span++) {
+        span->pattern = span->features ? mrt_match(&draft->model, span->features) : 0;
+        const struct mrt_pattern *pattern = &draft->model.patterns[span->pattern];
+        if (span->pattern)
+            span->weight =
+                1 / (1 + 2 * mrt_feature_distance(&draft->model, span->features, pattern->centre) /
+                             pattern->radius);
+        unmatched += span->features && !span->pattern;
+    }
+    return unmatched;
+}
+
+void draft_find_patterns(struct draft *draft)
+{
+    const struct mrt_file *base = draft->training->base;
+    draft->segment_count = 0;
+    for (size_t node = 0; node < draft->dataset->count; node++)
+        cut_node(draft, node);
+    draft->model.pattern_count = base ? base->model.pattern_count : 1;
+    if (!base) {
+        scale_features(draft);
+        draft->model.patterns[0].centre = mean_features(draft, NULL, 0, NULL, 0);
+    }
+    const size_t unmatched = match_all(draft);
+    if (draft->training->patterns == 1 || unmatched < CLUSTER_LEAST_MEMBERS)
+        return;
+
+    const float *features[MOST_CLUSTERED];
+    size_t count = 0, seen = 0;
+    for (const struct span *span = draft->segments; span < draft->segments + draft->segment_count;
+         span++)
+        if (span->features && !span->pattern && seen++ * MOST_CLUSTERED >= count * unmatched)
+            features[count++] = span->features;
+    add_clusters(draft, features, count);
+    match_all(draft);
+}

@@ -1,0 +1,229 @@
+/* Refine: nobody's history is clean. An autoencoder reconstructs anomalous windows worst early in
+ * its training, before it has learned them by heart. Round by round, the worst are dropped. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "model_rt/maths.h"
+#include "proto/host/log.h"
+#include "proto/host/text.h"
+#include "trainer/alloc.h"
+#include "trainer/learn/draft.h"
+#include "trainer/learn/statistics.h"
+#include "trainer/learn/vae.h"
+
+enum {
+    WINDOW = 16,
+    STATISTICS = 3, /* of each channel in a window: its quartiles, which one spike leaves alone */
+    LEAST_WINDOWS = 24,
+    ROUNDS = 5,
+    EPOCHS = 24,
+    EPOCH_BATCHES = 32, /* at most */
+    BATCH = 64,
+};
+
+#define KEPT_SHARE 0.95
+#define SETTLED 0.05
+#define MOST_DROPPED 0.2
+
+/* Each round drops its 5% even from clean history. At the end, a window stays out only if it is
+ * this far above the cutoff of the last autoencoder, which never saw it. */
+#define CLEARLY_OUT 3.0F
+
+struct window {
+    size_t node, first, end, group;
+    float error;
+    bool out;
+};
+
+struct refinery {
+    struct draft *draft;
+    struct window *windows;
+    size_t count, width;
+    float *features; /* [count][width] */
+    float cutoffs[MRT_MAX_PATTERNS];
+};
+
+static void describe(const struct draft *draft, const struct window *window, float *features)
+{
+    for (size_t i = 0; i < draft->model.shape.channels; i++, features += STATISTICS) {
+        float values[2 * WINDOW];
+        size_t count = 0;
+        for (size_t sample = window->first; sample < window->end; sample++)
+            if (!isnan(draft_row(draft, window->node, sample)[i]))
+                values[count++] = draft_row(draft, window->node, sample)[i];
+        if (count) {
+            features[0] = quantile(values, count, 0.5);
+            features[1] = quantile(values, count, 0.25) - features[0];
+            features[2] = quantile(values, count, 0.75) - features[0];
+        }
+    }
+}
+
+/* With job records each pattern is filtered apart, so that a rare healthy job survives. Without
+ * them, a cluster may just as well be a fault that recurs. */
+static void cut_windows(struct refinery *r)
+{
+    const struct draft *draft = r->draft;
+    for (const struct span *span = draft->segments; span < draft->segments + draft->segment_count;
+         span++) {
+        const size_t group =
+            draft->dataset->series[span->node].jobs[span->first] ? span->pattern : 0;
+        const size_t length = span->end - span->first,
+                     parts = (length + WINDOW / 2) / WINDOW + (length < WINDOW / 2);
+        for (size_t i = 0; i < parts; i++)
+            APPEND(r->windows, r->count) =
+                (struct window){span->node, span->first + i * length / parts,
+                                span->first + (i + 1) * length / parts, group};
+    }
+    r->width = (size_t)draft->model.shape.channels * STATISTICS;
+    NEW(r->features, r->count * r->width);
+    for (size_t i = 0; i < r->count; i++)
+        describe(draft, &r->windows[i], r->features + i * r->width);
+}
+
+static double run_epoch(struct refinery *r, struct vae *vae, struct tape *tape)
+{
+    const size_t wanted = r->count / BATCH + 4,
+                 batches = wanted < EPOCH_BATCHES ? wanted : EPOCH_BATCHES;
+    double total = 0;
+    for (size_t batch = 0; batch < batches; batch++) {
+        tape_reset(tape);
+        struct tensor *x = tape_constant(tape, BATCH, r->width);
+        for (size_t row = 0; row < BATCH;) {
+            const size_t pick = random_below(&r->draft->random, r->count);
+            if (!r->windows[pick].out)
+                memcpy(x->value + row++ * r->width, r->features + pick * r->width,
+                       r->width * sizeof(float));
+        }
+        const struct tensor *loss = vae_loss(vae, tape, x, &r->draft->random);
+        tape_backward(tape, loss);
+        weights_update(&vae->weights, 2e-3);
+        total += loss->value[0];
+    }
+    return total / (double)batches;
+}
+
+/* Trains, goes back to the knee of the loss curve, and measures every window's error there. */
+static void measure_errors(struct refinery *r)
+{
+    struct vae vae;
+    struct tape tape = {0};
+    vae_init(&vae, r->width, &r->draft->random);
+    const size_t size = vae.weights.count;
+    float *snapshots = must_alloc(EPOCHS * size, sizeof *snapshots);
+    double losses[EPOCHS];
+    for (size_t epoch = 0; epoch < EPOCHS; epoch++) {
+        losses[epoch] = run_epoch(r, &vae, &tape);
+        memcpy(snapshots + epoch * size, vae.weights.value, size * sizeof *snapshots);
+    }
+    memcpy(vae.weights.value, snapshots + knee(losses, EPOCHS) * size, size * sizeof *snapshots);
+
+    for (size_t first = 0; first < r->count; first += BATCH) {
+        const struct tensor x = {r->count - first < BATCH ? r->count - first : BATCH, r->width,
+                                 r->features + first * r->width};
+        tape_reset(&tape);
+        const float *y = vae_reconstruct(&vae, &tape, &x)->value;
+        for (size_t row = 0; row < x.rows; row++) {
+            float squares = 0;
+            for (size_t i = row * r->width; i < (row + 1) * r->width; i++)
+                squares += (y[i] - x.value[i]) * (y[i] - x.value[i]);
+            r->windows[first + row].error = mrt_min(squares / (float)r->width, 1e12F);
+        }
+    }
+    free(snapshots);
+    tape_free(&tape);
+    weights_free(&vae.weights);
+}
+
+/* Of the windows that are still in; of one group, or of all for MRT_MAX_PATTERNS. */
+static float cutoff(const struct refinery *r, size_t group)
+{
+    float *errors = must_alloc(r->count, sizeof *errors);
+    size_t count = 0;
+    for (const struct window *w = r->windows; w < r->windows + r->count; w++)
+        if (!w->out && (w->group == group || group == MRT_MAX_PATTERNS))
+            errors[count++] = w->error;
+    const float limit = quantile(errors, count, KEPT_SHARE);
+    free(errors);
+    return limit;
+}
+
+static void run_rounds(struct refinery *r)
+{
+    struct progress *progress = r->draft->training->progress;
+    progress_begin(progress, "refining", ROUNDS);
+    float last = INFINITY;
+    size_t dropped = 0;
+    for (size_t round = 1; round <= ROUNDS; round++) {
+        measure_errors(r);
+        const float overall = cutoff(r, MRT_MAX_PATTERNS);
+        for (size_t group = 0; group < MRT_MAX_PATTERNS; group++)
+            r->cutoffs[group] = fmaxf(cutoff(r, group), overall);
+        if (fabsf(overall - last) < SETTLED * overall ||
+            (double)dropped + (1 - KEPT_SHARE) * (double)(r->count - dropped) >
+                MOST_DROPPED * (double)r->count ||
+            !progress_update(progress, round))
+            break;
+        for (struct window *w = r->windows; w < r->windows + r->count; w++) {
+            dropped += !w->out && w->error > r->cutoffs[w->group];
+            w->out |= w->error > r->cutoffs[w->group];
+        }
+        last = overall;
+    }
+    progress_update(progress, ROUNDS);
+}
+
+static void drop(struct draft *draft, const struct span *run)
+{
+    const struct series *series = &draft->dataset->series[run->node];
+    for (size_t i = run->first * draft->model.metrics; i < run->end * draft->model.metrics; i++)
+        series->values[i] = NAN;
+    char times[64];
+    struct text out = TEXT_IN(times);
+    text_add_local_time(&out, series->times[run->first]);
+    text_add(&out, " to ");
+    text_add_local_time(&out, series->times[run->end - 1]);
+    log_line("dropped %s, %s (%zu samples)", series->node, times, run->end - run->first);
+}
+
+/* Joins the windows that are out, each grown by `margin`, into runs. Returns their samples. */
+static size_t find_runs(const struct refinery *r, size_t margin, struct span **runs, size_t *count)
+{
+    size_t samples = 0;
+    *count = 0;
+    for (const struct window *w = r->windows; w < r->windows + r->count; w++) {
+        if (!w->out || w->error <= CLEARLY_OUT * r->cutoffs[w->group])
+            continue;
+        const size_t first = w->first > margin ? w->first - margin : 0,
+                     limit = r->draft->dataset->series[w->node].count;
+        if (!*count || (*runs)[*count - 1].node != w->node || (*runs)[*count - 1].end < first)
+            APPEND(*runs, *count) = (struct span){w->node, first, first};
+        struct span *run = &(*runs)[*count - 1];
+        const size_t end = w->end + margin < limit ? w->end + margin : limit;
+        samples += end - run->end;
+        run->end = end;
+    }
+    return samples;
+}
+
+size_t draft_refine(struct draft *draft)
+{
+    struct refinery r = {draft};
+    struct span *runs = NULL;
+    size_t run_count = 0;
+    cut_windows(&r);
+    if (r.count >= LEAST_WINDOWS)
+        run_rounds(&r);
+    /* An anomaly's edges hide in the windows beside it, whose quartiles it does not reach. */
+    size_t dropped = find_runs(&r, WINDOW / 2, &runs, &run_count);
+    if ((double)dropped > MOST_DROPPED * (double)dataset_samples(draft->dataset))
+        dropped = find_runs(&r, 0, &runs, &run_count);
+    for (size_t i = 0; i < run_count; i++)
+        drop(draft, &runs[i]);
+    free(runs);
+    log_line("Refine dropped %zu samples that look anomalous, %.1f%% of all", dropped,
+             100.0 * (double)dropped / (double)dataset_samples(draft->dataset));
+    free(r.windows);
+    free(r.features);
+    return dropped;
+}

@@ -1,0 +1,84 @@
+#include "trainer/learn/threshold.h"
+
+#include <stdlib.h>
+
+#include "model_rt/alert.h"
+#include "trainer/alloc.h"
+#include "trainer/learn/statistics.h"
+
+/* Fewer alerts than this cannot be counted against a rate. */
+#define COUNTABLE 2.0
+
+/* One endless alert is no better than many. */
+#define MOST_TIME_ALERTING 0.08
+
+struct toll {
+    size_t alerts, alerting;
+};
+
+static struct toll toll_at(const struct trace *traces, size_t count,
+                           const struct mrt_alert_rule *rule, float factor)
+{
+    struct toll toll = {0};
+    for (const struct trace *trace = traces; trace < traces + count; trace++) {
+        struct mrt_alert alert = {0};
+        for (size_t i = 0; i < trace->count; i++) {
+            toll.alerts += mrt_alert_step(&alert, rule, trace->scores[i], trace->instants[i],
+                                          factor * trace->threshold) == MRT_OPENED;
+            toll.alerting += alert.open;
+        }
+    }
+    return toll;
+}
+
+/* Puts each node's ordinary score in its `threshold`, drawn halfway to the fleet's, which it
+ * returns. */
+static float find_units(struct trace *traces, size_t count)
+{
+    float *units = must_alloc(count, sizeof *units);
+    size_t scored = 0;
+    for (struct trace *trace = traces; trace < traces + count; trace++) {
+        float *scores = must_alloc(trace->count, sizeof *scores);
+        for (size_t i = 0; i < trace->count; i++)
+            scores[i] = trace->scores[i];
+        trace->threshold = fmaxf(quantile(scores, trace->count, 0.75), 1e-3F);
+        if (trace->count)
+            units[scored++] = trace->threshold;
+        free(scores);
+    }
+    const float fleet = quantile(units, scored, 0.5);
+    for (struct trace *trace = traces; trace < traces + count; trace++)
+        trace->threshold = trace->count ? sqrtf(trace->threshold * fleet) : fleet;
+    free(units);
+    return fleet;
+}
+
+struct calibration calibrate(struct trace *traces, size_t count, const struct mrt_alert_rule *rule,
+                             double rate, float least)
+{
+    struct calibration result = {find_units(traces, count)};
+    for (size_t i = 0; i < count; i++)
+        result.samples += traces[i].count;
+    if (!result.samples)
+        return result;
+
+    /* Down from the top, since the count of alerts falls again once they run together. */
+    const double samples = (double)result.samples, allowed = fmax(rate * samples, COUNTABLE);
+    float factor = 100;
+    while (factor > 1) {
+        const struct toll toll = toll_at(traces, count, rule, 0.97F * factor);
+        if ((double)toll.alerts > allowed || (double)toll.alerting > MOST_TIME_ALERTING * samples)
+            break;
+        factor *= 0.97F;
+    }
+    /* Beyond what the samples show, the tail is taken to fall as a normal one does. */
+    result.extrapolated = rate * samples < COUNTABLE;
+    if (result.extrapolated)
+        factor = 1 + (factor - 1) * (float)sqrt(log(rate) / log(fmin(COUNTABLE / samples, 0.5)));
+
+    for (size_t i = 0; i < count; i++)
+        traces[i].threshold = fmaxf(factor * traces[i].threshold, least);
+    result.threshold = fmaxf(factor * result.threshold, least);
+    result.alerts = toll_at(traces, count, rule, 1).alerts;
+    return result;
+}

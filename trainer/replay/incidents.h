@@ -1,0 +1,38 @@
+/* A replay's alerts, each with what explains it. */
+#ifndef TRAINER_REPLAY_INCIDENTS_H
+#define TRAINER_REPLAY_INCIDENTS_H
+
+#include "model_rt/detector.h"
+#include "proto/host/text.h"
+
+struct incident {
+    const char *node;
+    int64_t start_ms, last_ms;
+    bool open;
+    float peak; /* the highest score, in thresholds */
+    float departure;
+    struct mrt_cause causes[MRT_MAX_CAUSES]; /* at its furthest sample */
+    size_t cause_count;
+};
+
+enum { INCIDENTS_KEPT = 200 };
+
+/* Keeps the worst, in fixed memory. Starts zeroed. */
+struct incidents {
+    struct incident kept[INCIDENTS_KEPT];
+    size_t count; /* of all */
+};
+
+/* Follows the verdict that the detector has just given. Returns whether the incident ended. */
+bool incident_follow(struct incident *incident, const struct mrt_detector *detector,
+                     struct mrt_verdict verdict);
+
+void incidents_add(struct incidents *incidents, const struct incident *incident);
+
+/* Puts the `most` worst first, in time order, and returns how many those are. */
+size_t incidents_pick(struct incidents *incidents, size_t most);
+
+void incident_add_causes(struct text *out, const struct incident *incident,
+                         const struct mrt_model *model);
+
+#endif

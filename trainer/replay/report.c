@@ -1,0 +1,243 @@
+#include "trainer/replay/report.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "proto/describe.h"
+#include "proto/host/files.h"
+#include "trainer/alloc.h"
+
+enum { SCORE, THRESHOLD, ALERT, EXTRA_LINES };
+enum { METRICS_DRAWN = 6, LEFT = 80, WIDTH = 900, TOP = 22 };
+
+struct range {
+    float least, most; /* NaN in a slice without a value */
+};
+
+static struct range *line_of(const struct report *report, size_t line)
+{
+    return report->ranges + line * REPORT_SLICES;
+}
+
+static struct range *extra_line(const struct report *report, size_t extra)
+{
+    return line_of(report, report->model->metrics + extra);
+}
+
+static void put_text(FILE *file, const char *text)
+{
+    for (; *text; text++)
+        fprintf(file, strchr("<>&\"'", *text) ? "&#%d;" : "%c", *text);
+}
+
+static void put_time(FILE *file, int64_t time_ms)
+{
+    char chars[32];
+    struct text out = TEXT_IN(chars);
+    text_add_local_time(&out, time_ms);
+    fputs(chars, file);
+}
+
+bool report_open(struct report *report, const char *path, const struct mrt_model *model,
+                 struct fault *why)
+{
+    *report = (struct report){fopen(path, "we"), path, model};
+    if (!report->file)
+        return FAIL_FILE(why, "write", path);
+    NEW(report->ranges, (model->metrics + (size_t)EXTRA_LINES) * REPORT_SLICES);
+    char id[MRT_ID_CHARS];
+    mrt_format_id(model->id, id);
+    fprintf(
+        report->file,
+        "<!doctype html>\n<html lang=en><meta charset=utf-8><title>Picket replay</title>\n"
+        "<meta name=viewport content='width=device-width'>\n"
+        "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src "
+        "'unsafe-inline'\">\n"
+        "<style>:root{color-scheme:light dark}body{font:15px "
+        "system-ui,sans-serif;max-width:1100px;margin:auto;padding:1em}"
+        "svg{display:block;width:100%%}text{font-size:11px;fill:currentColor}.name{font-weight:600}"
+        "path{fill:none;stroke:#2f7fd0;stroke-width:1;stroke-linejoin:round;stroke-linecap:round}"
+        ".threshold{stroke:#d9480f;stroke-dasharray:5 4}.alert{fill:#e8590c;opacity:.25}"
+        ".frame{fill:none;stroke:#8886}summary{font-size:1.2em;font-weight:600;margin-top:1em}"
+        "table{border-collapse:collapse;margin-top:.5em;font-size:13px}td,th{text-align:left;"
+        "vertical-align:top;"
+        "padding:3px 14px 3px 0;border-top:1px solid "
+        "#8884}td:not(:last-child){white-space:nowrap}</style>\n"
+        "<h1>Picket replay</h1>\n<p>Model %s. The dashed line is the threshold, and alerts are "
+        "shaded. Times are local.\n",
+        id);
+    return true;
+}
+
+bool report_close(struct report *report, struct fault *why)
+{
+    free(report->ranges);
+    if (!report->file)
+        return true;
+    const bool written = fputs("</html>\n", report->file) >= 0 && !ferror(report->file);
+    return (fclose(report->file) == 0 && written) || FAIL_FILE(why, "write", report->path);
+}
+
+void report_begin_node(struct report *report, int64_t first_ms, int64_t last_ms,
+                       int64_t interval_ms)
+{
+    /* No shorter than a step, or every other slice would look like a gap. */
+    const int64_t even_ms = (last_ms - first_ms) / REPORT_SLICES + 1;
+    report->first_ms = first_ms;
+    report->slice_ms = even_ms > interval_ms ? even_ms : interval_ms;
+    report->slices = (size_t)((last_ms - first_ms) / report->slice_ms) + 1;
+    for (size_t i = 0; i < (report->model->metrics + (size_t)EXTRA_LINES) * REPORT_SLICES; i++)
+        report->ranges[i] = (struct range){NAN, NAN};
+}
+
+static void widen(struct range *range, float value)
+{
+    *range = (struct range){fminf(range->least, value), fmaxf(range->most, value)};
+}
+
+void report_add(struct report *report, int64_t time_ms, const float *values,
+                struct mrt_verdict verdict)
+{
+    const size_t slice = (size_t)((time_ms - report->first_ms) / report->slice_ms);
+    for (size_t i = 0; i < report->model->metrics; i++)
+        widen(line_of(report, i) + slice, values[i]);
+    widen(extra_line(report, SCORE) + slice, verdict.score);
+    widen(extra_line(report, THRESHOLD) + slice, verdict.threshold);
+    widen(extra_line(report, ALERT) + slice, verdict.alert);
+}
+
+/* Scores are drawn on a scale that is logarithmic at the top, or the threshold would hug the floor.
+ */
+struct chart {
+    const char *name;
+    int height;
+    bool is_score;
+    struct range span;
+};
+
+static double height_of(const struct chart *chart, float value)
+{
+    const double share = chart->is_score ? asinh((double)value) / asinh((double)chart->span.most)
+                                         : ((double)value - chart->span.least) /
+                                               ((double)chart->span.most - chart->span.least);
+    return TOP + chart->height * (1 - (isfinite(share) ? share : 0.5));
+}
+
+static void draw_line(const struct report *report, const struct chart *chart,
+                      const struct range *line, const char *class)
+{
+    fprintf(report->file, "<path class=%s d='", class);
+    for (size_t i = 0; i < report->slices; i++) {
+        if (isnan(line[i].least))
+            continue;
+        fprintf(report->file, "%c%.1f %.0f", i && !isnan(line[i - 1].least) ? 'L' : 'M',
+                LEFT + WIDTH * ((double)i + 0.5) / (double)report->slices,
+                height_of(chart, line[i].least));
+        fprintf(report->file, "V%.0f", height_of(chart, line[i].most));
+    }
+    fputs("'/>\n", report->file);
+}
+
+static void draw_alerts(const struct report *report, int height)
+{
+    const struct range *alerts = extra_line(report, ALERT);
+    const double step = WIDTH / (double)report->slices;
+    for (size_t i = 0, first = 0; i < report->slices; first = ++i) {
+        while (i < report->slices && alerts[i].most > 0)
+            i++;
+        if (i > first)
+            fprintf(report->file, "<rect class=alert x=%.1f y=%d width=%.1f height=%d />",
+                    LEFT + step * (double)first, TOP, fmax(step * (double)(i - first), 2), height);
+    }
+}
+
+static void draw_label(FILE *file, const struct chart *chart, float value)
+{
+    char chars[32];
+    struct text out = TEXT_IN(chars);
+    describe_value(&out, chart->name, value);
+    fprintf(file, "<text x=%d y=%.0f text-anchor=end>%s</text>", LEFT - 6,
+            height_of(chart, value) + 4, chars);
+}
+
+static void draw_chart(const struct report *report, struct chart chart, const struct range *line)
+{
+    FILE *file = report->file;
+    const struct range *thresholds = extra_line(report, THRESHOLD);
+    chart.span = chart.is_score ? (struct range){0, 1} : (struct range){NAN, NAN};
+    for (size_t i = 0; i < report->slices; i++) {
+        widen(&chart.span, line[i].least);
+        widen(&chart.span, chart.is_score ? fmaxf(line[i].most, thresholds[i].most) : line[i].most);
+    }
+    fprintf(file, "<svg viewBox='0 0 %d %d' role=img><text class=name x=%d y=15>", LEFT + WIDTH + 2,
+            TOP + chart.height + (chart.is_score ? 18 : 6), LEFT);
+    put_text(file, chart.name);
+    fprintf(file, "</text><rect class=frame x=%d y=%d width=%d height=%d />", LEFT, TOP, WIDTH,
+            chart.height);
+    draw_label(file, &chart, chart.span.least);
+    draw_label(file, &chart, chart.span.most);
+    draw_alerts(report, chart.height);
+    draw_line(report, &chart, line, "value");
+    if (chart.is_score)
+        draw_line(report, &chart, thresholds, "threshold");
+    for (int i = 0; chart.is_score && i <= 4; i++) {
+        fprintf(file, "<text x=%d y=%d text-anchor=%s>", LEFT + WIDTH * i / 4,
+                TOP + chart.height + 14,
+                i == 0   ? "start"
+                : i == 4 ? "end"
+                         : "middle");
+        put_time(file, report->first_ms + report->slice_ms * (int64_t)report->slices * i / 4);
+        fputs("</text>", file);
+    }
+    fputs("</svg>\n", file);
+}
+
+/* The metrics that lead the most explanations. */
+static void draw_metrics(const struct report *report, const struct incident *incidents,
+                         size_t count)
+{
+    float *votes = must_alloc(report->model->metrics, sizeof *votes);
+    for (const struct incident *incident = incidents; incident < incidents + count; incident++)
+        for (size_t rank = 0; rank < incident->cause_count; rank++)
+            votes[incident->causes[rank].metric] += 1.0F / (float)(1 << 2 * rank);
+    for (size_t drawn = 0; drawn < METRICS_DRAWN; drawn++) {
+        size_t best = 0;
+        for (size_t i = 1; i < report->model->metrics; i++)
+            best = votes[i] > votes[best] ? i : best;
+        if (votes[best] > 0)
+            draw_chart(report, (struct chart){mrt_model_name(report->model, best), 48},
+                       line_of(report, best));
+        votes[best] = 0;
+    }
+    free(votes);
+}
+
+void report_end_node(struct report *report, const char *node, struct incidents *incidents)
+{
+    FILE *file = report->file;
+    const size_t count = incidents_pick(incidents, INCIDENTS_KEPT);
+    fprintf(file, "<details%s><summary>", count ? " open" : "");
+    put_text(file, node);
+    fprintf(file, ": %zu alert%s</summary>\n", incidents->count, incidents->count == 1 ? "" : "s");
+    draw_chart(report, (struct chart){"score", 110, true}, extra_line(report, SCORE));
+    draw_metrics(report, incidents->kept, count);
+    if (count < incidents->count)
+        fprintf(file, "<p>The worst %zu:\n", count);
+    fputs(count ? "<table><tr><th>Start<th>End<th>Peak<th>Why\n" : "", file);
+    for (const struct incident *incident = incidents->kept; incident < incidents->kept + count;
+         incident++) {
+        char chars[1024];
+        struct text out = TEXT_IN(chars);
+        incident_add_causes(&out, incident, report->model);
+        fputs("<tr><td>", file);
+        put_time(file, incident->start_ms);
+        fputs(incident->open ? "<td>still open" : "<td>", file);
+        if (!incident->open)
+            put_time(file, incident->last_ms);
+        fprintf(file, "<td>%.1f &times; threshold<td>", (double)incident->peak);
+        put_text(file, chars);
+        fputs("\n", file);
+    }
+    fputs(count ? "</table></details>\n" : "</details>\n", file);
+}
