@@ -17,7 +17,7 @@ static const uint32_t stage_samples[] = {
 #define WORST_FIT 1.25F
 
 /* An alert that has been open for both of these has been seen, and is now hiding the next one. */
-enum { OVERDUE_SAMPLES = 50, OVERDUE_MS = 4 * 3600 * 1000 };
+enum { OVERDUE_SAMPLES = 50, OVERDUE_MS = 12 * 3600 * 1000 };
 
 static struct mrt_detector *lay_out(struct mrt_arena *arena, const struct mrt_model *model,
                                     const struct mrt_kernel *kernel)

@@ -45,4 +45,14 @@ void mrt_merge(const struct mrt_model *model, const float *standard, float *chan
     }
     for (size_t i = 0; i < model->shape.channels; i++)
         channels[i] /= counts[i]; /* 0 / 0 is NaN */
+    if (model->metrics == model->shape.channels)
+        return;
+    float furthest[MRT_MAX_CHANNELS] = {0};
+    for (size_t i = 0; i < model->metrics; i++) {
+        const size_t channel = model->channels[i];
+        const float gap = (float)model->signs[i] * standard[i] - channels[channel];
+        furthest[channel] = mrt_abs(gap) > mrt_abs(furthest[channel]) ? gap : furthest[channel];
+    }
+    for (size_t i = 0; i < model->shape.channels; i++)
+        channels[i] += furthest[i] - mrt_max(mrt_min(furthest[i], KNEE), -KNEE);
 }

@@ -21,7 +21,8 @@ void mrt_standardise(const float *center, const float *scale, size_t n, const fl
                      float *standard);
 float mrt_unstandardise(float center, float scale, float standard);
 
-/* Each channel is the mean of its metrics that are present, or NaN. */
+/* Each channel is the mean of its metrics that are present, or NaN. A metric far from that mean
+ * takes the channel with it, so that one sick device is not averaged away. */
 void mrt_merge(const struct mrt_model *model, const float *standard, float *channels);
 
 #endif

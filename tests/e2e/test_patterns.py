@@ -130,8 +130,8 @@ def test_refine_drops_a_fault_in_the_history_and_says_where(tmp_path):
 
 def test_the_dial_moves_the_threshold(tmp_path):
     draw, table = random.Random(0), simulated(3000)
-    for start in range(50, 2950, 60):
-        size = draw.expovariate(1 / 4)
+    for start in range(50, 2950, 110):
+        size = draw.uniform(5, 40)
         for row in table[start:start + 6]:
             row[3] += size * draw.choice([-1, 1])
     history, thresholds = write_table(tmp_path / "train/n1.csv", table), []

@@ -9,6 +9,9 @@
 /* Fewer alerts than this cannot be counted against a rate. */
 #define COUNTABLE 2.0
 
+/* Smoothed scores are independent only about this far apart. */
+#define EPISODE_SAMPLES 8.0
+
 /* One endless alert is no better than many. */
 #define MOST_TIME_ALERTING 0.08
 
@@ -41,7 +44,7 @@ static float find_units(struct trace *traces, size_t count)
         float *scores = must_alloc(trace->count, sizeof *scores);
         for (size_t i = 0; i < trace->count; i++)
             scores[i] = trace->scores[i];
-        trace->threshold = fmaxf(quantile(scores, trace->count, 0.75), 1e-3F);
+        trace->threshold = fmaxf(quantile(scores, trace->count, 0.5), 1e-3F);
         if (trace->count)
             units[scored++] = trace->threshold;
         free(scores);
@@ -73,8 +76,9 @@ struct calibration calibrate(struct trace *traces, size_t count, const struct mr
     }
     /* Beyond what the samples show, the tail is taken to fall as a normal one does. */
     result.extrapolated = rate * samples < COUNTABLE;
+    const double shown = fmin(EPISODE_SAMPLES * (COUNTABLE + 1) / samples, 0.1);
     if (result.extrapolated)
-        factor = 1 + (factor - 1) * (float)sqrt(log(rate) / log(fmin(COUNTABLE / samples, 0.5)));
+        factor = 1 + (factor - 1) * (float)sqrt(fmax(log(EPISODE_SAMPLES * rate) / log(shown), 1));
 
     for (size_t i = 0; i < count; i++)
         traces[i].threshold = fmaxf(factor * traces[i].threshold, least);
