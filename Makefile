@@ -2,6 +2,7 @@
 # make demo     the whole loop on this machine, ending in an alert
 # make test     unit and end-to-end tests
 # make bench    the time of one scored tick, for each kernel
+# make detection   the table in docs/detection.md
 # make lint     the linters; `make format` mends the layout
 # make clean
 #
@@ -15,6 +16,7 @@ CC = clang
 PYTHON = /usr/bin/python3
 WERROR = -Werror
 B = build
+SHARED_DIR = $(or $(PICKET_SHARED),../shared)
 JOBS := $(shell nproc)
 ARCH := $(shell uname -m)
 
@@ -48,7 +50,7 @@ MUSL_LINK = $(CC) --target=$(ARCH)-linux-musl -fuse-ld=lld -static -nostdlib -s 
 prepare = scripts/install-packages $(1) && $(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) $(2)
 say = @mkdir -p $(@D) && printf '  %-5s %s\n' $(1) $@ >&2 &&
 
-.PHONY: all programs test-programs demo test test-sanitized bench lint format clean
+.PHONY: all programs test-programs demo test test-sanitized bench detection lint format clean
 
 all:
 	+@$(call prepare,build,programs)
@@ -72,6 +74,10 @@ test-sanitized:
 bench:
 	+@$(call prepare,build,$(B)/musl/bench-tick)
 	@$(B)/musl/bench-tick
+
+detection:
+	+@$(call prepare,build detection,programs)
+	@$(PYTHON) -B tests/bench/detection.py $(SHARED_DIR) $(B)/detection
 
 C_FILES = $(shell find agent model_rt proto trainer tests scripts -name '*.[ch]')
 

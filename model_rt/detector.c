@@ -161,7 +161,7 @@ static float judge_node(struct mrt_detector *d, float level, float residual, flo
         terms[i] = blend(weight, unwhitened(&d->usual.level, d->gaps.level, i),
                          unwhitened(&d->usual.residual, d->gaps.residual, i));
     d->reference = d->usual.mean;
-    d->departure = level;
+    d->distance = level;
     return blend(weight, level, residual);
 }
 
@@ -174,7 +174,7 @@ static float judge_job(struct mrt_detector *d, float residual, float threshold, 
         matched ? own_pattern : mrt_likeliest_pattern(model, d->channels);
     float from_pattern = mrt_pattern_distance(model, pattern, d->channels, terms);
     d->reference = pattern->mean;
-    d->departure = from_pattern;
+    d->distance = from_pattern;
     if (d->sick_at_start)
         return from_pattern;
     const float most = NOVELTY_SHARE * threshold;
@@ -192,7 +192,7 @@ static float judge_job(struct mrt_detector *d, float residual, float threshold, 
         return from_pattern;
     memcpy(terms, own_terms, model->shape.channels * sizeof *terms);
     d->reference = d->own.mean;
-    d->departure = from_own;
+    d->distance = from_own;
     return mrt_max(in_job, from_pattern);
 }
 
@@ -241,10 +241,12 @@ static void score(struct mrt_detector *d, enum mrt_mode mode, size_t present, bo
     const float level = mrt_sqrt(gaps->level_squared / (float)present);
     const float residual = mrt_sqrt(gaps->residual_squared / (float)present);
     const float threshold = d->usual.thresholds[mode];
+    const float last_distance = d->distance;
     float terms[MRT_MAX_CHANNELS];
     verdict->instant = mrt_min(mode == MRT_WITH_JOBS ? judge_job(d, residual, threshold, terms)
                                                      : judge_node(d, level, residual, terms),
                                1e6F);
+    d->departure = mrt_min(d->distance, last_distance);
     smooth(d, mode, verdict->instant, terms);
     if (d->stage == MRT_WATCHING)
         verdict->event = mrt_alert_step(&d->alert, &d->model->tuning.alerts[mode], d->score,

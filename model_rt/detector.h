@@ -53,8 +53,9 @@ struct mrt_detector {
     float *channels, *prediction;
     struct mrt_gaps gaps;
     const float *reference; /* the level that it was held against */
-    float departure;        /* how far it was from that */
-    float *blame;           /* each channel's own recent deviation */
+    float distance;         /* how far it was from that */
+    float departure; /* the lesser of the last two distances: a spike does not explain an alert */
+    float *blame;    /* each channel's own recent deviation */
 };
 
 size_t mrt_detector_bytes(const struct mrt_model *model);

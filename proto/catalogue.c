@@ -35,6 +35,8 @@ void catalogue_model(struct mrt_model *model, int64_t interval_ms)
         .scales = catalogue_floors,
         .noise = noise,
     };
+    model->tuning.thresholds[MRT_WITHOUT_JOBS] =
+        1; /* the noise floors keep a quiet node well below */
 }
 
 enum metric catalogue_find(const char *name)

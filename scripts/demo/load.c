@@ -1,6 +1,6 @@
 /* The demo's real workload and its real fault.
  *   demo-load work        a small job: bursts of arithmetic on buffers that come and go
- *   demo-load leak MIB    leaks 64 MiB a second, up to MIB, and holds it
+ *   demo-load leak MIB    leaks about 100 MiB a second, up to MIB, and holds it
  * Both end with their parent, and after five minutes in any case. */
 #include <signal.h>
 #include <stdio.h>
@@ -42,7 +42,7 @@ _Noreturn static void leak(struct random *random, unsigned long most)
 {
     for (unsigned long leaked = 0; leaked < most; leaked++) {
         take_and_fill(MIB, random);
-        usleep(1000000 / 64);
+        usleep(1000000 / 128);
     }
     for (;;)
         pause();

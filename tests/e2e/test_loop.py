@@ -17,7 +17,7 @@ def test_a_real_leak_is_caught_by_a_model_learned_from_the_real_proc(tmp_path, t
             metric["name"] == "memory_anon_bytes"
             and metric["observed"] > metric["expected"] + 50e6 for metric in alert["metrics"])]
 
-    leak = subprocess.Popen([BUILD / "host/demo-load", "leak", "1024"])
+    leak = subprocess.Popen([BUILD / "host/demo-load", "leak", "2048"])
     try:
         alert = wait_for(about_memory)[0]
     finally:

@@ -78,9 +78,19 @@ TEST(the_dial_sets_the_rate_of_alerts_on_new_samples)
         assert_false(calibrate(&trace, 1, rule, (double)wanted / SAMPLES, 0).extrapolated);
         assert_in_range(alerts_on_new_scores(rule, trace.threshold), wanted / 3, wanted * 3 / 2);
     }
-    struct trace brief = wander(1, 2000);
-    assert_true(calibrate(&brief, 1, rule, 2.0 / SAMPLES, 0).extrapolated);
-    assert_in_range(alerts_on_new_scores(rule, brief.threshold), 0, 30);
+}
+
+/* At the most that 2,000 samples can show, the new ones would raise about 200. */
+TEST(a_rate_too_low_for_the_samples_to_show_is_extrapolated)
+{
+    const struct mrt_alert_rule *rule = mrt_default_tuning.alerts;
+    float alerts[9];
+    for (size_t seed = 0; seed < 9; seed++) {
+        struct trace brief = wander(seed, 2000);
+        assert_true(calibrate(&brief, 1, rule, 2.0 / SAMPLES, 0).extrapolated);
+        alerts[seed] = (float)alerts_on_new_scores(rule, brief.threshold);
+    }
+    assert_near(quantile(alerts, 9, 0.5), 2, 18);
 }
 
 static void note_host(void *context, const char *host)
@@ -116,5 +126,6 @@ TEST(a_timeline_changes_with_the_set_of_jobs_and_not_with_steps)
 
 RUN_TESTS(CASE(the_silhouette_finds_the_groups_despite_a_stray), CASE(one_tight_group_is_not_split),
           CASE(the_knee_is_where_the_fall_ends),
-          CASE(the_dial_sets_the_rate_of_alerts_on_new_samples), CASE(host_lists),
+          CASE(the_dial_sets_the_rate_of_alerts_on_new_samples),
+          CASE(a_rate_too_low_for_the_samples_to_show_is_extrapolated), CASE(host_lists),
           CASE(a_timeline_changes_with_the_set_of_jobs_and_not_with_steps))

@@ -12,6 +12,9 @@
 /* Smoothed scores are independent only about this far apart. */
 #define EPISODE_SAMPLES 8.0
 
+/* Where noise floors keep the ordinary score below this, the least threshold falls with it. */
+#define QUIET_SCORE 0.55F
+
 /* One endless alert is no better than many. */
 #define MOST_TIME_ALERTING 0.08
 
@@ -64,6 +67,7 @@ struct calibration calibrate(struct trace *traces, size_t count, const struct mr
         result.samples += traces[i].count;
     if (!result.samples)
         return result;
+    least *= fminf(fmaxf(result.threshold / QUIET_SCORE, 0.6F), 1);
 
     /* Down from the top, since the count of alerts falls again once they run together. */
     const double samples = (double)result.samples, allowed = fmax(rate * samples, COUNTABLE);

@@ -17,8 +17,8 @@ struct calibration {
     bool extrapolated; /* the samples are too few to show so low a rate */
 };
 
-/* Sets each trace's threshold. `rate` is in alerts per sample. None falls below `least`: a score of
- * 1 is a typical sample, and nothing near it is an anomaly, however quiet the past. */
+/* Sets each trace's threshold. `rate` is in alerts per sample. None falls far below `least`: a
+ * score of 1 is a typical sample, and nothing near it is an anomaly, however quiet the past. */
 struct calibration calibrate(struct trace *traces, size_t count, const struct mrt_alert_rule *rule,
                              double rate, float least);
 
