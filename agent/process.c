@@ -9,6 +9,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "proto/host/clock.h"
 #include "proto/host/files.h"
 #include "proto/host/log.h"
 
@@ -52,6 +53,7 @@ void process_random(void *bytes, size_t size)
 double process_chance(void)
 {
     uint32_t bits;
-    process_random(&bits, sizeof bits);
+    if (getrandom(&bits, sizeof bits, GRND_NONBLOCK) != sizeof bits) /* early in a boot */
+        bits = (uint32_t)clock_ns(CLOCK_MONOTONIC) * 2654435761U;
     return bits * 0x1p-32;
 }

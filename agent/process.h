@@ -14,9 +14,10 @@ bool process_spawn(void *(*run)(void *), void *argument, struct fault *why);
  * node that is out of memory. Without the privilege, it goes without. */
 void process_stay_resident(void);
 
+/* Fit for keys. Waits until the kernel has entropy, so it is not for the tick. */
 void process_random(void *bytes, size_t size);
 
-/* From 0 up to, but not including, 1. */
+/* From 0 up to, but not including, 1. Never waits. */
 double process_chance(void);
 
 #endif

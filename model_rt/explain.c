@@ -4,8 +4,12 @@
 #include "model_rt/maths.h"
 #include "model_rt/signal.h"
 
-/* A metric with less than this share of the strongest one's blame is not worth naming. */
+/* A metric is worth naming with this share of the strongest one's blame, or with this much. */
 #define WORTH_NAMING 0.15F
+#define PLAINLY_OFF 25.0F
+
+/* In squared deviations. A metric that is off by less at this moment would explain nothing. */
+#define VISIBLE 0.05F
 
 static float expected_standard(const struct mrt_detector *d, size_t metric)
 {
@@ -23,7 +27,8 @@ static struct mrt_cause cause(const struct mrt_detector *d, size_t i)
     const float usual =
         mrt_unstandardise(d->usual.center[i], d->usual.scale[i], expected_standard(d, i));
     const float base = d->model->kinds[i] == MRT_CHANGE ? d->values[i] - d->signals[i] : 0;
-    return (struct mrt_cause){(uint32_t)i, d->values[i], base + usual};
+    const bool rounding = mrt_abs(usual) < 1e-3F * d->usual.scale[i];
+    return (struct mrt_cause){(uint32_t)i, d->values[i], base + (rounding ? 0 : usual)};
 }
 
 size_t mrt_detector_explain(const struct mrt_detector *d, struct mrt_cause causes[MRT_MAX_CAUSES])
@@ -36,8 +41,9 @@ size_t mrt_detector_explain(const struct mrt_detector *d, struct mrt_cause cause
     size_t count = 0;
     for (size_t i = 0; i < model->metrics; i++) {
         /* Of the metrics in a channel, the furthest gets its whole blame. */
-        const float blame =
-            d->blame[model->channels[i]] * (squared_gap(d, i) / furthest[model->channels[i]]);
+        const float gap = squared_gap(d, i);
+        const float blame = d->blame[model->channels[i]] * (gap / furthest[model->channels[i]]) *
+                            (gap / (gap + VISIBLE));
         size_t rank = count;
         while (rank && blame > blames[rank - 1])
             rank--;
@@ -49,7 +55,7 @@ size_t mrt_detector_explain(const struct mrt_detector *d, struct mrt_cause cause
         causes[rank] = cause(d, i);
         blames[rank] = blame;
     }
-    while (count > 1 && blames[count - 1] < WORTH_NAMING * blames[0])
+    while (count > 1 && blames[count - 1] < mrt_min(WORTH_NAMING * blames[0], PLAINLY_OFF))
         count--;
     return count;
 }

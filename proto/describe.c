@@ -26,4 +26,9 @@ void describe_cause(struct text *out, const char *metric, float observed, float 
     describe_value(out, metric, observed);
     text_add(out, ", expected ");
     describe_value(out, metric, expected);
+    if (observed != expected && mrt_abs(observed - expected) < 0.02F * mrt_abs(expected)) {
+        text_add(out, " (");
+        describe_value(out, metric, mrt_abs(observed - expected));
+        text_add(out, observed > expected ? " over)" : " under)");
+    }
 }

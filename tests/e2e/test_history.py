@@ -169,6 +169,14 @@ def test_scores_never_overwrite_the_history(tmp_path, simulated_model):
     assert list(rows(tmp_path / "n1.csv")[0]) == HEADER
 
 
+def test_earlier_scores_are_no_history_and_mixed_nodes_get_a_warning(tmp_path, simulated_model):
+    write_table(tmp_path / "n1/a.csv", TEST)
+    call = PICKET, "replay", simulated_model, tmp_path, "-o", tmp_path / "out"
+    assert run(*call).stdout == run(*call).stdout and "warning" not in run(*call).stderr
+    write_table(tmp_path / "n1/b.csv", simulated(10, 5, LATER))
+    assert "contradict" in run(*call).stderr
+
+
 def test_a_failed_training_leaves_the_old_model(tmp_path):
     (tmp_path / "model").write_text("old")
     folder = write_table(tmp_path / "history/n1.csv", simulated(50))

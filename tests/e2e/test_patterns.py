@@ -99,8 +99,8 @@ def test_without_job_records_segments_are_cut_at_change_points(tmp_path):
     history = cluster(tmp_path / "train", KNOWN * 10)[0]
     assert "3 job patterns" in run(PICKET, "train", "--history", history,
                                    "-o", tmp_path / "model").stdout
-    run(PICKET, "replay", tmp_path / "model", cluster(tmp_path / "test", KNOWN * 2, START + 9999)[0],
-        "-o", tmp_path / "out")
+    test = cluster(tmp_path / "test", KNOWN * 2, START + 9999)[0]
+    run(PICKET, "replay", tmp_path / "model", test, "-o", tmp_path / "out")
     scores = rows(tmp_path / "out/gpu01.csv")
     assert set(patterns(scores)) == {"1", "2", "3"} and alerts(scores) == []
 

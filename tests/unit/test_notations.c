@@ -61,7 +61,7 @@ TEST(one_moment_in_many_spellings)
     EACH (text, spellings)
         assert_int_equal(parsed(&(struct time_reader){0}, *text), 1769868309000);
     const char *const nonsense[] = {
-        "",   "soon",           "2026-02-30",  "2026-01-31T25:00", "1.76987E+09",
+        "",   "soon",           "2026-02-30",  "2026-01-31T25:00", "1.76987E+09", "46037.000694",
         "-5", "20260131140509", "2026-01-31 x"};
     EACH (text, nonsense)
         assert_int_equal(parsed(&(struct time_reader){0}, *text), -(int64_t)TIME_INVALID);

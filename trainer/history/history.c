@@ -8,6 +8,7 @@
 #include "proto/host/clock.h"
 #include "proto/host/files.h"
 #include "proto/host/log.h"
+#include "proto/rows.h"
 #include "trainer/history/jobs.h"
 #include "trainer/history/prometheus.h"
 
@@ -24,17 +25,20 @@ static bool ends_in(const char *path, const char *suffix)
            !strcasecmp(path + strlen(path) - strlen(suffix), suffix);
 }
 
-/* LDMS names its files for the sampler, with no suffix. */
+/* LDMS names its files for the sampler, with no suffix. An earlier replay's scores are no history.
+ */
 static bool holds_samples(const char *path)
 {
-    char start[6] = "";
-    if (ends_in(path, ".csv") || ends_in(path, ".tsv") || ends_in(path, ".json"))
-        return true;
+    char start[sizeof ROWS_SCORE_HEADER] = "";
     FILE *file = fopen(path, "re");
-    const bool ldms = file && fgets(start, sizeof start, file) && strcmp(start, "#Time") == 0;
-    if (file)
+    if (file) {
+        if (!fgets(start, sizeof start, file))
+            start[0] = '\0';
         fclose(file);
-    return ldms;
+    }
+    return strcmp(start, ROWS_SCORE_HEADER) != 0 &&
+           (ends_in(path, ".csv") || ends_in(path, ".tsv") || ends_in(path, ".json") ||
+            strncmp(start, "#Time", 5) == 0);
 }
 
 /* Where a file does not name its nodes, its folder does, or else its own name. */

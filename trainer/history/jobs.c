@@ -82,7 +82,7 @@ static bool read_header(struct import *import, char *line, struct fault *why)
     size_t length = 0;
     while (after[length] && !isalnum((unsigned char)after[length]))
         length++;
-    if (!length || *after == ' ' || length >= sizeof import->delimiter)
+    if (strspn(after, " ") >= length || length >= sizeof import->delimiter)
         return FAIL(why, REMEDY, "this is not the header of sacct's parsable output");
     memcpy(import->delimiter, after, length);
     import->columns = count_fields(line, import->delimiter);

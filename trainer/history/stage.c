@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "proto/host/log.h"
 #include "trainer/alloc.h"
 
 bool stage_open(struct stage *stage, struct fault *why)
@@ -129,14 +130,19 @@ bool stage_scan(struct stage *stage, const struct staged_node *node, const struc
         &stage->sql, "SELECT time_ms, readings FROM rows WHERE node = ? ORDER BY time_ms, rowid",
         SQL_INT(node->id));
     struct timeline timeline = timeline_start(node->runs, node->run_count);
+    size_t clashes = 0;
     bool ok = true, more = sql_next(&stage->sql, row);
     while (ok && more) {
         const int64_t time_ms = sqlite3_column_int64(row, 0);
         for (; more && sqlite3_column_int64(row, 0) == time_ms; more = sql_next(&stage->sql, row)) {
             const struct slice blob = sql_slice(row, 1);
             const struct reading *readings = blob.bytes;
-            for (size_t i = 0; i < blob.size / sizeof *readings; i++)
-                columns[places[readings[i].metric]].value = readings[i].value;
+            for (size_t i = 0; i < blob.size / sizeof *readings; i++) {
+                const size_t place = places[readings[i].metric];
+                clashes += place < wanted->count && !isnan(columns[place].value) &&
+                           columns[place].value != readings[i].value;
+                columns[place].value = readings[i].value;
+            }
         }
         for (size_t i = 0; i < wanted->count; i++)
             values[i] = settle(&columns[i], time_ms);
@@ -145,6 +151,11 @@ bool stage_scan(struct stage *stage, const struct staged_node *node, const struc
     }
     if (more)
         sqlite3_finalize(row);
+    if (clashes)
+        log_line(
+            "warning: %s has %zu readings that contradict another of the same time, and the later "
+            "counts; check that each file or folder holds one node, or names the node in a column",
+            node->name, clashes);
     free(columns);
     free(places);
     free(values);

@@ -14,6 +14,9 @@ static enum time_result parse_unix(const char *text, double number, int64_t *uni
     /* A spreadsheet shows 1577836860 as 1.57784E+09, and saves what it shows. */
     if (strpbrk(text, "eE") && strcspn(text, "eE") < 11)
         return TIME_INVALID;
+    /* Nor is its own count of days, such as 46037.000694, a time in seconds. */
+    if (number >= 30000 && number < 60000 && strlen(text) > sizeof "46037.000" - 1)
+        return TIME_INVALID;
     double ms = number * 1000;
     for (int units = 0; ms >= 1e14 && units < 3; units++)
         ms /= 1000;
