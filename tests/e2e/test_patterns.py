@@ -128,6 +128,16 @@ def test_refine_drops_a_fault_in_the_history_and_says_where(tmp_path):
     assert "dropped" not in logs[1] and peaks[0] > 2 * peaks[1]
 
 
+def test_refine_spares_what_happens_every_night(tmp_path):
+    nightly = {1440 * day + minute for day in range(5) for minute in range(180, 215)}
+    table = simulated(7200, fault=nightly)
+    for row in table[3700:3760]:
+        row[3] += 200
+    log = run(PICKET, "train", "--history", write_table(tmp_path / "train/n1.csv", table),
+              "-o", tmp_path / "model", env={"TZ": "UTC"}).stderr
+    assert re.findall(r"dropped n1, (\S+ \d\d)", log) == ["2026-01-03 13"]
+
+
 def test_the_dial_moves_the_threshold(tmp_path):
     draw, table = random.Random(0), simulated(3000)
     for start in range(50, 2950, 110):

@@ -74,7 +74,7 @@ static void split(char *record, const char *delimiter, char *fields[MAX_COLUMNS]
 static bool read_header(struct import *import, char *line, struct fault *why)
 {
     static const char *const names[WANTED] = {"JobID", "NodeList", "Start", "End"};
-    char *fields[MAX_COLUMNS];
+    char *fields[MAX_COLUMNS] = {0};
     line += strspn(line, "\xEF\xBB\xBF");
     const char *after = line;
     while (isalnum((unsigned char)*after))
@@ -90,7 +90,7 @@ static bool read_header(struct import *import, char *line, struct fault *why)
     for (size_t wanted = 0; wanted < WANTED; wanted++) {
         size_t *place = &import->places[wanted];
         *place = MAX_COLUMNS;
-        for (size_t i = 0; i < import->columns && i < MAX_COLUMNS; i++)
+        for (size_t i = 0; i < MAX_COLUMNS && fields[i]; i++)
             if (!strcasecmp(fields[i], names[wanted]) ||
                 (wanted == JOB_ID && *place == MAX_COLUMNS && !strcasecmp(fields[i], "JobIDRaw")))
                 *place = i;
@@ -109,7 +109,7 @@ static bool is_unset(const char *field)
 /* A step counts as its job, so it adds nothing where the job's own row is there. */
 static bool read_record(struct import *import, char *record, struct fault *why)
 {
-    char *fields[MAX_COLUMNS];
+    char *fields[MAX_COLUMNS] = {0};
     split(record, import->delimiter, fields);
     const char *id = fields[import->places[JOB_ID]], *nodes = fields[import->places[NODE_LIST]];
     const char *start = fields[import->places[START]], *end = fields[import->places[END]];

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "model_rt/maths.h"
+#include "proto/host/clock.h"
 #include "proto/host/log.h"
 #include "proto/host/text.h"
 #include "trainer/alloc.h"
@@ -19,6 +20,9 @@ enum {
     EPOCHS = 24,
     EPOCH_BATCHES = 32, /* at most */
     BATCH = 64,
+    DAY_SLOTS = 48,
+    SLOT_MS = DAY_MS / DAY_SLOTS,
+    ROUTINE_DAYS = 4, /* at least */
 };
 
 #define KEPT_SHARE 0.95
@@ -27,7 +31,7 @@ enum {
 
 /* Each round drops its 5% even from clean history. At the end, a window stays out only if it is
  * this far above the cutoff of the last autoencoder, which never saw it. */
-#define CLEARLY_OUT 3.0F
+#define CLEARLY_OUT 4.0F
 
 struct window {
     size_t node, first, end, group;
@@ -173,6 +177,45 @@ static void run_rounds(struct refinery *r)
     progress_update(progress, ROUNDS);
 }
 
+static int64_t time_of(const struct refinery *r, const struct window *window, size_t sample)
+{
+    return r->draft->dataset->series[window->node].times[sample];
+}
+
+/* What comes at the same time on most days, such as a nightly backup, is routine. The windows are
+ * one node's. */
+static void spare_routine(const struct refinery *r, struct window *first, const struct window *end)
+{
+    int64_t last_day[DAY_SLOTS] = {0}, today = 0;
+    size_t days_out[DAY_SLOTS] = {0}, days = 0;
+    for (const struct window *w = first; w < end; w++) {
+        const int64_t from = time_of(r, w, w->first) / SLOT_MS,
+                      to = time_of(r, w, w->end - 1) / SLOT_MS;
+        days += today != from / DAY_SLOTS + 1;
+        today = from / DAY_SLOTS + 1;
+        for (int64_t slot = from; w->out && slot <= to && slot < from + DAY_SLOTS; slot++) {
+            days_out[slot % DAY_SLOTS] += last_day[slot % DAY_SLOTS] != slot / DAY_SLOTS + 1;
+            last_day[slot % DAY_SLOTS] = slot / DAY_SLOTS + 1;
+        }
+    }
+    for (struct window *w = first; w < end; w++) {
+        const int64_t slot = time_of(r, w, (w->first + w->end) / 2) / SLOT_MS + DAY_SLOTS;
+        for (int64_t near = slot - 1; near <= slot + 1; near++)
+            w->out &=
+                days_out[near % DAY_SLOTS] < ROUTINE_DAYS || 2 * days_out[near % DAY_SLOTS] < days;
+    }
+}
+
+static void reconsider(struct refinery *r)
+{
+    struct window *const end = r->windows + r->count;
+    for (struct window *first = r->windows, *w = first; first < end; first = w) {
+        for (; w < end && w->node == first->node; w++)
+            w->out &= w->error > CLEARLY_OUT * r->cutoffs[w->group];
+        spare_routine(r, first, w);
+    }
+}
+
 static void drop(struct draft *draft, const struct span *run)
 {
     const struct series *series = &draft->dataset->series[run->node];
@@ -192,7 +235,7 @@ static size_t find_runs(const struct refinery *r, size_t margin, struct span **r
     size_t samples = 0;
     *count = 0;
     for (const struct window *w = r->windows; w < r->windows + r->count; w++) {
-        if (!w->out || w->error <= CLEARLY_OUT * r->cutoffs[w->group])
+        if (!w->out)
             continue;
         const size_t first = w->first > margin ? w->first - margin : 0,
                      limit = r->draft->dataset->series[w->node].count;
@@ -214,6 +257,7 @@ size_t draft_refine(struct draft *draft)
     cut_windows(&r);
     if (r.count >= LEAST_WINDOWS)
         run_rounds(&r);
+    reconsider(&r);
     /* An anomaly's edges hide in the windows beside it, whose quartiles it does not reach. */
     size_t dropped = find_runs(&r, WINDOW / 2, &runs, &run_count);
     if ((double)dropped > MOST_DROPPED * (double)dataset_samples(draft->dataset))
