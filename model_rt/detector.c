@@ -116,12 +116,13 @@ static size_t match(const struct mrt_detector *d)
     return total <= WORST_FIT * MRT_PREFIX_SAMPLES ? pattern : 0;
 }
 
-static void follow_segment(struct mrt_detector *d, uint32_t job, float threshold)
+static void follow_segment(struct mrt_detector *d, uint32_t job)
 {
     const enum mrt_turn turn = mrt_segment_step(&d->segment, job, d->channels);
     if (turn == MRT_BEGAN) {
         mrt_own_forget(&d->own, d->model->shape.channels);
-        d->sick_at_start = job != MRT_NO_JOB_RECORDS && (d->alert.open || d->score > threshold);
+        /* One high sample is only the job's processes, come or gone ahead of its record. */
+        d->sick_at_start = job != MRT_NO_JOB_RECORDS && (d->alert.open || d->alert.evidence > 1);
     }
     const size_t pattern = turn == MRT_GOES_ON ? d->pattern : turn == MRT_DESCRIBED ? match(d) : 0;
     if (pattern != d->pattern)
@@ -138,9 +139,12 @@ static void predict(struct mrt_detector *d, bool predicted)
         mrt_net_step(&d->net, sample, d->prediction);
         return;
     }
-    /* The built-in detector expects the recent average. */
-    for (size_t i = 0; i < n; i++)
-        d->prediction[i] = predicted ? 0.5F * (d->prediction[i] + sample[i]) : sample[i];
+    /* The built-in detector expects the recent average. Its steps are bounded, or one spike would
+     * echo in the residual for long enough to open an alert. */
+    for (size_t i = 0; i < n; i++) {
+        const float step = mrt_max(mrt_min(0.5F * (sample[i] - d->prediction[i]), 2), -2);
+        d->prediction[i] = predicted ? d->prediction[i] + step : sample[i];
+    }
 }
 
 static float unwhitened(const struct mrt_whitener *whitener, const float *gaps, size_t i)
@@ -291,8 +295,10 @@ struct mrt_verdict mrt_detector_step(struct mrt_detector *d, int64_t time_ms, ui
     } else if (any) {
         const size_t present = measure_gaps(d, predicted);
         if (d->model->pattern_count)
-            follow_segment(d, job, verdict.threshold);
-        if (d->stage == MRT_FITTING)
+            follow_segment(d, job);
+        if (d->stage == MRT_FITTING && d->doubt > 0)
+            mrt_usual_glimpse(&d->usual, &d->gaps, (float)present / d->doubt);
+        else if (d->stage == MRT_FITTING)
             mrt_usual_learn(&d->usual, &d->gaps);
         else
             score(d, mode, present, predicted, &verdict);

@@ -44,6 +44,7 @@ struct mrt_detector {
     uint32_t alerting; /* samples since it opened */
     uint32_t pattern;
     bool started, has_prediction, has_score;
+    float doubt;        /* for the trainer: above 0, a sample is fitted with mrt_usual_glimpse */
     bool sick_at_start; /* so the job's first samples are no reference */
     int64_t time_ms, step_ms;
     float fast, slow, score;

@@ -4,7 +4,8 @@
 
 enum {
     YOUNG_SAMPLES = 2000,
-    DRIFT_STRIDE = 3, /* covariances drift on one sample in this many, which saves time */
+    GLIMPSE_AFTER = 100, /* samples; before that, a distance means little */
+    DRIFT_STRIDE = 3,    /* covariances drift on one sample in this many, which saves time */
 };
 
 /* The variance granted to a metric that turns up after the warm-up, until drift learns better. */
@@ -127,6 +128,17 @@ void mrt_usual_learn(struct mrt_usual *usual, const struct mrt_gaps *gaps)
     const float weight = 1.0F / ((float)usual->samples + 1);
     mrt_whitener_learn(&usual->level, gaps->level, weight);
     mrt_whitener_learn(&usual->residual, gaps->residual, weight);
+}
+
+void mrt_usual_glimpse(struct mrt_usual *usual, const struct mrt_gaps *gaps, float lesson)
+{
+    struct mrt_whitener *whiteners[] = {&usual->level, &usual->residual};
+    const float *deviations[] = {gaps->level, gaps->residual};
+    for (size_t i = 0; i < 2 && usual->samples >= GLIMPSE_AFTER; i++) {
+        const float squared = mrt_whitener_distance(whiteners[i], deviations[i], usual->samples);
+        mrt_whitener_learn(whiteners[i], deviations[i],
+                           mrt_min(lesson / squared, 1) / ((float)usual->samples + 1));
+    }
 }
 
 void mrt_usual_drift(struct mrt_usual *usual, const struct mrt_gaps *gaps, bool calm, bool overdue)

@@ -49,4 +49,8 @@ void mrt_usual_drift(struct mrt_usual *usual, const struct mrt_gaps *gaps, bool 
 /* Sets a young baseline's threshold from its own scores, but never below the fleet's. */
 void mrt_usual_learn_score(struct mrt_usual *usual, float score);
 
+/* A doubtful sample teaches the covariances only as much as one at the squared distance `lesson`
+ * would, and the mean nothing. */
+void mrt_usual_glimpse(struct mrt_usual *usual, const struct mrt_gaps *gaps, float lesson);
+
 #endif

@@ -18,6 +18,10 @@ enum { BASELINE_MIN_SAMPLES = 2 * MRT_WARM_UP_SAMPLES };
 /* While the real one is being found, and for job records where the history had none. */
 #define PROVISIONAL_THRESHOLD 2.0F
 
+/* Some of what Refine drops is rare but healthy. So a node's dropped samples may together add this
+ * share to its variance: a few teach their direction, and many teach little each. */
+#define DROPPED_VARIANCE 0.1F
+
 static struct mrt_detector *new_detector(const struct mrt_model *model,
                                          const struct mrt_baseline *baseline)
 {
@@ -25,18 +29,22 @@ static struct mrt_detector *new_detector(const struct mrt_model *model,
                              mrt_kernel_pick(mrt_cpu_features()));
 }
 
-static void run(struct mrt_detector *detector, const struct series *series, size_t first,
-                size_t end, enum mrt_mode mode, struct trace *trace)
+static struct mrt_verdict step(struct mrt_detector *detector, const struct series *series,
+                               size_t sample, enum mrt_mode mode, const float *values)
 {
+    return mrt_detector_step(detector, series->times[sample],
+                             mode == MRT_WITH_JOBS ? series->jobs[sample] : MRT_NO_JOB_RECORDS,
+                             values ? values : series->values + sample * detector->model->metrics);
+}
+
+static void fit(struct mrt_detector *detector, const struct series *series, const struct view *view,
+                size_t first, size_t end, enum mrt_mode mode)
+{
+    const float doubt = (float)view->dropped_count / (float)series->count / DROPPED_VARIANCE;
     for (size_t i = first; i < end; i++) {
-        const struct mrt_verdict verdict =
-            mrt_detector_step(detector, series->times[i],
-                              mode == MRT_WITH_JOBS ? series->jobs[i] : MRT_NO_JOB_RECORDS,
-                              series->values + i * detector->model->metrics);
-        if (trace && !isnan(verdict.score)) {
-            trace->scores[trace->count] = verdict.score;
-            trace->instants[trace->count++] = verdict.instant;
-        }
+        const float *dropped = view->dropped ? view->dropped[i] : NULL;
+        detector->doubt = dropped ? doubt : 0;
+        step(detector, series, i, mode, dropped);
     }
 }
 
@@ -51,14 +59,14 @@ static void trace_held(struct draft *draft, size_t node, const struct mrt_usual 
     struct mrt_detector *detector = new_detector(&draft->model, &baseline);
     DRAFT_NEW(draft, trace->scores, series->count - first);
     DRAFT_NEW(draft, trace->instants, series->count - first);
-    run(detector, series, first, series->count, mode, trace);
+    for (size_t i = first; i < series->count; i++) {
+        const struct mrt_verdict verdict = step(detector, series, i, mode, NULL);
+        if (!isnan(verdict.score)) {
+            trace->scores[trace->count] = verdict.score;
+            trace->instants[trace->count++] = verdict.instant;
+        }
+    }
     free(detector);
-}
-
-static const float *keep(struct draft *draft, const float *floats, size_t count)
-{
-    return memcpy(tape_alloc(&draft->memory, count, sizeof *floats), floats,
-                  count * sizeof *floats);
 }
 
 static struct mrt_baseline fit_node(struct draft *draft, size_t node,
@@ -70,17 +78,18 @@ static struct mrt_baseline fit_node(struct draft *draft, size_t node,
         series->jobs[0] == MRT_NO_JOB_RECORDS ? MRT_WITHOUT_JOBS : MRT_WITH_JOBS;
     struct mrt_detector *detector = new_detector(&draft->model, NULL);
     mrt_detector_fit(detector, view->center, view->scale);
-    run(detector, series, 0, view->held_from, best, NULL);
+    fit(detector, series, view, 0, view->held_from, best);
     for (enum mrt_mode mode = 0; mode <= best; mode++)
         trace_held(draft, node, &detector->usual, mode, &traces[mode][slot]);
-    run(detector, series, view->held_from, series->count, best, NULL);
+    fit(detector, series, view, view->held_from, series->count, best);
 
     struct mrt_baseline baseline = mrt_usual_view(&detector->usual, series->node);
     baseline.center = view->center;
     baseline.scale = view->scale;
-    baseline.mean = keep(draft, baseline.mean, baseline.channels);
-    baseline.level_cov = keep(draft, baseline.level_cov, mrt_triangle(baseline.channels));
-    baseline.residual_cov = keep(draft, baseline.residual_cov, mrt_triangle(baseline.channels));
+    baseline.mean = draft_keep(draft, baseline.mean, baseline.channels);
+    baseline.level_cov = draft_keep(draft, baseline.level_cov, mrt_triangle(baseline.channels));
+    baseline.residual_cov =
+        draft_keep(draft, baseline.residual_cov, mrt_triangle(baseline.channels));
     free(detector);
     return baseline;
 }

@@ -2,6 +2,8 @@
 #ifndef TRAINER_LEARN_DRAFT_H
 #define TRAINER_LEARN_DRAFT_H
 
+#include <string.h>
+
 #include "trainer/learn/random.h"
 #include "trainer/learn/tape.h"
 #include "trainer/learn/train.h"
@@ -10,6 +12,9 @@
 struct view {
     float *center, *scale; /* a scale of 0 for a metric that the node never gave */
     float *channels;       /* [samples][channels], NaN where missing */
+    const float *
+        *dropped; /* each sample's values if Refine blanked them; null if it blanked none */
+    size_t dropped_count;
     size_t held_from; /* nothing that scores learns from this sample on, until it is calibrated */
 };
 
@@ -34,6 +39,12 @@ struct draft {
 
 #define DRAFT_NEW(draft, pointer, count)                                                           \
     ((pointer) = tape_zeros(&(draft)->memory, count, sizeof *(pointer)))
+
+static inline const float *draft_keep(struct draft *draft, const float *floats, size_t count)
+{
+    return memcpy(tape_alloc(&draft->memory, count, sizeof *floats), floats,
+                  count * sizeof *floats);
+}
 
 static inline const float *draft_row(const struct draft *draft, size_t node, size_t sample)
 {

@@ -15,6 +15,7 @@
 enum {
     WINDOW = 16,
     STATISTICS = 3, /* of each channel in a window: its quartiles, which one spike leaves alone */
+    MOST_VALUES = 512,
     LEAST_WINDOWS = 24,
     ROUNDS = 5,
     EPOCHS = 24,
@@ -35,6 +36,7 @@ enum {
 
 struct window {
     size_t node, first, end, group;
+    const struct span *job; /* null without job records */
     float error;
     bool out;
 };
@@ -47,18 +49,40 @@ struct refinery {
     float cutoffs[MRT_MAX_PATTERNS];
 };
 
-static void describe(const struct draft *draft, const struct window *window, float *features)
+/* Of one channel: the median, then the gaps from it to the other quartiles. Zeros if missing. */
+static void describe(const struct draft *draft, size_t node, size_t first, size_t end,
+                     size_t channel, float features[STATISTICS])
 {
-    for (size_t i = 0; i < draft->model.shape.channels; i++, features += STATISTICS) {
-        float values[2 * WINDOW];
-        size_t count = 0;
-        for (size_t sample = window->first; sample < window->end; sample++)
-            if (!isnan(draft_row(draft, window->node, sample)[i]))
-                values[count++] = draft_row(draft, window->node, sample)[i];
-        if (count) {
-            features[0] = quantile(values, count, 0.5);
-            features[1] = quantile(values, count, 0.25) - features[0];
-            features[2] = quantile(values, count, 0.75) - features[0];
+    float values[MOST_VALUES];
+    size_t count = 0;
+    for (size_t sample = first; sample < end; sample += (end - first - 1) / MOST_VALUES + 1)
+        if (!isnan(draft_row(draft, node, sample)[channel]))
+            values[count++] = draft_row(draft, node, sample)[channel];
+    if (count) {
+        features[0] = quantile(values, count, 0.5);
+        features[1] = quantile(values, count, 0.25) - features[0];
+        features[2] = quantile(values, count, 0.75) - features[0];
+    }
+}
+
+/* A fault in one job can look like health in another, so a job's windows are measured from the
+ * job's own median. */
+static void describe_windows(struct refinery *r)
+{
+    const struct draft *draft = r->draft;
+    r->width = (size_t)draft->model.shape.channels * STATISTICS;
+    NEW(r->features, r->count * r->width);
+    for (size_t channel = 0; channel < draft->model.shape.channels; channel++) {
+        float job[STATISTICS] = {0};
+        for (size_t i = 0; i < r->count; i++) {
+            const struct window *w = &r->windows[i];
+            float *features = r->features + i * r->width + channel * STATISTICS;
+            describe(draft, w->node, w->first, w->end, channel, features);
+            if (w->job && w->first == w->job->first) {
+                job[0] = 0;
+                describe(draft, w->node, w->job->first, w->job->end, channel, job);
+            }
+            features[0] -= w->job ? job[0] : 0;
         }
     }
 }
@@ -70,19 +94,14 @@ static void cut_windows(struct refinery *r)
     const struct draft *draft = r->draft;
     for (const struct span *span = draft->segments; span < draft->segments + draft->segment_count;
          span++) {
-        const size_t group =
-            draft->dataset->series[span->node].jobs[span->first] ? span->pattern : 0;
+        const struct span *job = draft->dataset->series[span->node].jobs[span->first] ? span : NULL;
         const size_t length = span->end - span->first,
                      parts = (length + WINDOW / 2) / WINDOW + (length < WINDOW / 2);
         for (size_t i = 0; i < parts; i++)
-            APPEND(r->windows, r->count) =
-                (struct window){span->node, span->first + i * length / parts,
-                                span->first + (i + 1) * length / parts, group};
+            APPEND(r->windows, r->count) = (struct window){
+                span->node, span->first + i * length / parts,
+                span->first + (i + 1) * length / parts, job ? job->pattern : 0, job};
     }
-    r->width = (size_t)draft->model.shape.channels * STATISTICS;
-    NEW(r->features, r->count * r->width);
-    for (size_t i = 0; i < r->count; i++)
-        describe(draft, &r->windows[i], r->features + i * r->width);
 }
 
 static double run_epoch(struct refinery *r, struct vae *vae, struct tape *tape)
@@ -219,8 +238,16 @@ static void reconsider(struct refinery *r)
 static void drop(struct draft *draft, const struct span *run)
 {
     const struct series *series = &draft->dataset->series[run->node];
-    for (size_t i = run->first * draft->model.metrics; i < run->end * draft->model.metrics; i++)
-        series->values[i] = NAN;
+    struct view *view = &draft->views[run->node];
+    const size_t n = draft->model.metrics;
+    if (!view->dropped)
+        DRAFT_NEW(draft, view->dropped, series->count);
+    for (size_t sample = run->first; sample < run->end; sample++, view->dropped_count++) {
+        float *values = series->values + sample * n;
+        view->dropped[sample] = draft_keep(draft, values, n);
+        for (size_t i = 0; i < n; i++)
+            values[i] = NAN;
+    }
     char times[64];
     struct text out = TEXT_IN(times);
     text_add_local_time(&out, series->times[run->first]);
@@ -255,6 +282,7 @@ size_t draft_refine(struct draft *draft)
     struct span *runs = NULL;
     size_t run_count = 0;
     cut_windows(&r);
+    describe_windows(&r);
     if (r.count >= LEAST_WINDOWS)
         run_rounds(&r);
     reconsider(&r);
