@@ -22,8 +22,10 @@ ARCH := $(shell uname -m)
 
 sources = $(sort $(shell find $(1) -name '*.c'))
 GENERATED := $(B)/gen/proto/picket.pb.c
+NVML_H := $(B)/gen/nvml.h
 SHARED := $(call sources,model_rt proto) $(GENERATED)
-AGENT := $(call sources,agent)
+HELPER := $(call sources,agent/nvml)
+AGENT := $(filter-out $(HELPER),$(call sources,agent))
 TRAINER := $(call sources,trainer)
 # The objects of sources $(2) in flavour $(1): musl, host or asan.
 objects = $(patsubst %.c,$(B)/$(1)/%.o,$(2))
@@ -55,8 +57,10 @@ say = @mkdir -p $(@D) && printf '  %-5s %s\n' $(1) $@ >&2 &&
 all:
 	+@$(call prepare,build,programs)
 
+# Without NVIDIA's header there is no helper, and the agent falls back on nvidia-smi.
 programs: $(B)/bin/picket $(B)/bin/picket-agent
-	@:
+	+@if [ -e $(NVML_H) ] || scripts/find-nvml-header $(NVML_H); then \
+		$(MAKE) -s $(B)/bin/picket-nvml; fi
 
 demo:
 	+@$(call prepare,build,programs $(B)/host/demo-load)
@@ -68,7 +72,7 @@ test:
 
 # The end-to-end tests again, on programs built with ASan and UBSan.
 test-sanitized:
-	+@$(call prepare,build test,test-programs $(B)/asan/picket $(B)/asan/picket-agent)
+	+@$(call prepare,build test,test-programs $(B)/asan/picket)
 	@PICKET_BUILD=$(B) PICKET_SANITIZED=1 $(PYTHON) -m pytest $(PYTEST_FLAGS) tests/e2e
 
 bench:
@@ -82,10 +86,10 @@ detection:
 C_FILES = $(shell find agent model_rt proto trainer tests scripts -name '*.[ch]')
 
 lint:
-	+@$(call prepare,build test lint,$(GENERATED))
+	+@$(call prepare,build test lint,$(GENERATED) $(NVML_H))
 	@clang-format --dry-run --Werror $(C_FILES)
-	shellcheck .ci/run scripts/install-packages scripts/check-layers scripts/demo/run
-	$(PYTHON) -m flake8 tests
+	shellcheck .ci/run $(shell grep -rl '^#!.*sh$$' scripts tests)
+	$(PYTHON) -m flake8 tests tests/fakes/nvidia-smi
 	scripts/check-layers
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | \
 		xargs -P $(JOBS) -I FILE clang-tidy --quiet FILE -- $(LANGUAGE) -fno-caret-diagnostics
@@ -116,14 +120,32 @@ $(B)/bin/picket-agent: $(call objects,musl,$(AGENT) $(SHARED))
 $(B)/bin/picket: $(call objects,host,$(TRAINER) $(SHARED))
 	$(call say,LINK) $(CC) $^ $(LDFLAGS) $(TRAINER_LIBS) -o $@
 
+$(NVML_H):
+	@scripts/find-nvml-header $@
+
+$(call objects,host,$(HELPER)) $(call objects,asan,$(HELPER)): $(NVML_H)
+
+$(B)/bin/picket-nvml: $(call objects,host,$(HELPER))
+	$(call say,LINK) $(CC) -s $^ $(LDFLAGS) -ldl -o $@
+
 $(B)/host/demo-load: $(B)/host/scripts/demo/load.o
 	$(call say,LINK) $(CC) $^ -o $@
 
 $(B)/asan/picket-agent: $(call objects,asan,$(AGENT) $(SHARED))
 	$(call say,LINK) $(CC) $(SANITIZE) $^ $(AGENT_LIBS) -lpthread -o $@
 
+$(B)/asan/picket-nvml: $(call objects,asan,$(HELPER))
+	$(call say,LINK) $(CC) $(SANITIZE) $^ -ldl -o $@
+
 $(B)/asan/picket: $(call objects,asan,$(TRAINER) $(SHARED))
 	$(call say,LINK) $(CC) $(SANITIZE) $^ $(TRAINER_LIBS) -o $@
+
+$(B)/fakes/libnvidia-ml.so.1: tests/fakes/nvml.c $(NVML_H)
+	$(call say,CC) $(CC) $(LANGUAGE) $(WARNINGS) -O1 -shared -fPIC $< -o $@
+
+# For promtool and the guest's kernel. Installed, they would start a server and change the boot.
+$(B)/debian/%/done:
+	$(call say,GET) scripts/unpack-package $(@D) $* && touch $@
 
 # The benchmark times the agent's own objects.
 $(B)/musl/bench-tick: $(call objects,musl,tests/bench/tick.c tests/support/toy_model.c $(SHARED))
@@ -132,7 +154,9 @@ $(B)/musl/bench-tick: $(call objects,musl,tests/bench/tick.c tests/support/toy_m
 # A unit test is one file in tests/unit, linked against whatever it uses, under ASan and UBSan.
 UNIT_TESTS := $(patsubst %.c,$(B)/asan/%,$(wildcard tests/unit/test_*.c))
 
-test-programs: programs $(UNIT_TESTS) $(B)/host/demo-load $(B)/musl/bench-tick
+test-programs: programs $(UNIT_TESTS) $(B)/host/demo-load $(B)/musl/bench-tick \
+		$(B)/asan/picket-agent $(B)/asan/picket-nvml $(B)/fakes/libnvidia-ml.so.1 \
+		$(B)/debian/prometheus/done
 	@:
 
 $(B)/asan/all.a: $(call objects,asan,$(filter-out %/main.c,$(AGENT) $(TRAINER)) $(SHARED) \

@@ -1,4 +1,4 @@
-/* Turns the detector's alert into a finding: describes it, logs it, and says when to report it. */
+/* Turns the detector's alert into a finding: explains it, and says when to report it. */
 #ifndef AGENT_ANOMALY_H
 #define AGENT_ANOMALY_H
 
@@ -11,20 +11,20 @@ enum { ANOMALY_SIDE_SAMPLES = 30 };
 /* Starts zeroed. */
 struct anomaly {
     bool open;
-    bool unreported; /* it has got worse since the last report */
-    float departure; /* of the sample that explains it */
-    uint64_t age;    /* samples since it opened */
-    picket_Finding finding;
-};
-
-struct anomaly_news {
-    bool changed;
-    bool due;              /* report the finding now */
-    size_t window_samples; /* with this many of the newest samples, if not 0 */
+    bool unreported;        /* it has got worse since the last report */
+    float departure;        /* of the sample that explains it */
+    uint64_t age;           /* samples since it opened */
+    picket_Finding details; /* what only the detector's findings have: score, model and metrics */
 };
 
 /* Follows the verdict that `scorer` has just given. */
-struct anomaly_news anomaly_follow(struct anomaly *anomaly, const struct scorer *scorer,
-                                   struct mrt_verdict verdict);
+void anomaly_follow(struct anomaly *anomaly, const struct scorer *scorer,
+                    struct mrt_verdict verdict);
+
+/* How many of the newest samples go with a report of it now; 0 once the trainer has them all. */
+static inline size_t anomaly_window_samples(const struct anomaly *anomaly)
+{
+    return anomaly->age <= ANOMALY_SIDE_SAMPLES ? ANOMALY_SIDE_SAMPLES + (size_t)anomaly->age : 0;
+}
 
 #endif

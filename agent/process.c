@@ -28,6 +28,15 @@ bool process_spawn(void *(*run)(void *), void *argument, struct fault *why)
                           strerror(error));
 }
 
+void process_steady_condition(pthread_cond_t *condition)
+{
+    pthread_condattr_t steady;
+    pthread_condattr_init(&steady);
+    pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
+    pthread_cond_init(condition, &steady);
+    pthread_condattr_destroy(&steady);
+}
+
 void process_stay_resident(void)
 {
     static const char score[] = "-900\n"; /* not -1000: a runaway agent must still be killable */

@@ -2,6 +2,7 @@
 #ifndef AGENT_PROCESS_H
 #define AGENT_PROCESS_H
 
+#include <pthread.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -9,6 +10,9 @@
 
 /* A detached thread with a small stack, since its pages get locked. */
 bool process_spawn(void *(*run)(void *), void *argument, struct fault *why);
+
+/* A condition whose timeouts are on the steady clock. */
+void process_steady_condition(pthread_cond_t *condition);
 
 /* Locks the pages mapped so far and lowers the OOM score, so that the agent still answers on a
  * node that is out of memory. Without the privilege, it goes without. */

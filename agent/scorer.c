@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/roster.h"
 #include "proto/host/files.h"
 #include "proto/host/log.h"
 
@@ -112,11 +113,19 @@ void scorer_free(struct scorer *scorer)
     free(scorer);
 }
 
-struct mrt_verdict scorer_step(struct scorer *scorer, int64_t time_ms, const float *frame)
+/* The built-in detector has no patterns, and knows only the job that it warmed up on. So it warms
+ * up again for the next, unless the node was in trouble with no job to blame. */
+struct mrt_verdict scorer_step(struct scorer *scorer, int64_t time_ms, uint32_t job,
+                               const float *frame)
 {
+    const struct mrt_detector *d = scorer->detector;
+    if (!scorer->model.pattern_count && job != scorer->job && job && d->started &&
+        (!d->alert.open || scorer->job != ROSTER_IDLE))
+        mrt_detector_init(scorer->detector, &scorer->model, NULL, scorer->kernel);
+    scorer->job = job;
     for (size_t i = 0; i < scorer->model.metrics; i++)
         scorer->values[i] = scorer->binding[i] == METRIC_COUNT ? NAN : frame[scorer->binding[i]];
-    return mrt_detector_step(scorer->detector, time_ms, MRT_NO_JOB_RECORDS, scorer->values);
+    return mrt_detector_step(scorer->detector, time_ms, job, scorer->values);
 }
 
 void scorer_announce(const struct scorer *scorer, int64_t interval_ms)

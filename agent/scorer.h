@@ -14,6 +14,7 @@ struct scorer {
     uint8_t *part;     /* the bytes that `model` points into */
     uint16_t *binding; /* each model metric's place in the frame */
     float *values;
+    uint32_t job;
 };
 
 /* Each returns null on failure. */
@@ -26,7 +27,8 @@ struct scorer *scorer_from_parts(struct mrt_span shared, struct mrt_span baselin
 
 void scorer_free(struct scorer *scorer);
 
-struct mrt_verdict scorer_step(struct scorer *scorer, int64_t time_ms, const float *frame);
+struct mrt_verdict scorer_step(struct scorer *scorer, int64_t time_ms, uint32_t job,
+                               const float *frame);
 
 /* Logs which model this is, and warns if it was trained at another interval. */
 void scorer_announce(const struct scorer *scorer, int64_t interval_ms);

@@ -11,6 +11,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "proto/host/clock.h"
+#include "proto/names.h"
+
+enum { SILENT_TICKS = 10, SILENT_MS = 15000 };
+
 struct status_file {
     char magic[4];
     uint32_t version;
@@ -21,6 +26,25 @@ struct status_file {
 static const char magic[4] = {'P', 'K', 'S', 'T'};
 static struct status_file *mapped;
 static pthread_mutex_t mapped_lock = PTHREAD_MUTEX_INITIALIZER;
+
+picket_State status_state(const struct status *status)
+{
+    int gravest = 0;
+    for (size_t i = 0; i < status->finding_count; i++)
+        if (finding_weight(&status->findings[i]) > gravest)
+            gravest = finding_weight(&status->findings[i]);
+    if (gravest >= WEIGHT_FAULT)
+        return picket_State_STATE_FAULTY;
+    if (gravest == WEIGHT_WARNING || status->blind)
+        return picket_State_STATE_SUSPECT;
+    return status->watching ? picket_State_STATE_OK : picket_State_STATE_WARMING;
+}
+
+bool status_is_silent(const struct status *status, bool running)
+{
+    const int64_t quiet_ms = clock_steady_ms() - status->tick_steady_ms;
+    return !running || (quiet_ms >= SILENT_MS && quiet_ms / SILENT_TICKS >= status->interval_ms);
+}
 
 struct path status_default_dir(void)
 {
@@ -34,10 +58,23 @@ struct path status_default_dir(void)
     return path_join("/tmp", name);
 }
 
-/* The descriptor stays open, and the lock held, until the process ends. */
-static bool take_dir(const char *dir, struct fault *why)
+struct path status_find_dir(const char *dir)
 {
+    struct path path = status_default_dir();
+    if (dir)
+        snprintf(path.text, sizeof path.text, "%s", dir);
+    else if (access(path.text, F_OK) != 0 && access(STATUS_NODE_DIR, F_OK) == 0)
+        return (struct path){STATUS_NODE_DIR};
+    return path;
+}
+
+/* The descriptor stays open, and the lock held, until the process ends. */
+bool status_take_dir(const char *dir, struct fault *why)
+{
+    static bool taken;
     struct stat about;
+    if (taken)
+        return true;
     if (!file_make_dirs(dir, 0755, why))
         return false;
     if (lstat(dir, &about) != 0 || (about.st_uid != geteuid() && about.st_uid != 0))
@@ -47,39 +84,43 @@ static bool take_dir(const char *dir, struct fault *why)
     const int fd = open(path.text, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
     if (fd < 0)
         return FAIL_FILE(why, "write", path.text);
-    if (flock(fd, LOCK_EX | LOCK_NB) == 0)
+    if ((taken = flock(fd, LOCK_EX | LOCK_NB) == 0))
         return true;
     close(fd);
     return FAIL(why, "stop it, or give this one another --state",
                 "another agent is running on %.300s", dir);
 }
 
-bool status_create(const char *dir, const struct status *first, struct fault *why)
+bool status_publish(const char *dir, struct fault *why)
 {
-    if (!take_dir(dir, why))
-        return false;
-    struct status_file file = {.version = STATUS_VERSION, .status = *first};
-    memcpy(file.magic, magic, sizeof magic);
+    struct status_file *private = mapped, *shared;
+    private->version = STATUS_VERSION;
+    memcpy(private->magic, magic, sizeof magic);
     struct path draft = path_join(dir, "status.XXXXXX");
     const struct path path = path_join(dir, "status");
 
     /* Readers test for this lock, which ends with the process however that ends. */
     struct flock alive = {.l_type = F_WRLCK};
     const int fd = mkostemp(draft.text, O_CLOEXEC);
-    if (fd < 0 || !file_write_all(fd, &file, sizeof file) || fcntl(fd, F_OFD_SETLK, &alive) != 0 ||
-        (mapped = mmap(NULL, sizeof file, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)) ==
+    if (fd < 0 || !file_write_all(fd, private, sizeof *private) ||
+        fcntl(fd, F_OFD_SETLK, &alive) != 0 ||
+        (shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)) ==
             MAP_FAILED ||
         fchmod(fd, 0644) != 0 || rename(draft.text, path.text) != 0) {
         file_fault(why, "write", path.text);
         unlink(draft.text);
         return false;
     }
+    mapped = shared;
+    free(private);
     return true;
 }
 
 struct status *status_lock(void)
 {
     pthread_mutex_lock(&mapped_lock);
+    if (!mapped && !(mapped = calloc(1, sizeof *mapped)))
+        abort();
     atomic_fetch_add(&mapped->edits, 1);
     return &mapped->status;
 }
@@ -111,7 +152,7 @@ static bool read_whole(int fd, struct status_file *file)
 #define TERMINATE(array) ((array)[sizeof(array) - 1] = '\0')
 
 /* The file may be damaged; nothing in it may lead a reader outside it. */
-static void make_safe(struct status *status)
+static bool make_safe(struct status *status)
 {
     TERMINATE(status->node);
     TERMINATE(status->summary.kernel);
@@ -122,16 +163,22 @@ static void make_safe(struct status *status)
         TERMINATE(status->sources[i].name);
         TERMINATE(status->sources[i].reason);
     }
-    if (status->finding_count > STATUS_MAX_FINDINGS)
-        status->finding_count = 0;
-    for (picket_Finding *f = status->findings; f < status->findings + STATUS_MAX_FINDINGS; f++) {
-        TERMINATE(f->kind);
+    TERMINATE(status->jobs);
+    if (status->finding_count > FINDINGS_MAX)
+        return false;
+    for (struct finding *f = status->findings; f < status->findings + status->finding_count; f++) {
+        TERMINATE(f->device);
+        TERMINATE(f->jobs);
+        TERMINATE(f->remedy);
         TERMINATE(f->message);
-        if (f->causes_count > sizeof f->causes / sizeof *f->causes)
-            f->causes_count = 0;
-        for (size_t i = 0; i < f->causes_count; i++)
-            TERMINATE(f->causes[i].metric);
+        if (f->rule >= RULE_COUNT || !blame_name(f->blame))
+            return false;
     }
+    picket_Finding *anomaly = &status->anomaly;
+    const size_t most_causes = sizeof anomaly->causes / sizeof *anomaly->causes;
+    for (size_t i = 0; i < most_causes; i++)
+        TERMINATE(anomaly->causes[i].metric);
+    return anomaly->causes_count <= most_causes;
 }
 
 bool status_read(const char *dir, struct status *status, bool *running, struct fault *why)
@@ -148,10 +195,9 @@ bool status_read(const char *dir, struct status *status, bool *running, struct f
     const bool whole = read_whole(fd, &file);
     *running = fcntl(fd, F_OFD_GETLK, &alive) == 0 && alive.l_type != F_UNLCK;
     close(fd);
-    if (!whole)
+    if (!whole || !make_safe(&file.status))
         return FAIL(why, "restart the agent, and ask with the same program",
                     "%.300s is damaged, or from another version of the agent", path.text);
     *status = file.status;
-    make_safe(status);
     return true;
 }

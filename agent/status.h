@@ -4,13 +4,14 @@
 #ifndef AGENT_STATUS_H
 #define AGENT_STATUS_H
 
-#include "agent/sources/sampler.h"
+#include "agent/rules/finding.h"
+#include "agent/sources/source.h"
 #include "proto/host/files.h"
 #include "proto/picket.pb.h"
 
 #define STATUS_NODE_DIR "/run/picket"
 
-enum { STATUS_VERSION = 1, STATUS_MAX_FINDINGS = 1 };
+enum { STATUS_VERSION = 1 };
 
 struct status {
     char node[sizeof((picket_Report){0}).node];
@@ -18,20 +19,38 @@ struct status {
     int64_t tick_wall_ms, tick_steady_ms;
     uint64_t ticks, missed_ticks;
     float threshold;
-    picket_Status summary; /* what the trainer is told too */
+    bool watching;         /* the detector has warmed up */
+    bool blind;            /* nothing could be read or scored */
+    picket_Status summary; /* what the trainer is told too, but for its state: see status_state */
     char trainer[272];     /* empty if there is none */
     char trainer_problem[sizeof(struct fault){0}.cause];
     bool trainer_reached;
     struct source_health sources[SOURCE_COUNT];
-    uint32_t finding_count;
-    picket_Finding findings[STATUS_MAX_FINDINGS]; /* the open ones, without their windows */
+    char jobs[FINDING_JOBS_CHARS];
+    uint32_t order_ticket, order_result; /* of the last order that was obeyed */
+    uint32_t last_finding;               /* the highest ID so far */
+    uint32_t finding_count, findings_left_out;
+    picket_Finding anomaly; /* the details of the detector's finding */
+    struct finding findings[FINDINGS_MAX];
 };
+
+/* A job's fault leaves the node ok. A node that cannot be read is not known to be well. */
+picket_State status_state(const struct status *status);
+
+/* Whether the agent has ended, or missed ten ticks and at least 15 seconds. */
+bool status_is_silent(const struct status *status, bool running);
 
 /* /run/picket for root, and a folder of the user's own for others. */
 struct path status_default_dir(void);
 
-/* Takes the folder for this agent, or fails if another has it. */
-bool status_create(const char *dir, const struct status *first, struct fault *why);
+/* `dir` if it is not null. Otherwise the default; but a user who has no agent means the node's. */
+struct path status_find_dir(const char *dir);
+
+/* Takes the folder for this process, or fails if an agent has it. */
+bool status_take_dir(const char *dir, struct fault *why);
+
+/* Moves the status into its file, before there are threads. Until then it is private. */
+bool status_publish(const char *dir, struct fault *why);
 
 /* Every access by the agent's threads stands between these two. */
 struct status *status_lock(void);

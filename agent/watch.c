@@ -2,7 +2,10 @@
 
 #include <math.h>
 
-#include "agent/scribe.h"
+#include "agent/outputs/scribe.h"
+#include "agent/outputs/textfile.h"
+#include "agent/roster.h"
+#include "agent/rules/findings.h"
 #include "agent/status.h"
 #include "agent/uplink/uplink.h"
 #include "proto/host/log.h"
@@ -10,13 +13,18 @@
 
 _Static_assert(2 * ANOMALY_SIDE_SAMPLES <= HISTORY_SAMPLES, "a flagged window fits the history");
 
+/* Patterns are learned from jobs' starts, so a window with one is this much likelier to be sent. */
+enum { JOB_START_ODDS = 10 };
+
 static void read_sources(struct watch *watch)
 {
-    const uint32_t changed = sampler_read(&watch->sampler, clock_ns(CLOCK_MONOTONIC));
-    if (!changed)
+    const uint32_t job = watch->sampler.job;
+    if (!sampler_read(&watch->sampler) && job == watch->sampler.job && !watch->sampler.slow)
         return;
-    sampler_log_health(&watch->sampler, changed);
-    memcpy(status_lock()->sources, watch->sampler.health, sizeof watch->sampler.health);
+    struct status *status = status_lock();
+    memcpy(status->sources, watch->sampler.health, sizeof status->sources);
+    status->jobs[0] = '\0';
+    roster_name_jobs(status->jobs, sizeof status->jobs, 0);
     status_unlock();
 }
 
@@ -34,67 +42,80 @@ static void swap_model(struct watch *watch)
     scorer_announce(fresh, watch->ticker.interval_ms);
 }
 
-static picket_State judge(const struct watch *watch, const float *frame, struct mrt_verdict verdict)
+/* Returns whether the trainer should hear of it before the next summary. */
+static bool publish(struct watch *watch, struct mrt_verdict verdict)
 {
     bool blind = true;
     for (size_t i = 0; blind && i < METRIC_COUNT; i++)
-        blind = isnan(frame[i]);
+        blind = isnan(watch->sampler.frame[i]);
     const bool watching = watch->scorer->detector->stage == MRT_WATCHING;
-    if (verdict.alert || blind || (watching && isnan(verdict.score)))
-        return picket_State_STATE_SUSPECT; /* a node that cannot be read is not known to be well */
-    return watching ? picket_State_STATE_OK : picket_State_STATE_WARMING;
-}
-
-/* Returns whether the trainer should hear of it before the next summary. */
-static bool publish(const struct watch *watch, picket_State state, struct mrt_verdict verdict,
-                    bool finding_changed)
-{
     struct status *status = status_lock();
-    const picket_State before = status->summary.state;
     const bool swapped = status->summary.model != watch->scorer->model.id;
+    const bool warmed = watching && !status->watching;
     status->tick_wall_ms = watch->ticker.time_ms;
     status->tick_steady_ms = watch->ticker.steady_ns / 1000000;
     status->ticks = watch->history.count;
     status->missed_ticks = watch->ticker.missed;
     status->threshold = verdict.threshold;
-    status->summary.state = state;
+    status->watching = watching;
+    status->blind = blind || (watching && isnan(verdict.score));
     status->summary.score = verdict.score;
     status->summary.model = watch->scorer->model.id;
-    if (finding_changed) {
-        status->finding_count = watch->anomaly.open;
-        status->findings[0] = watch->anomaly.finding;
-    }
+    watch->state = status_state(status);
     status_unlock();
-    const bool warmed = before == picket_State_STATE_WARMING && state == picket_State_STATE_OK;
     if (warmed && !swapped && watch->history.count > 1)
         log_line("warmed up; watching");
     return swapped || warmed;
 }
 
-static void report(struct watch *watch, const float *frame, float score, struct anomaly_news news)
+/* Returns whether there was any news. */
+static bool report_findings(struct watch *watch)
 {
-    if (news.due) {
-        picket_Report message = {.has_finding = true, .finding = watch->anomaly.finding};
-        message.finding.has_window = news.window_samples != 0;
-        message.finding.window = history_window(&watch->history, news.window_samples);
-        uplink_send(SPOOL_FINDING, &message);
+    struct finding finding;
+    bool any = false;
+    while (findings_take_news(&finding)) {
+        if (finding.silenced)
+            continue;
+        any = true;
+        events_finding(&watch->events, &finding, &watch->anomaly.details);
+        if (!watch->has_trainer)
+            continue;
+        const size_t samples = finding.rule == RULE_anomaly
+                                   ? anomaly_window_samples(&watch->anomaly)
+                               : finding.news == NEWS_OPENED ? ANOMALY_SIDE_SAMPLES
+                                                             : 0;
+        picket_Report report = {.has_finding = true};
+        report.finding = finding_as_message(&finding, &watch->anomaly.details);
+        report.finding.has_window = samples && watch->history.count;
+        report.finding.window = history_window(&watch->history, samples);
+        uplink_send(SPOOL_FINDING, &report);
     }
+    return any;
+}
+
+static void report_samples(struct watch *watch, float score)
+{
     const picket_Summary *summary =
-        summary_add(&watch->summary, watch->ticker.time_ms, frame, score);
+        summary_add(&watch->summary, watch->ticker.time_ms, watch->sampler.frame, score);
+    if (summary)
+        events_summary(&watch->events, summary, watch->state);
+    if (!watch->has_trainer)
+        return;
     if (summary)
         uplink_send(SPOOL_SUMMARY, &(picket_Report){.has_summary = true, .summary = *summary});
-    if (watch->history.count % HISTORY_SAMPLES == 0 && uplink_wants_training()) {
+    if (watch->history.count % HISTORY_SAMPLES == 0 &&
+        uplink_wants_training(history_has_job_change(&watch->history) ? JOB_START_ODDS : 1)) {
         const picket_Window window = history_window(&watch->history, HISTORY_SAMPLES);
         uplink_send(SPOOL_TRAINING, &(picket_Report){.has_training = true, .training = window});
     }
 }
 
-static void record(const struct watch *watch, const float *frame, struct mrt_verdict verdict)
+static void record(const struct watch *watch, struct mrt_verdict verdict)
 {
     char line[ROWS_NUMBER_CHARS * (METRIC_COUNT + 1)];
     if (watch->record_fd >= 0) {
         struct text out = TEXT_IN(line);
-        rows_history(&out, watch->ticker.time_ms, frame, METRIC_COUNT);
+        rows_history(&out, watch->ticker.time_ms, watch->sampler.frame, METRIC_COUNT);
         scribe_write(watch->record_fd, line, out.length);
     }
     if (watch->scores_fd >= 0) {
@@ -106,27 +127,29 @@ static void record(const struct watch *watch, const float *frame, struct mrt_ver
 
 static void tick(struct watch *watch)
 {
-    float frame[METRIC_COUNT];
+    const struct sampler *sampler = &watch->sampler;
     read_sources(watch);
-    sampler_frame(&watch->sampler, frame);
-    history_add(&watch->history, watch->ticker.time_ms, frame);
+    history_add(&watch->history, watch->ticker.time_ms, sampler->job, sampler->frame);
     if (watch->has_trainer)
         swap_model(watch);
 
-    const struct mrt_verdict verdict = scorer_step(watch->scorer, watch->ticker.time_ms, frame);
-    const struct anomaly_news news = anomaly_follow(&watch->anomaly, watch->scorer, verdict);
-    const bool newsworthy = publish(watch, judge(watch, frame, verdict), verdict, news.changed);
-    if (watch->has_trainer) {
-        if (newsworthy)
-            uplink_send(SPOOL_STATUS, &(picket_Report){0});
-        report(watch, frame, verdict.score, news);
-    }
-    record(watch, frame, verdict);
+    const struct mrt_verdict verdict =
+        scorer_step(watch->scorer, watch->ticker.time_ms, sampler->job, sampler->frame);
+    anomaly_follow(&watch->anomaly, watch->scorer, verdict);
+    if (sampler->slow)
+        findings_expire();
+    if (publish(watch, verdict) && watch->has_trainer)
+        uplink_send(SPOOL_STATUS, &(picket_Report){0});
+    if (report_findings(watch) || sampler->slow || watch->history.count == 1)
+        textfile_refresh(sampler->frame);
+    report_samples(watch, verdict.score);
+    record(watch, verdict);
 }
 
 void watch_run(struct watch *watch, uint64_t count)
 {
     read_sources(watch); /* so that the status is right at once */
+    report_findings(watch);
     if (!ticker_wait(&watch->ticker))
         return;
     read_sources(watch); /* so that the first rates span a whole interval */

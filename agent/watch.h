@@ -4,6 +4,7 @@
 
 #include "agent/anomaly.h"
 #include "agent/history.h"
+#include "agent/outputs/events.h"
 #include "agent/sources/sampler.h"
 #include "agent/summary.h"
 #include "agent/ticker.h"
@@ -15,7 +16,9 @@ struct watch {
     struct ticker ticker;
     bool has_trainer;
     int record_fd, scores_fd; /* -1 for none */
+    struct events events;
 
+    picket_State state;
     struct history history;
     struct summary summary;
     struct anomaly anomaly;

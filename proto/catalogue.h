@@ -72,7 +72,39 @@
     X(tcp_segments_sent_per_second,         MRT_LEVEL,  1000) \
     X(tcp_retransmits_per_second,           MRT_LEVEL,  5) \
     X(tcp_resets_sent_per_second,           MRT_LEVEL,  10) \
-    X(tcp_receive_errors_per_second,        MRT_LEVEL,  1)
+    X(tcp_receive_errors_per_second,        MRT_LEVEL,  1) \
+    X(gpu_mean_utilization_ratio,           MRT_LEVEL,  0.1F) \
+    X(gpu_utilization_spread_ratio,         MRT_LEVEL,  0.2F) \
+    X(gpu_all_memory_used_bytes,            MRT_LEVEL,  1024 * MIB) \
+    X(gpu_mean_power_watts,                 MRT_LEVEL,  25) \
+    X(gpu_power_spread_watts,               MRT_LEVEL,  40) \
+    X(gpu_hottest_celsius,                  MRT_LEVEL,  4) \
+    X(gpu_temperature_spread_celsius,       MRT_LEVEL,  4) \
+    X(gpu_hottest_memory_celsius,           MRT_LEVEL,  4) \
+    X(gpu_slowest_clock_hertz,              MRT_LEVEL,  2e8F) \
+    X(gpus_throttled,                       MRT_LEVEL,  0.25F) \
+    X(gpu_corrected_errors_per_second,      MRT_LEVEL,  2) \
+    X(gpu_link_errors_per_second,           MRT_LEVEL,  10) \
+    X(memory_corrected_errors_per_second,   MRT_LEVEL,  0.2F) \
+    X(pcie_errors_per_second,               MRT_LEVEL,  1) \
+    X(numa_remote_pages_per_second,         MRT_LEVEL,  20000) \
+    X(cpu_throttles_per_second,             MRT_LEVEL,  2) \
+    X(cpu_power_watts,                      MRT_LEVEL,  20) \
+    X(memory_power_watts,                   MRT_LEVEL,  5) \
+    X(cpu_mean_frequency_hertz,             MRT_LEVEL,  3e8F) \
+    X(fabric_receive_bytes_per_second,      MRT_LEVEL,  64 * MIB) \
+    X(fabric_transmit_bytes_per_second,     MRT_LEVEL,  64 * MIB) \
+    X(fabric_waits_per_second,              MRT_LEVEL,  1e6F) \
+    X(fabric_errors_per_second,             MRT_LEVEL,  1) \
+    X(lustre_read_bytes_per_second,         MRT_LEVEL,  32 * MIB) \
+    X(lustre_written_bytes_per_second,      MRT_LEVEL,  32 * MIB) \
+    X(lustre_operations_per_second,         MRT_LEVEL,  500) \
+    X(nfs_requests_per_second,              MRT_LEVEL,  200) \
+    X(nfs_retransmits_per_second,           MRT_LEVEL,  1) \
+    X(sensor_hottest_celsius,               MRT_LEVEL,  4) \
+    X(sensor_slowest_fan_rpm,               MRT_LEVEL,  500) \
+    X(sensor_greatest_power_watts,          MRT_LEVEL,  40) \
+    X(filesystem_fullest_ratio,             MRT_LEVEL,  0.05F)
 /* clang-format on */
 
 #define AS_ID(name, kind, floor) M_##name,

@@ -14,6 +14,12 @@ const char *severity_name(picket_Severity severity)
     return (size_t)severity < sizeof names / sizeof *names ? names[severity] : NULL;
 }
 
+const char *blame_name(picket_Blame blame)
+{
+    static const char *const names[] = {"unknown", "node", "job"};
+    return (unsigned)blame <= _picket_Blame_MAX ? names[blame] : NULL;
+}
+
 bool node_name_check(const char *name, struct fault *why)
 {
     bool plain = isalnum((unsigned char)name[0]) && strlen(name) < sizeof((picket_Report){0}).node;

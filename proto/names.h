@@ -8,6 +8,7 @@
 /* Null for a value that this version does not know. */
 const char *state_name(picket_State state);
 const char *severity_name(picket_Severity severity);
+const char *blame_name(picket_Blame blame);
 
 /* A node's name ends up in URLs, file names and schedulers' commands, so it is as plain as a host
  * name: letters, digits, '.', '_' and '-', starting with a letter or digit. */

@@ -13,6 +13,7 @@ static inline size_t window_samples(const picket_Window *window)
 bool window_check(const picket_Window *window, size_t metrics, struct fault *why);
 
 int64_t window_time(const picket_Window *window, size_t sample);
+uint32_t window_job(const picket_Window *window, size_t sample);
 float window_value(const picket_Window *window, size_t sample, size_t metric);
 
 #endif

@@ -4,11 +4,12 @@
 
 #include "proto/host/cli.h"
 
-extern const struct command command_run, command_sample, command_record, command_status;
+extern const struct command command_run, command_sample, command_record, command_status,
+    command_check, command_clear, command_pause_gpu;
 
-#define ROOT_OPTION(target)                                                                        \
+#define STATE_OPTION(target)                                                                       \
     {                                                                                              \
-        "root", OPTION_TEXT, target, "DIR", "stands before /proc (default /)"                      \
+        "state", OPTION_TEXT, target, "DIR", "the agent's state folder (default /run/picket)"      \
     }
 
 #endif

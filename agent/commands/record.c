@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "agent/commands/commands.h"
-#include "agent/recording.h"
+#include "agent/outputs/recording.h"
 #include "agent/sources/sampler.h"
 #include "agent/ticker.h"
 #include "proto/host/files.h"
@@ -18,14 +18,12 @@ static bool record(struct sampler *sampler, struct ticker *ticker, int64_t count
     bool ok = true;
     int64_t rows = -1; /* the first reading only gives the counters their start */
     for (; ok && rows < count && ticker_wait(ticker); rows++) {
-        sampler_log_health(sampler, sampler_read(sampler, ticker->steady_ns));
+        sampler_read(sampler);
         if (rows < 0)
             continue;
-        float frame[METRIC_COUNT];
         char line[ROWS_NUMBER_CHARS * (METRIC_COUNT + 1)];
         struct text out = TEXT_IN(line);
-        sampler_frame(sampler, frame);
-        rows_history(&out, ticker->time_ms, frame, METRIC_COUNT);
+        rows_history(&out, ticker->time_ms, sampler->frame, METRIC_COUNT);
         ok = file_write_all(fd, line, out.length) || FAIL_FILE(why, "write", path);
     }
     if (close(fd) != 0 && ok)
@@ -37,27 +35,28 @@ static bool record(struct sampler *sampler, struct ticker *ticker, int64_t count
 
 static int run(struct call *call)
 {
-    const char *root = "/", *path = NULL;
+    static struct sampler sampler;
+    const char *path = NULL;
     int64_t count = 0;
     struct ticker ticker = {.interval_ms = SECOND_MS};
     struct option options[] = {
         {"count", OPTION_COUNT, &count, "N", "how many samples", 1, INT32_MAX},
         {"output", OPTION_TEXT, &path, "FILE", "NODE.csv, or - for stdout", .letter = 'o'},
         TICKER_INTERVAL_OPTION(&ticker.interval_ms),
-        ROOT_OPTION(&root),
+        SAMPLER_OPTIONS(&sampler.settings),
         {0},
     };
     cli_parse(call, options, 0, 0);
     if (!count || !path)
         cli_refuse(call, "%s is missing", count ? "-o FILE" : "--count N");
 
-    struct sampler sampler;
     struct fault why;
-    if (!sampler_open(&sampler, root, &why))
+    sampler.settings.interval_ms = ticker.interval_ms;
+    if (!sampler_open(&sampler, &why))
         return log_error(&why);
     signals_hold();
     const bool ok = record(&sampler, &ticker, count, path, &why);
-    sampler_close(&sampler);
+    sampler_stop();
     return ok ? EXIT_SUCCESS : log_error(&why);
 }
 

@@ -4,9 +4,13 @@
 #include <unistd.h>
 
 #include "agent/commands/commands.h"
+#include "agent/orders.h"
+#include "agent/outputs/recording.h"
+#include "agent/outputs/scribe.h"
+#include "agent/outputs/textfile.h"
 #include "agent/process.h"
-#include "agent/recording.h"
-#include "agent/scribe.h"
+#include "agent/rules/saved.h"
+#include "agent/rules/xid.h"
 #include "agent/status.h"
 #include "agent/uplink/uplink.h"
 #include "agent/watch.h"
@@ -17,9 +21,10 @@
 #define COPY_IT "copy it from the agent.conf that `picket init` made"
 
 struct settings {
-    const char *config, *root, *model, *record, *scores;
+    const char *config, *model, *record, *scores, *textfile, *json_lines, *silence, *xid;
     const char *trainer, *trainer_key, *model_key;
     int64_t count;
+    struct probe_settings probes;
     struct uplink_settings uplink;
     char *config_text; /* the strings above may point into it */
     char host_name[256];
@@ -64,7 +69,10 @@ static bool complete(struct settings *settings, struct fault *why)
         settings->default_state = status_default_dir();
         settings->uplink.state_dir = settings->default_state.text;
     }
-    return node_name_check(settings->uplink.node, why) &&
+    settings->probes.state_dir = settings->uplink.state_dir;
+    settings->probes.interval_ms = settings->uplink.interval_ms;
+    return node_name_check(settings->uplink.node, why) && rules_silence(settings->silence, why) &&
+           xid_override(settings->xid, why) && crew_check_skip(settings->probes.skip, why) &&
            (!settings->trainer || check_trainer(settings, why));
 }
 
@@ -76,9 +84,8 @@ static void read_settings(struct call *call, struct settings *settings)
          "INI file (default " DEFAULT_CONFIG ", if there)", .flag_only = true},
         {"name", OPTION_TEXT, &uplink->node, "NODE", "this node (default: the short host name)"},
         TICKER_INTERVAL_OPTION(&uplink->interval_ms),
-        ROOT_OPTION(&settings->root),
         {"state", OPTION_TEXT, &uplink->state_dir, "DIR",
-         "for the status and the model (default " STATUS_NODE_DIR ")"},
+         "for the status, findings and model (default " STATUS_NODE_DIR ")"},
         {"model", OPTION_TEXT, &settings->model, "MODEL",
          "score with this file, and take no other"},
         {"trainer", OPTION_TEXT, &settings->trainer, "HOST:PORT",
@@ -90,10 +97,17 @@ static void read_settings(struct call *call, struct settings *settings)
         {"record", OPTION_TEXT, &settings->record, "FILE", "also write the samples, as history"},
         {"scores", OPTION_TEXT, &settings->scores, "FILE",
          "also write the scores, as a replay does"},
+        {"textfile", OPTION_TEXT, &settings->textfile, "FILE", "keep this file for node_exporter"},
+        {"json-lines", OPTION_TEXT, &settings->json_lines, "FILE",
+         "append findings and summaries; - for stdout"},
+        {"gpus", OPTION_COUNT, &settings->probes.gpus, "N", "how many GPUs the node should have", 0,
+         256},
+        {"silence", OPTION_TEXT, &settings->silence, "LIST", "of RULE, @DEVICE and RULE@DEVICE"},
+        {"xid", OPTION_TEXT, &settings->xid, "LIST", "of CODE:ignore, :job, :warning or :critical"},
+        SAMPLER_OPTIONS(&settings->probes),
         {"count", OPTION_COUNT, &settings->count, "N", "stop after N samples", 1, INT64_MAX},
         {0},
     };
-    settings->root = "/";
     uplink->interval_ms = SECOND_MS;
     cli_parse(call, options, 0, 0);
     if (!settings->config && access(DEFAULT_CONFIG, F_OK) == 0)
@@ -115,23 +129,38 @@ static struct scorer *first_scorer(const struct settings *settings, struct fault
     return saved ? saved : scorer_builtin(settings->uplink.interval_ms, why);
 }
 
+/* Without one, as on a fake node, every start counts as the same boot. */
+static const char *boot_id(struct probe *probe)
+{
+    probe_enter(probe, "proc/sys/kernel/random");
+    const char *id = probe_line(probe, "boot_id");
+    probe_release(probe, true);
+    free(probe->held);
+    return id ? id : "";
+}
+
+/* The saved findings are in the status before anyone can read it. */
 static bool start_status(const struct settings *settings, const struct watch *watch,
                          struct fault *why)
 {
-    struct status status = {
-        .interval_ms = settings->uplink.interval_ms,
-        .tick_wall_ms = clock_wall_ms(),
-        .tick_steady_ms = clock_steady_ms(),
-        .threshold = NAN,
-        .summary = {.score = NAN, .model = watch->scorer->model.id},
-    };
-    snprintf(status.node, sizeof status.node, "%s", settings->uplink.node);
-    snprintf(status.summary.kernel, sizeof status.summary.kernel, "%s",
+    const char *dir = settings->uplink.state_dir;
+    struct status *status = status_lock();
+    status->interval_ms = settings->uplink.interval_ms;
+    status->tick_wall_ms = clock_wall_ms();
+    status->tick_steady_ms = clock_steady_ms();
+    status->threshold = NAN;
+    status->summary = (picket_Status){.score = NAN, .model = watch->scorer->model.id};
+    snprintf(status->node, sizeof status->node, "%s", settings->uplink.node);
+    snprintf(status->summary.kernel, sizeof status->summary.kernel, "%s",
              watch->scorer->kernel->name);
-    snprintf(status.trainer, sizeof status.trainer, "%s",
+    snprintf(status->trainer, sizeof status->trainer, "%s",
              settings->trainer ? settings->trainer : "");
-    memcpy(status.sources, watch->sampler.health, sizeof status.sources);
-    return status_create(settings->uplink.state_dir, &status, why);
+    memcpy(status->sources, watch->sampler.health, sizeof status->sources);
+    status_unlock();
+    findings_start(settings->uplink.interval_ms);
+    return status_take_dir(dir, why) &&
+           saved_load(dir, boot_id(&(struct probe){&watch->sampler.settings}), why) &&
+           status_publish(dir, why);
 }
 
 static bool prepare(const struct settings *settings, struct watch *watch, struct fault *why)
@@ -139,8 +168,11 @@ static bool prepare(const struct settings *settings, struct watch *watch, struct
     watch->ticker.interval_ms = settings->uplink.interval_ms;
     watch->has_trainer = settings->trainer != NULL;
     watch->record_fd = watch->scores_fd = -1;
-    return sampler_open(&watch->sampler, settings->root, why) &&
-           (watch->scorer = first_scorer(settings, why)) && start_status(settings, watch, why) &&
+    watch->sampler.settings = settings->probes;
+    return sampler_open(&watch->sampler, why) && (watch->scorer = first_scorer(settings, why)) &&
+           start_status(settings, watch, why) &&
+           (!settings->json_lines ||
+            events_open(&watch->events, settings->json_lines, settings->uplink.node, why)) &&
            (!settings->record ||
             (watch->record_fd = recording_start_history(settings->record, why)) >= 0) &&
            (!settings->scores ||
@@ -162,10 +194,16 @@ static int run(struct call *call)
              settings.uplink.state_dir);
     scorer_announce(watch.scorer, settings.uplink.interval_ms);
     const bool started =
-        !watch.has_trainer || uplink_start(&settings.uplink, watch.scorer->model.id, &why);
+        orders_start(settings.uplink.state_dir, &why) &&
+        (!settings.textfile || textfile_start(settings.textfile, &why)) &&
+        (!watch.has_trainer || uplink_start(&settings.uplink, watch.scorer->model.id, &why));
     if (started) {
         process_stay_resident();
         watch_run(&watch, (uint64_t)settings.count);
+        textfile_finish();
+        sampler_stop();
+        if (!saved_store(&why))
+            log_warning(&why);
         log_line("stopped");
     } else {
         log_error(&why);

@@ -1,58 +1,46 @@
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "agent/commands/commands.h"
 #include "agent/sources/sampler.h"
-#include "proto/host/text.h"
-
-/* name{label="device"}, escaped as Prometheus does. */
-static void add_name(struct text *out, const struct source *source, const struct device *device,
-                     size_t field)
-{
-    text_add(out, "%s", source->fields[field].name);
-    if (!device || !device->name[0])
-        return;
-    text_add(out, "{%s=\"", source->label);
-    for (const char *c = device->name; *c; c++)
-        text_add(out, *c == '"' || *c == '\\' ? "\\%c" : "%c", *c);
-    text_add(out, "\"}");
-}
+#include "proto/host/clock.h"
 
 /* With a null device, the reading is missing. */
 static void print_reading(const struct source *source, const struct device *device, size_t field,
                           bool json)
 {
-    char name[160], line[1024];
+    char name[2 * SOURCE_MAX_NAME + 128], line[2 * sizeof name + 128];
     struct text out = TEXT_IN(name);
-    add_name(&out, source, device, field);
-    text_defang(name);
+    device_add_name(&out, source, device, field);
+    const double value = device ? device_value(source, device, field) : NAN;
 
     out = TEXT_IN(line);
     if (json) {
-        text_add(&out, "{\"source\":\"%s\",\"name\":", source->name);
-        text_add_json(&out, name);
+        text_add(&out, "{\"source\":\"%s\"", source->name);
+        text_add_member(&out, "name", name);
         text_add(&out, ",\"value\":");
     } else {
         text_add(&out, "%s ", name);
     }
-    if (device && device_has(device, field)) {
-        const double unit = source->fields[field].unit, value = (double)device->now[field] * unit;
-        text_add(&out, unit < 1 ? "%.15g" : "%.0f", value);
-    } else {
+    if (isnan(value))
         text_add(&out, "null");
-    }
+    else
+        text_add(&out, source->fields[field].unit < 1 ? "%.15g" : "%.0f", value);
     printf("%s%s\n", line, json ? "}" : "");
 }
 
+/* Every node should have the files in /proc. Of hardware, only what it has can be missing. */
 static void print_source(const struct readings *readings, bool json)
 {
     const struct source *source = readings->source;
     for (size_t field = 0; field < source->field_count; field++) {
-        bool printed = false;
-        for (size_t i = 0; i < readings->count; i++) {
-            if (source->fields[field].key && readings->devices[i].name[0])
+        bool printed = source->probe != NULL;
+        EACH_DEVICE (device, readings) {
+            if (source->probe ? !((device->has_now | device->expected) >> field & 1)
+                              : source->fields[field].key && device->name[0])
                 continue;
-            print_reading(source, &readings->devices[i], field, json);
+            print_reading(source, device, field, json);
             printed = true;
         }
         if (!printed)
@@ -62,23 +50,28 @@ static void print_source(const struct readings *readings, bool json)
 
 static int run(struct call *call)
 {
-    const char *root = "/";
+    static struct sampler sampler = {.settings = {.interval_ms = SECOND_MS, .once = true}};
     bool json = false;
     struct option options[] = {
-        ROOT_OPTION(&root),
         {"json", OPTION_SWITCH, &json, NULL, "one object a line: source, name, value"},
+        SAMPLER_OPTIONS(&sampler.settings),
         {0},
     };
     cli_parse(call, options, 0, 0);
 
-    struct sampler sampler;
     struct fault why;
-    if (!sampler_open(&sampler, root, &why))
+    if (!sampler_open(&sampler, &why))
         return log_error(&why);
-    sampler_log_health(&sampler, sampler_read(&sampler, 0));
-    for (size_t i = 0; i < SOURCE_COUNT; i++)
-        print_source(&sampler.readings[i], json);
-    sampler_close(&sampler);
+    sampler_read(&sampler);
+    const struct readings *probes[PROBED_COUNT];
+    crew_borrow_all(probes);
+    for (size_t i = 0; i < PARSED_COUNT; i++)
+        print_source(&sampler.procfs.readings[i], json);
+    for (size_t i = 0; i < PROBED_COUNT; i++)
+        if (probes[i])
+            print_source(probes[i], json);
+    crew_return_all(probes);
+    sampler_stop();
     return EXIT_SUCCESS;
 }
 

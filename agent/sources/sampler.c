@@ -1,185 +1,103 @@
 #include "agent/sources/sampler.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/stat.h>
-#include <sys/vfs.h>
-#include <unistd.h>
 
+#include "agent/roster.h"
+#include "agent/sources/gpu/nvidia.h"
+#include "proto/host/clock.h"
 #include "proto/host/files.h"
 #include "proto/host/log.h"
 
-enum { FIRST_ROOM = 16 << 10, RETRY_READINGS = 10, PROCFS_MAGIC = 0x9FA0 };
+enum { SLOW_TICKS = 10, SLOW_MS = 10000, PATIENCE_MS = 5000, LONGEST_WAIT_MS = 50 };
 
-static const struct source *const sources[SOURCE_COUNT] = {
-    &source_cpu,  &source_memory, &source_vmstat,  &source_pressure,
-    &source_load, &source_disks,  &source_network, &source_tcp,
-};
-
-const char *source_state_name(uint32_t state)
+bool sampler_open(struct sampler *sampler, struct fault *why)
 {
-    return state == SOURCE_WORKING ? "working" : state == SOURCE_ABSENT ? "absent" : "failing";
-}
-
-bool sampler_open(struct sampler *sampler, const char *root, struct fault *why)
-{
-    *sampler = (struct sampler){.root_fd = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC)};
-    if (sampler->root_fd < 0)
-        return FAIL_FILE(why, "open the root", root);
-    for (size_t i = 0; i < SOURCE_COUNT; i++) {
-        sampler->readings[i].source = sources[i];
-        snprintf(sampler->health[i].name, sizeof sampler->health[i].name, "%s", sources[i]->name);
-        for (size_t file = 0; file < SOURCE_MAX_FILES; file++)
-            sampler->files[i][file].fd = -1;
-    }
+    struct probe_settings *settings = &sampler->settings;
+    settings->root = settings->root ? settings->root : "/";
+    settings->patience_ms = settings->patience_ms ? settings->patience_ms : PATIENCE_MS;
+    settings->root_fd = open(settings->root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (settings->root_fd < 0)
+        return FAIL_FILE(why, "open the root", settings->root);
+    procfs_open(&sampler->procfs, settings->root_fd);
+    if (!crew_prepare(settings, why))
+        return false;
+    memcpy(sampler->health, sampler->procfs.health, sizeof sampler->procfs.health);
+    crew_collect(sampler->frame, sampler->health + PARSED_COUNT);
     return true;
 }
 
-static void close_file(struct node_file *file)
+void sampler_stop(void)
 {
-    if (file->fd >= 0)
-        close(file->fd);
-    file->fd = -1;
+    const struct readings *probes[PROBED_COUNT];
+    crew_borrow_all(probes); /* for good, so that nothing starts again */
+    if (probes[SOURCE_nvidia - PARSED_COUNT])
+        nvidia_stop();
 }
 
-void sampler_close(struct sampler *sampler)
+/* Every tenth tick, but at a long interval as near to every ten seconds as it allows. */
+static bool slow_are_due(struct sampler *sampler)
 {
-    for (size_t i = 0; i < SOURCE_COUNT; i++) {
-        for (size_t file = 0; file < SOURCE_MAX_FILES; file++)
-            close_file(&sampler->files[i][file]);
-        free(sampler->readings[i].devices);
-    }
-    free(sampler->text);
-    close(sampler->root_fd);
-}
-
-static bool keep_open(const struct sampler *sampler, struct node_file *file, const char *path)
-{
-    struct stat about;
-    if (file->fd >= 0 && file->replaceable && fstat(file->fd, &about) == 0 && !about.st_nlink)
-        close_file(file);
-    if (file->fd >= 0)
-        return true;
-    if (file->retry_in && --file->retry_in)
+    if (sampler->slow_in && --sampler->slow_in)
         return false;
-    file->fd = openat(sampler->root_fd, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    file->error = errno;
-    file->retry_in = file->fd < 0 ? RETRY_READINGS : 0;
-    struct statfs system;
-    file->replaceable =
-        file->fd >= 0 && fstatfs(file->fd, &system) == 0 && system.f_type != PROCFS_MAGIC;
-    return file->fd >= 0;
-}
-
-/* Returns an errno, or 0. The kernel hands out long files a page at a time, so only an empty read
- * is the end. */
-static int read_text(struct sampler *sampler, int fd, size_t *size)
-{
-    for (*size = 0;;) {
-        if (*size + 1 >= sampler->room) {
-            const size_t room = sampler->room ? 2 * sampler->room : FIRST_ROOM;
-            if (room > SAMPLER_MAX_FILE_BYTES)
-                return EFBIG;
-            char *grown = realloc(sampler->text, room);
-            if (!grown)
-                return ENOMEM;
-            sampler->text = grown;
-            sampler->room = room;
-        }
-        const ssize_t got =
-            pread(fd, sampler->text + *size, sampler->room - 1 - *size, (off_t)*size);
-        if (got < 0)
-            return errno;
-        *size += (size_t)got;
-        if (got == 0) {
-            sampler->text[*size] = '\0';
-            return 0;
-        }
-    }
-}
-
-/* Returns what is wrong with the file, or null. */
-static const char *read_file(struct sampler *sampler, size_t source, size_t index, bool *absent)
-{
-    struct node_file *file = &sampler->files[source][index];
-    struct readings *readings = &sampler->readings[source];
-    size_t size = 0;
-    const int error = keep_open(sampler, file, sources[source]->paths[index])
-                          ? read_text(sampler, file->fd, &size)
-                          : file->error;
-    *absent = error == ENOENT || error == EOPNOTSUPP; /* the latter from a kernel with psi=0 */
-    if (error)
-        return strerror(error);
-    if (!size && sources[source]->counts) /* a node without disks */
-        return NULL;
-    const bool is_text = size && strlen(sampler->text) == size;
-    const bool parsed = is_text && sources[source]->parse(readings, index, sampler->text);
-    if (readings->full)
-        return "too many devices";
-    bool any = sources[source]->counts != NULL;
-    for (size_t i = 0; !any && i < readings->count; i++)
-        any = readings->devices[i].has_now != 0;
-    return parsed && any ? NULL : size ? "malformed" : "empty";
-}
-
-/* Returns whether the source's health changed. */
-static bool read_source(struct sampler *sampler, size_t source)
-{
-    const char *const *paths = sources[source]->paths;
-    char reason[SOURCE_REASON_CHARS];
-    size_t files = 0, absent_files = 0;
-    reason[0] = '\0';
-    readings_begin(&sampler->readings[source]);
-    for (; files < SOURCE_MAX_FILES && paths[files]; files++) {
-        bool absent;
-        const char *trouble = read_file(sampler, source, files, &absent);
-        absent_files += absent;
-        if (trouble && !reason[0])
-            snprintf(reason, sizeof reason, "/%s: %s", paths[files], trouble);
-    }
-    readings_end(&sampler->readings[source]);
-
-    struct source_health *health = &sampler->health[source];
-    health->state = !reason[0]              ? SOURCE_WORKING
-                    : absent_files == files ? SOURCE_ABSENT
-                                            : SOURCE_FAILING;
-    if (strcmp(reason, health->reason) == 0)
-        return false;
-    snprintf(health->reason, sizeof health->reason, "%s", reason);
+    const int64_t ticks = SLOW_MS / sampler->settings.interval_ms;
+    sampler->slow_in = ticks < SLOW_TICKS ? (unsigned)ticks : SLOW_TICKS;
+    if (sampler->slow_after && sampler->slow_after < sampler->slow_in)
+        sampler->slow_in = sampler->slow_after;
+    sampler->slow_after = 0;
     return true;
 }
 
-uint32_t sampler_read(struct sampler *sampler, int64_t steady_ns)
+/* A job's own reference starts at its ninth sample. By then, two readings must lie within it. */
+static void follow_job(struct sampler *sampler)
 {
-    sampler->seconds = (double)(steady_ns - sampler->read_ns) * 1e-9;
-    sampler->read_ns = steady_ns;
-    uint32_t changed = 0;
-    for (size_t i = 0; i < SOURCE_COUNT; i++)
-        changed |= (uint32_t)read_source(sampler, i) << i;
-    return changed;
+    const uint32_t job = roster_key();
+    if (job != sampler->job && sampler->job) {
+        sampler->slow_in = 1;
+        sampler->slow_after = 5;
+    }
+    sampler->job = job;
 }
 
-void sampler_frame(const struct sampler *sampler, float frame[METRIC_COUNT])
+static bool follow_health(struct source_health *old, const struct source_health *now, bool probed)
 {
+    if (old->state == now->state && strcmp(old->reason, now->reason) == 0)
+        return false;
+    /* Most nodes lack most hardware, which is not worth a line. */
+    const bool usual = probed && old->state != SOURCE_FAILING && now->state == SOURCE_WORKING;
+    if (old->state != now->state && now->state != SOURCE_WORKING)
+        log_line("warning: source %s is %s (%s); its metrics are missing until that is mended",
+                 now->name, source_state_name(now->state), now->reason);
+    else if (old->state != now->state && !usual)
+        log_line("source %s works again", now->name);
+    *old = *now;
+    return true;
+}
+
+/* The tick waits a moment for the job list, since a sample belongs with the job that caused it. */
+bool sampler_read(struct sampler *sampler)
+{
+    const struct probe_settings *settings = &sampler->settings;
+    const int64_t wait_ms = settings->interval_ms / 4;
+    procfs_read(&sampler->procfs, clock_ns(CLOCK_MONOTONIC));
+    sampler->slow = slow_are_due(sampler);
+    crew_send(sampler->slow);
+    if (settings->once)
+        crew_wait(true, 5 * settings->patience_ms);
+    else
+        crew_wait(false, wait_ms < LONGEST_WAIT_MS ? wait_ms : LONGEST_WAIT_MS);
+    follow_job(sampler);
+
+    struct source_health probed[PROBED_COUNT];
     for (size_t i = 0; i < METRIC_COUNT; i++)
-        frame[i] = NAN;
+        sampler->frame[i] = NAN;
+    procfs_fold(&sampler->procfs, sampler->frame);
+    crew_collect(sampler->frame, probed);
+    bool changed = false;
     for (size_t i = 0; i < SOURCE_COUNT; i++)
-        readings_fold(&sampler->readings[i], sampler->seconds, frame);
-}
-
-void sampler_log_health(const struct sampler *sampler, uint32_t changed)
-{
-    for (size_t i = 0; i < SOURCE_COUNT; i++) {
-        const struct source_health *health = &sampler->health[i];
-        if (!(changed >> i & 1))
-            continue;
-        if (health->state == SOURCE_WORKING)
-            log_line("source %s works again", health->name);
-        else
-            log_line("warning: source %s is %s (%s); its metrics are missing until that is mended",
-                     health->name, source_state_name(health->state), health->reason);
-    }
+        changed |=
+            follow_health(&sampler->health[i],
+                          i < PARSED_COUNT ? &sampler->procfs.health[i] : &probed[i - PARSED_COUNT],
+                          i >= PARSED_COUNT);
+    return changed;
 }

@@ -1,51 +1,44 @@
-/* Reads every source. It keeps the files open, and allocates only when one outgrows its room. */
+/* Every source, as one frame for each tick. A process has one sampler. */
 #ifndef AGENT_SOURCES_SAMPLER_H
 #define AGENT_SOURCES_SAMPLER_H
 
-#include "agent/sources/source.h"
-
-enum { SOURCE_COUNT = 8, SOURCE_REASON_CHARS = 96, SAMPLER_MAX_FILE_BYTES = 8 << 20 };
-
-enum source_state { SOURCE_WORKING, SOURCE_ABSENT, SOURCE_FAILING };
-
-struct source_health {
-    char name[16];
-    uint32_t state;                   /* enum source_state */
-    char reason[SOURCE_REASON_CHARS]; /* empty while it works */
-};
-
-struct node_file {
-    int fd;
-    int error;         /* why it is not open */
-    unsigned retry_in; /* readings */
-    bool replaceable;  /* on an ordinary file system, where a rename can swap it */
-};
+#include "agent/sources/crew.h"
+#include "agent/sources/procfs.h"
 
 struct sampler {
-    int root_fd;
-    char *text;
-    size_t room;
-    int64_t read_ns;
-    double seconds; /* between the last two readings */
-    struct node_file files[SOURCE_COUNT][SOURCE_MAX_FILES];
-    struct readings readings[SOURCE_COUNT];
+    struct probe_settings settings; /* set by the caller; the rest starts zeroed */
+    struct procfs procfs;
+    unsigned slow_in, slow_after; /* ticks until the slow sources are read, and from then to next */
+
+    /* Of the newest reading. */
+    float frame[METRIC_COUNT]; /* NaN for what is missing */
+    uint32_t job;              /* as mrt_detector_step takes it */
+    bool slow;                 /* it set the slow sources going */
     struct source_health health[SOURCE_COUNT];
 };
 
-/* Fails only if `root` is not a folder that can be opened. */
-bool sampler_open(struct sampler *sampler, const char *root, struct fault *why);
-void sampler_close(struct sampler *sampler);
+/* The sampler must last as long as the process, since a stuck probe may. */
+bool sampler_open(struct sampler *sampler, struct fault *why);
 
-/* `steady_ns` is the time on a clock that never steps. Returns a bit for each source whose health
- * changed. */
-uint32_t sampler_read(struct sampler *sampler, int64_t steady_ns);
+/* Lets go of the GPU driver. */
+void sampler_stop(void);
 
-/* The metrics from the last two readings, with NaN for what is missing. */
-void sampler_frame(const struct sampler *sampler, float frame[METRIC_COUNT]);
+/* Returns whether any source's health changed, and logs what the operator should know of that. */
+bool sampler_read(struct sampler *sampler);
 
-const char *source_state_name(uint32_t state);
-
-/* Logs the health of the sources whose bits are set. */
-void sampler_log_health(const struct sampler *sampler, uint32_t changed);
+/* For sample, record and run. */
+/* clang-format off */
+#define SAMPLER_OPTIONS(s) \
+    {"root", OPTION_TEXT, &(s)->root, "DIR", "stands before /proc, /sys and /dev/kmsg (default /)"}, \
+    {"skip", OPTION_TEXT, &(s)->skip, "LIST", "sources to leave alone, such as hwmon,nvidia"}, \
+    {"patience", OPTION_DURATION, &(s)->patience_ms, "TIME", \
+     "until a source counts as stuck (default 5s)", 200, HOUR_MS}, \
+    {"gpu-helper", OPTION_TEXT, &(s)->gpu_helper, "FILE", \
+     "picket-nvml (default: beside the agent, or on the PATH)"}, \
+    {"nvidia-smi", OPTION_TEXT, &(s)->nvidia_smi, "FILE", "its fallback (default: on the PATH)"}, \
+    {"acpi-power", OPTION_SWITCH, &(s)->acpi_power, NULL, "also read ACPI power meters"}, \
+    {"network-mounts", OPTION_SWITCH, &(s)->network_mounts, NULL, \
+     "also ask network file systems for their size"}
+/* clang-format on */
 
 #endif

@@ -1,5 +1,38 @@
 #include "agent/sources/scan.h"
 
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { FIRST_ROOM = 2048 };
+
+/* The kernel hands out long files a page at a time, so only an empty read is the end. */
+int scan_file(struct scanned *file, int fd)
+{
+    for (file->size = 0;;) {
+        if (file->size + 1 >= file->room) {
+            const size_t room = file->room ? 2 * file->room : FIRST_ROOM;
+            if (room > SCAN_MAX_FILE_BYTES)
+                return EFBIG;
+            char *grown = realloc(file->text, room);
+            if (!grown)
+                return ENOMEM;
+            file->text = grown;
+            file->room = room;
+        }
+        const ssize_t got =
+            pread(fd, file->text + file->size, file->room - 1 - file->size, (off_t)file->size);
+        if (got < 0)
+            return errno;
+        file->size += (size_t)got;
+        if (got == 0) {
+            file->text[file->size] = '\0';
+            return 0;
+        }
+    }
+}
+
 static bool is_blank(char c)
 {
     return c == ' ' || c == '\t' || c == '\r';
@@ -55,10 +88,76 @@ bool scan_numbers(const char **at, uint64_t *numbers, size_t count)
     return true;
 }
 
+const char *scan_prefix(const char *text, const char *prefix)
+{
+    const size_t length = strlen(prefix);
+    return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+const char *scan_past(const char *text, const char *part)
+{
+    const char *found = strstr(text, part);
+    return found ? found + strlen(part) : NULL;
+}
+
+bool scan_keyed(const char *text, const char *key, uint64_t *number)
+{
+    for (const char *at = text; (at = strstr(at, key)); at++) {
+        const char *value = at + strlen(key);
+        if ((at == text || at[-1] == '\n' || is_blank(at[-1])) &&
+            (*value == ':' || is_blank(*value))) {
+            value++;
+            return scan_number(&value, '\n', number);
+        }
+    }
+    return false;
+}
+
+/* An Xid's address has no function, and NVIDIA's tools write a long domain, in capitals. */
+bool scan_address(const char *text, char address[ADDRESS_CHARS])
+{
+    static const char hex[] = "0123456789abcdefABCDEF";
+    while (*text) {
+        const size_t digits = strspn(text, hex);
+        const char *bus = text + digits;
+        if (digits >= 4 && digits <= 8 && bus[0] == ':' && strspn(bus + 1, hex) == 2 &&
+            bus[3] == ':' && strspn(bus + 4, hex) == 2) {
+            const bool has_function = bus[6] == '.' && bus[7] >= '0' && bus[7] <= '7';
+            snprintf(address, ADDRESS_CHARS, "%04lx:%02lx:%02lx.%c", strtoul(text, NULL, 16),
+                     strtoul(bus + 1, NULL, 16), strtoul(bus + 4, NULL, 16),
+                     has_function ? bus[7] : '0');
+            return true;
+        }
+        text += digits ? digits : 1;
+    }
+    return false;
+}
+
+bool name_is_numbered(const char *name, const char *prefix)
+{
+    const char *number = scan_prefix(name, prefix);
+    return number && *number && !number[strspn(number, "0123456789")];
+}
+
+struct word scan_item(const char **list)
+{
+    const char *start = *list + strspn(*list, ", \t");
+    *list = start + strcspn(start, ", \t");
+    return (struct word){start, (size_t)(*list - start)};
+}
+
+bool scan_has_item(const char *list, const char *name)
+{
+    for (struct word item; (item = scan_item(&list)).length;)
+        if (word_is(item, name))
+            return true;
+    return false;
+}
+
 bool name_starts_with(const char *name, const char *const *prefixes)
 {
     for (; *prefixes; prefixes++)
-        if (strncmp(name, *prefixes, strlen(*prefixes)) == 0)
+        if (scan_prefix(name, *prefixes))
             return true;
     return false;
 }

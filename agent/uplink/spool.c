@@ -2,6 +2,7 @@
 
 #include <pb_encode.h>
 
+#include "agent/process.h"
 #include "proto/host/clock.h"
 #include "proto/wire.h"
 
@@ -32,11 +33,7 @@ static void remove_at(struct spool *spool, size_t at)
 
 void spool_init(struct spool *spool)
 {
-    pthread_condattr_t steady;
-    pthread_condattr_init(&steady);
-    pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
-    pthread_cond_init(&spool->changed, &steady);
-    pthread_condattr_destroy(&steady);
+    process_steady_condition(&spool->changed);
     pthread_mutex_init(&spool->lock, NULL);
     spool->used = 0;
     spool->dropped = 0;

@@ -11,7 +11,7 @@ enum spool_class { SPOOL_FINDING, SPOOL_STATUS, SPOOL_SUMMARY, SPOOL_TRAINING };
 
 enum {
     SPOOL_BYTES = 256 << 10,
-    SPOOL_MAX_ITEM = HISTORY_SAMPLES * (METRIC_COUNT * 4 + 8) + 4096, /* a window, and a finding */
+    SPOOL_MAX_ITEM = HISTORY_SAMPLES * (METRIC_COUNT * 4 + 12) + 4096, /* a window, and a finding */
 };
 
 struct spool {

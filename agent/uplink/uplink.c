@@ -150,6 +150,7 @@ static size_t frame_report(size_t item_size)
     struct status *status = status_lock();
     status->summary.dropped = dropped;
     report.status = status->summary;
+    report.status.state = status_state(status);
     status_unlock();
     const size_t size = item_size + wire_encode(picket_Report_fields, &report,
                                                 uplink.raw + item_size, REPORT_BYTES - item_size);
@@ -253,9 +254,9 @@ void uplink_send(enum spool_class class, const picket_Report *report)
     spool_put(&uplink.spool, class, report, clock_steady_ms() + delay_ms);
 }
 
-bool uplink_wants_training(void)
+bool uplink_wants_training(double odds)
 {
-    return process_chance() < (double)uplink.training_share;
+    return process_chance() < odds * (double)uplink.training_share;
 }
 
 struct scorer *uplink_new_model(void)

@@ -20,7 +20,7 @@ struct uplink_settings {
 /* The model that the last run accepted, checked anew; null if there is none. */
 struct scorer *uplink_saved_model(const struct uplink_settings *settings);
 
-/* Keeps `settings`. `model` is the ID of the one in use. Needs status_create(). */
+/* Keeps `settings`. `model` is the ID of the one in use. Needs status_publish(). */
 bool uplink_start(const struct uplink_settings *settings, uint64_t model, struct fault *why);
 
 /* The rest are for the tick, and never block. */
@@ -28,8 +28,9 @@ bool uplink_start(const struct uplink_settings *settings, uint64_t model, struct
 /* Only the report's summary, finding or training window need be set. */
 void uplink_send(enum spool_class class, const picket_Report *report);
 
-/* Draws whether to send a training window, at the share that the trainer asked for. */
-bool uplink_wants_training(void);
+/* Draws whether to send a training window, at the share that the trainer asked for, times `odds`.
+ */
+bool uplink_wants_training(double odds);
 
 /* A new model that is ready to use, or null. */
 struct scorer *uplink_new_model(void);

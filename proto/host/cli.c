@@ -12,7 +12,7 @@ static void print_program_help(const struct program *program, FILE *to)
 {
     fprintf(to, "%s\n\nUsage: %s COMMAND [FLAGS]\n\nCommands:\n", program->summary, program->name);
     for (const struct command *const *command = program->commands; *command; command++)
-        fprintf(to, "  %-8s %s\n", (*command)->name, (*command)->summary);
+        fprintf(to, "  %-9s %s\n", (*command)->name, (*command)->summary);
     fprintf(to, "\n`%s COMMAND --help` describes one, and --version prints the version.\n",
             program->name);
 }
@@ -64,7 +64,7 @@ void cli_refuse(const struct call *call, const char *format, ...)
     va_end(args);
     log_line("error: %s", message);
     print_usage(call, stderr);
-    exit(EXIT_WRONG_CALL);
+    exit(call->wrong_call_status);
 }
 
 static struct option *find_flag(const struct call *call, struct option *options, const char *flag)
@@ -155,7 +155,7 @@ int cli_main(const struct program *program, int argc, char **argv)
         return EXIT_WRONG_CALL;
     }
 
-    struct call call = {program, nearest, argv + 2, (size_t)argc - 2};
+    struct call call = {program, nearest, argv + 2, (size_t)argc - 2, EXIT_WRONG_CALL};
     const int status = nearest->run(&call);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         log_line("error: cannot write the output: %s; check where it goes", strerror(errno));

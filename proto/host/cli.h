@@ -27,6 +27,7 @@ struct call {
     const struct command *command;
     char **args; /* after cli_parse, only those that are not flags */
     size_t count;
+    int wrong_call_status; /* EXIT_WRONG_CALL, unless the command has another use for that */
 };
 
 int cli_main(const struct program *program, int argc, char **argv);
@@ -34,7 +35,7 @@ int cli_main(const struct program *program, int argc, char **argv);
 /* Sets the options from the flags. Exits after --help or --version, and on a wrong call. */
 void cli_parse(struct call *call, struct option *options, size_t least_args, size_t most_args);
 
-/* Prints the complaint and the usage, and exits with EXIT_WRONG_CALL. */
+/* Prints the complaint and the usage, and exits. */
 _Noreturn void cli_refuse(const struct call *call, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 

@@ -69,12 +69,39 @@ void text_add_json(struct text *out, const char *string)
     text_add(out, "\"");
 }
 
+void text_add_label(struct text *out, const char *string)
+{
+    text_add(out, "\"");
+    for (const unsigned char *c = (const unsigned char *)string; *c; c++)
+        text_add(out, *c == '"' || *c == '\\' ? "\\%c" : "%c", *c >= ' ' && *c < 0x7F ? *c : '?');
+    text_add(out, "\"");
+}
+
 void text_add_json_number(struct text *out, double number)
 {
     if (isfinite(number))
         text_add(out, "%.9g", number);
     else
         text_add(out, "null");
+}
+
+void text_add_member(struct text *out, const char *key, const char *value)
+{
+    text_add(out, ",\"%s\":", key);
+    text_add_json(out, value && *value ? value : NULL);
+}
+
+void text_add_number_member(struct text *out, const char *key, double value)
+{
+    text_add(out, ",\"%s\":", key);
+    text_add_json_number(out, value);
+}
+
+void text_copy_plainly(char *to, size_t room, const char *from)
+{
+    for (; from && *from && room > 1; from++, room--)
+        *to++ = (char)(*from >= ' ' && *from <= '~' ? *from : '?');
+    *to = '\0';
 }
 
 void text_add_hex(struct text *out, const uint8_t *bytes, size_t size)

@@ -34,8 +34,19 @@ void text_add_duration(struct text *out, int64_t ms);
 /* A quoted string, or null for a null pointer. Bytes outside ASCII become '?'. */
 void text_add_json(struct text *out, const char *string);
 
+/* A quoted label value, as Prometheus writes them. Bytes that are not printable ASCII become '?'.
+ */
+void text_add_label(struct text *out, const char *string);
+
 /* A number, or null for NaN. */
 void text_add_json_number(struct text *out, double number);
+
+/* A comma and an object's member. An empty or null string is null. */
+void text_add_member(struct text *out, const char *key, const char *value);
+void text_add_number_member(struct text *out, const char *key, double value);
+
+/* Copies what fits, with '?' for what is not printable ASCII. A null `from` is empty. */
+void text_copy_plainly(char *to, size_t room, const char *from);
 
 void text_add_hex(struct text *out, const uint8_t *bytes, size_t size);
 

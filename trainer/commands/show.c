@@ -66,6 +66,8 @@ static int run_alerts(struct call *call)
                                             {"severity"},
                                             {"start", true},
                                             {"end", true},
+                                            {"device"},
+                                            {"job"},
                                             {"model"},
                                             {"message"}}};
     bool json = false;
@@ -129,7 +131,8 @@ const struct command command_nodes = {"nodes", "DIR [--json]", "List the nodes a
                                       NULL, run_nodes};
 const struct command command_alerts = {
     "alerts", "DIR [--json | --window ID]", "List the alerts, oldest first",
-    "An alert without an end is open. One without a model is the built-in detector's.", run_alerts};
+    "An alert without an end is open. An anomaly without a model is the built-in detector's.",
+    run_alerts};
 const struct command command_models = {
     "models", "DIR [--json | publish MODEL | rollback]",
     "List the models, publish a file, or go back to the one before", NULL, run_models};

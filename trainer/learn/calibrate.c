@@ -74,8 +74,8 @@ static struct mrt_baseline fit_node(struct draft *draft, size_t node,
 {
     const struct series *series = &draft->dataset->series[node];
     const struct view *view = &draft->views[node];
-    const enum mrt_mode best =
-        series->jobs[0] == MRT_NO_JOB_RECORDS ? MRT_WITHOUT_JOBS : MRT_WITH_JOBS;
+    const enum mrt_mode best = /* a scheduler may have come to the node after its first samples */
+        series->jobs[view->held_from] == MRT_NO_JOB_RECORDS ? MRT_WITHOUT_JOBS : MRT_WITH_JOBS;
     struct mrt_detector *detector = new_detector(&draft->model, NULL);
     mrt_detector_fit(detector, view->center, view->scale);
     fit(detector, series, view, 0, view->held_from, best);

@@ -52,11 +52,20 @@ static void add_finding(struct sql *sql, int64_t node, const picket_Report *repo
     const struct blob frame =
         finding->has_window ? frame_pack(picket_Window_fields, &finding->window) : (struct blob){0};
     char *causes = causes_as_json(finding);
-    const struct sql_value *values =
-        SQL_VALUES(SQL_INT(node), SQL_INT(report->stream), SQL_INT(finding->id),
-                   SQL_TEXT(severity_name(finding->severity)), SQL_INT_OR_NULL(finding->end_ms),
-                   SQL_REAL(finding->score), SQL_REAL(finding->threshold), SQL_TEXT(causes),
-                   SQL_TEXT(finding->message), SQL_BLOB(frame.bytes, frame.size));
+    const struct sql_value *values = SQL_VALUES(
+        SQL_INT(node), SQL_INT(report->stream), SQL_INT(finding->id),
+        SQL_TEXT(severity_name(finding->severity)), SQL_INT_OR_NULL(finding->end_ms),
+        SQL_REAL(finding->score), SQL_REAL(finding->threshold), SQL_TEXT(causes),
+        SQL_TEXT(finding->message), SQL_BLOB(frame.bytes, frame.size), SQL_TEXT(finding->device),
+        SQL_TEXT(blame_name(finding->blame)), SQL_TEXT(finding->jobs), SQL_TEXT(finding->remedy),
+        SQL_INT_OR_NULL(finding->count));
+    /* A fault that outlasts its agent is the same alert under the next. */
+    SQL_RUN(sql,
+            "UPDATE OR IGNORE alerts SET stream = ?2 WHERE (node, finding, kind, start_ms) = (?1, "
+            "?3, ?4, ?5)"
+            " AND stream != ?2",
+            SQL_INT(node), SQL_INT(report->stream), SQL_INT(finding->id), SQL_TEXT(finding->kind),
+            SQL_INT(finding->start_ms));
     /* Not an upsert, which would use up an alert's number at each update. */
     SQL_RUN(
         sql,
@@ -69,14 +78,16 @@ static void add_finding(struct sql *sql, int64_t node, const picket_Report *repo
     sql_first_int(sql, sql_query(sql,
                                  "UPDATE alerts SET severity = ?4, end_ms = max(?5, start_ms), "
                                  "score = ?6, threshold = ?7,"
-                                 " metrics = ?8, message = ?9, frame = coalesce(?10, frame)"
+                                 " metrics = ?8, message = ?9, frame = coalesce(?10, frame),"
+                                 " device = nullif(?11, ''), blame = ?12, job = nullif(?13, ''),"
+                                 " remedy = nullif(?14, ''), count = ?15"
                                  " WHERE (node, stream, finding) = (?1, ?2, ?3)",
                                  values));
     free(causes);
     free(frame.bytes);
 }
 
-/* A restarted agent knows nothing of its earlier findings, and raises anew what still holds. */
+/* A restarted agent sends again the findings that are still open. */
 static void close_earlier_alerts(struct sql *sql, int64_t node)
 {
     SQL_RUN(
@@ -84,6 +95,18 @@ static void close_earlier_alerts(struct sql *sql, int64_t node)
         "UPDATE alerts SET end_ms = max(start_ms, (SELECT last_seen_ms FROM nodes WHERE id = ?1))"
         " WHERE node = ?1 AND end_ms IS NULL",
         SQL_INT(node));
+}
+
+/* A stream that speaks again after a later one has begun is another agent with the same name. */
+static void follow_stream(struct sql *sql, int64_t node, const picket_Report *report, bool known,
+                          int64_t now_ms)
+{
+    SQL_RUN(sql,
+            "UPDATE nodes SET twin_ms = iif(?3 AND stream != ?2, ?4, twin_ms), stream = ?2 WHERE "
+            "id = ?1",
+            SQL_INT(node), SQL_INT(report->stream), SQL_INT(known), SQL_INT(now_ms));
+    if (!known)
+        close_earlier_alerts(sql, node);
 }
 
 static void update_node(struct sql *sql, int64_t node, const picket_Report *report, int64_t now_ms)
@@ -111,8 +134,7 @@ static void add_report(struct sql *sql, const picket_Report *report, size_t metr
                 SQL_INT(report->stream));
     if ((int64_t)report->sequence <= stored)
         return;
-    if (!stored)
-        close_earlier_alerts(sql, node);
+    follow_stream(sql, node, report, stored != 0, now_ms);
     if (report->metric_names.size)
         SQL_RUN(sql, "INSERT OR IGNORE INTO schemas VALUES (?, ?, ?)", SQL_INT(report->schema),
                 SQL_INT(metrics), SQL_BLOB(report->metric_names.bytes, report->metric_names.size));

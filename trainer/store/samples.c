@@ -46,6 +46,7 @@ static void add_window(struct dataset *dataset, struct series *series, const pic
         places[i] = metrics_find(&dataset->metrics, names);
     for (size_t sample = 0; sample < window_samples(window); sample++) {
         float *values = dataset_add_sample(dataset, series, window_time(window, sample));
+        series->jobs[series->count - 1] = window_job(window, sample);
         for (size_t i = 0; i < metrics; i++)
             if (places[i] != METRIC_NOT_FOUND)
                 values[places[i]] = window_value(window, sample, i);

@@ -17,6 +17,7 @@ static const char *const migrations[] = {
     "CREATE TABLE nodes ("
     "  id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, last_seen_ms INTEGER,"
     "  interval_ms INTEGER, state TEXT, score REAL, model INTEGER, kernel TEXT, problem TEXT,"
+    "  stream INTEGER, twin_ms INTEGER," /* the newest report's; when an earlier one last spoke */
     "  reports INTEGER NOT NULL DEFAULT 0,"
     "  training_samples INTEGER NOT NULL DEFAULT 0);" /* at its present interval */
     "CREATE TABLE streams ("
@@ -38,7 +39,8 @@ static const char *const migrations[] = {
     "  finding INTEGER NOT NULL, kind TEXT NOT NULL, severity TEXT NOT NULL,"
     "  start_ms INTEGER NOT NULL, end_ms INTEGER, score REAL, threshold REAL, model INTEGER,"
     "  kernel TEXT, metrics TEXT NOT NULL, message TEXT NOT NULL, schema INTEGER NOT NULL,"
-    "  frame BLOB, UNIQUE (node, stream, finding));"
+    "  frame BLOB, device TEXT, blame TEXT, job TEXT, remedy TEXT, count INTEGER,"
+    "  UNIQUE (node, stream, finding));"
     "CREATE TABLE models ("
     "  version INTEGER PRIMARY KEY, id INTEGER NOT NULL, published_ms INTEGER NOT NULL,"
     "  origin TEXT NOT NULL, samples INTEGER NOT NULL, metrics INTEGER NOT NULL,"

@@ -90,7 +90,7 @@ void vet_mend(picket_Report *report, int64_t now_ms)
 {
     picket_Finding *finding = &report->finding;
     char *texts[] = {report->status.kernel, report->status.problem, finding->kind, finding->kernel,
-                     finding->message};
+                     finding->message,      finding->device,        finding->jobs, finding->remedy};
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
         mend_text(texts[i]);
     for (size_t i = 0; i < finding->causes_count; i++)

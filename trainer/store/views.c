@@ -55,7 +55,10 @@ json_t *view_nodes(struct store *store, struct fault *why)
             " iif(?1 - last_seen_ms > max(3 * ?2 * interval_ms, 15000), 'silent', state) AS state,"
             " last_seen_ms AS 'last_seen:time', model AS 'model:model', reports, score, kernel,"
             " interval_ms / 1000.0 AS interval, training_samples,"
-            " (SELECT sum(dropped) FROM streams WHERE node = nodes.id) AS dropped_reports, problem"
+            " (SELECT sum(dropped) FROM streams WHERE node = nodes.id) AS dropped_reports,"
+            " iif(last_seen_ms - twin_ms <= 3 * ?2 * interval_ms,"
+            "  'duplicate name: two agents report under it; give each its own `name`', problem) AS "
+            "problem"
             " FROM nodes ORDER BY name",
             SQL_INT(clock_wall_ms()), SQL_INT(WIRE_SUMMARY_SAMPLES)),
         why);
@@ -67,7 +70,8 @@ json_t *view_alerts(struct store *store, struct fault *why)
         &store->sql,
         sql_query(&store->sql,
                   "SELECT alerts.id AS id, name AS node, kind, severity, start_ms AS 'start:time',"
-                  " end_ms AS 'end:time', NULL AS job, metrics AS 'metrics:json', message,"
+                  " end_ms AS 'end:time', job, metrics AS 'metrics:json', message,"
+                  " device, blame, remedy, count,"
                   " alerts.score AS score, threshold, alerts.model AS 'model:model', alerts.kernel "
                   "AS kernel"
                   " FROM alerts JOIN nodes ON nodes.id = alerts.node ORDER BY alerts.id",

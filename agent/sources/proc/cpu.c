@@ -75,10 +75,10 @@ static void finish(const struct readings *readings, double seconds, float *frame
 {
     (void)seconds;
     float most = -INFINITY, least = INFINITY, share[MODES];
-    for (size_t i = 0; i < readings->count; i++) {
-        if (!shares(&readings->devices[i], share))
+    EACH_DEVICE (cpu, readings) {
+        if (!shares(cpu, share))
             continue;
-        if (readings->devices[i].name[0]) {
+        if (cpu->name[0]) {
             const float busy = 1 - (share[IDLE] + share[IOWAIT]);
             most = busy > most ? busy : most;
             least = busy < least ? busy : least;

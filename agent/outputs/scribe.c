@@ -1,4 +1,4 @@
-#include "agent/scribe.h"
+#include "agent/outputs/scribe.h"
 
 #include <errno.h>
 #include <pthread.h>

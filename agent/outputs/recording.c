@@ -1,4 +1,4 @@
-#include "agent/recording.h"
+#include "agent/outputs/recording.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -45,10 +45,10 @@ static bool counts(const char *name)
 
 static void finish(const struct readings *readings, double seconds, float *frame)
 {
-    for (size_t i = 0; i < readings->count; i++)
-        if (strcmp(readings->devices[i].name, "lo") == 0)
-            frame[M_network_loopback_bytes_per_second] = (float)device_rate(
-                readings->source, &readings->devices[i], RECEIVED_BYTES, seconds);
+    EACH_DEVICE (link, readings)
+        if (strcmp(link->name, "lo") == 0)
+            frame[M_network_loopback_bytes_per_second] =
+                (float)device_rate(readings->source, link, RECEIVED_BYTES, seconds);
 }
 
 const struct source source_network = {

@@ -28,8 +28,8 @@ static const struct field fields[] = {
 static void finish(const struct readings *readings, double seconds, float *frame)
 {
     (void)seconds;
-    const struct device *node = readings->devices;
-    if (readings->count && device_has(node, SWAP_TOTAL) && device_has(node, SWAP_FREE) &&
+    const struct device *node = readings->count ? readings->devices[0] : NULL;
+    if (node && device_has(node, SWAP_TOTAL) && device_has(node, SWAP_FREE) &&
         node->now[SWAP_TOTAL] >= node->now[SWAP_FREE])
         frame[M_memory_swap_used_bytes] =
             (float)(node->now[SWAP_TOTAL] - node->now[SWAP_FREE]) * KIB;

@@ -54,13 +54,8 @@ static bool counts(const char *name)
 
 static void finish(const struct readings *readings, double seconds, float *frame)
 {
-    double most = -1;
-    for (size_t i = 0; i < readings->count; i++) {
-        const double busy = device_rate(readings->source, &readings->devices[i], BUSY, seconds);
-        most = readings->devices[i].counted && busy > most ? busy : most;
-    }
-    if (most >= 0)
-        frame[M_disk_busiest_ratio] = most < 1 ? (float)most : 1;
+    const float most = readings_spread(readings, BUSY, seconds).most;
+    frame[M_disk_busiest_ratio] = most > 1 ? 1 : most;
 }
 
 const struct source source_disks = {

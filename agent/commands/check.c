@@ -1,0 +1,82 @@
+#include <stdio.h>
+
+#include "agent/commands/commands.h"
+#include "agent/status.h"
+#include "proto/host/clock.h"
+#include "proto/names.h"
+
+enum verdict { OK, WARNING, FAULT, UNKNOWN }; /* Nagios's exit codes */
+
+static int answer(enum verdict verdict, char *line)
+{
+    static const char *const words[] = {"OK", "WARNING", "CRITICAL", "UNKNOWN"};
+    text_defang(line);
+    for (char *bar = line; (bar = strchr(bar, '|'));) /* Nagios takes what follows for data */
+        *bar = '/';
+    printf("%s: %s\n", words[verdict], line);
+    return (int)verdict;
+}
+
+static void add_findings(struct text *out, const struct status *status)
+{
+    const struct finding *gravest = NULL;
+    size_t count = 0;
+    for (const struct finding *f = status->findings; f < status->findings + status->finding_count;
+         f++) {
+        count += finding_stands(f);
+        if (finding_stands(f) && (!gravest || finding_weight(f) > finding_weight(gravest)))
+            gravest = f;
+    }
+    if (count > 1)
+        text_add(out, ", %zu findings", count);
+    if (gravest) {
+        text_add(out, "; finding %u, ", gravest->id);
+        finding_add_line(out, gravest);
+    }
+}
+
+static int run(struct call *call)
+{
+    static struct status status;
+    const char *dir = NULL;
+    bool confirmed = false, running = false;
+    struct option options[] = {
+        STATE_OPTION(&dir),
+        {"confirmed", OPTION_SWITCH, &confirmed, NULL, "a warning exits with 0 too"},
+        {0},
+    };
+    call->wrong_call_status = UNKNOWN;
+    cli_parse(call, options, 0, 0);
+
+    char line[1200];
+    struct text out = TEXT_IN(line);
+    struct fault why;
+    if (!status_read(status_find_dir(dir).text, &status, &running, &why)) {
+        text_add(&out, "%s; %s", why.cause, why.remedy);
+        return answer(UNKNOWN, line);
+    }
+    const picket_State state = status_state(&status);
+    const bool silent = status_is_silent(&status, running);
+    if (!silent)
+        text_add(&out, "%s is %s", status.node, state_name(state));
+    else if (running)
+        text_add(&out, "the agent has not ticked for %lld s",
+                 (long long)((clock_steady_ms() - status.tick_steady_ms) / SECOND_MS));
+    else
+        text_add(&out, "the agent has stopped");
+    if (!silent && status.blind)
+        text_add(&out, ": nothing of it can be read");
+    add_findings(&out, &status);
+    return answer(silent                                              ? UNKNOWN
+                  : state == picket_State_STATE_FAULTY                ? FAULT
+                  : state == picket_State_STATE_SUSPECT && !confirmed ? WARNING
+                                                                      : OK,
+                  line);
+}
+
+const struct command command_check = {
+    "check", "[--state DIR] [--confirmed]",
+    "Print one line for NHC, Nagios or Slurm's health check",
+    "It reads only the agent's cached state. Exit 0 is ok, 1 a warning, 2 a confirmed fault, and\n"
+    "3 unknown: the agent is not running, or has stopped ticking.",
+    run};

@@ -1,0 +1,43 @@
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "agent/commands/commands.h"
+#include "agent/orders.h"
+
+static int run(struct call *call)
+{
+    const char *dir = NULL;
+    bool all = false;
+    struct option options[] = {
+        STATE_OPTION(&dir),
+        {"all", OPTION_SWITCH, &all, NULL, "every open finding"},
+        {0},
+    };
+    cli_parse(call, options, 0, 1);
+    if (all == (call->count == 1))
+        cli_refuse(call, "give a finding's number, or --all");
+    uint64_t id = 0;
+    const char *at = all ? "" : call->args[0];
+    if (!all && (!scan_number(&at, ' ', &id) || *at || !id))
+        cli_refuse(call, "\"%.64s\" is not a finding's number; `picket-agent status` lists them",
+                   call->args[0]);
+
+    struct fault why;
+    uint32_t cleared = 0;
+    if (!orders_give(status_find_dir(dir).text, ORDER_CLEAR, id, &cleared, &why))
+        return log_error(&why);
+    if (!cleared && !all) {
+        fault_set(&why, "`picket-agent status` lists them", "there is no open finding %s",
+                  call->args[0]);
+        return log_error(&why);
+    }
+    printf("cleared %u finding%s\n", cleared, cleared == 1 ? "" : "s");
+    return EXIT_SUCCESS;
+}
+
+const struct command command_clear = {"clear", "[--state DIR] (FINDING | --all)",
+                                      "Close a finding, after a repair",
+                                      "An error count, a link's width or a missing GPU is accepted "
+                                      "as it is now. Any other fault that\n"
+                                      "still shows is raised again.",
+                                      run};

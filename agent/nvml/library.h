@@ -1,0 +1,57 @@
+/* NVML, loaded at run time. Each function is looked up by itself, since drivers differ in which
+ * they have; one that is missing is null. */
+#ifndef AGENT_NVML_LIBRARY_H
+#define AGENT_NVML_LIBRARY_H
+
+#include <nvml.h>
+#include <stdbool.h>
+
+/* Each has the name that nvml.h declares, and the two that it may have in the library. */
+/* clang-format off */
+#define NVML_FUNCTIONS(X) \
+    X(Init, "Init_v2", "Init") \
+    X(Shutdown, "Shutdown", "") \
+    X(ErrorString, "ErrorString", "") \
+    X(DeviceGetCount, "DeviceGetCount_v2", "DeviceGetCount") \
+    X(DeviceGetHandleByIndex, "DeviceGetHandleByIndex_v2", "DeviceGetHandleByIndex") \
+    X(DeviceGetPciInfo, "DeviceGetPciInfo_v3", "DeviceGetPciInfo_v2") \
+    X(DeviceGetUUID, "DeviceGetUUID", "") \
+    X(DeviceGetUtilizationRates, "DeviceGetUtilizationRates", "") \
+    X(DeviceGetMemoryInfo, "DeviceGetMemoryInfo", "") \
+    X(DeviceGetMemoryInfo_v2, "DeviceGetMemoryInfo_v2", "") \
+    X(DeviceGetPowerUsage, "DeviceGetPowerUsage", "") \
+    X(DeviceGetEnforcedPowerLimit, "DeviceGetEnforcedPowerLimit", "") \
+    X(DeviceGetTotalEnergyConsumption, "DeviceGetTotalEnergyConsumption", "") \
+    X(DeviceGetTemperature, "DeviceGetTemperature", "") \
+    X(DeviceGetClockInfo, "DeviceGetClockInfo", "") \
+    X(DeviceGetCurrentClocksThrottleReasons, "DeviceGetCurrentClocksEventReasons", \
+      "DeviceGetCurrentClocksThrottleReasons") \
+    X(DeviceGetTotalEccErrors, "DeviceGetTotalEccErrors", "") \
+    X(DeviceGetRemappedRows, "DeviceGetRemappedRows", "") \
+    X(DeviceGetRetiredPagesPendingStatus, "DeviceGetRetiredPagesPendingStatus", "") \
+    X(DeviceGetCurrPcieLinkWidth, "DeviceGetCurrPcieLinkWidth", "") \
+    X(DeviceGetPcieReplayCounter, "DeviceGetPcieReplayCounter", "") \
+    X(DeviceGetNvLinkState, "DeviceGetNvLinkState", "") \
+    X(DeviceGetNvLinkErrorCounter, "DeviceGetNvLinkErrorCounter", "") \
+    X(DeviceGetFieldValues, "DeviceGetFieldValues", "") \
+    X(DeviceGetMigMode, "DeviceGetMigMode", "") \
+    X(DeviceGetMaxMigDeviceCount, "DeviceGetMaxMigDeviceCount", "") \
+    X(DeviceGetMigDeviceHandleByIndex, "DeviceGetMigDeviceHandleByIndex", "") \
+    X(EventSetCreate, "EventSetCreate", "") \
+    X(DeviceRegisterEvents, "DeviceRegisterEvents", "") \
+    X(EventSetWait, "EventSetWait_v2", "EventSetWait")
+/* clang-format on */
+
+#define AS_POINTER(name, symbol, older) __typeof__(&nvml##name) name; /* NOLINT */
+extern struct nvml {
+    NVML_FUNCTIONS(AS_POINTER)
+} nvml;
+
+#define NVML(name, ...) (nvml.name ? nvml.name(__VA_ARGS__) : NVML_ERROR_FUNCTION_NOT_FOUND)
+
+/* Returns why it cannot be loaded, or null. */
+const char *nvml_load(void);
+
+const char *nvml_explain(nvmlReturn_t error);
+
+#endif

@@ -1,0 +1,164 @@
+/* picket-nvml: asks NVML for the agent, which is static and cannot load it. It prints the table of
+ * agent/sources/gpu/columns.h, a round for each byte that it reads. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "agent/nvml/query.h"
+#include "proto/host/cli.h"
+#include "proto/host/clock.h"
+
+enum { MOST_GPUS = 64, HEALTH_ROUNDS = 10, HEALTH_MS = 9500, MOST_EVENTS = 64 };
+
+/* A call that never returns ends the helper, even if its agent is gone. */
+enum { LONGEST_CALL_SECONDS = 600 };
+
+static struct slot {
+    nvmlDevice_t device; /* null until it is identified */
+    char address[NVML_DEVICE_PCI_BUS_ID_BUFFER_SIZE], uuid[NVML_DEVICE_UUID_V2_BUFFER_SIZE];
+    struct cells cells;
+    unsigned health_in; /* rounds */
+    int64_t health_ms;
+} slots[MOST_GPUS];
+
+static nvmlEventSet_t events;
+
+static _Noreturn void give_up(const char *say, const char *cause)
+{
+    printf("%s%s\n", say, cause);
+    exit(EXIT_FAILURE);
+}
+
+static void identify(struct slot *slot, nvmlDevice_t device)
+{
+    nvmlPciInfo_t pci = {0};
+    if (NVML(DeviceGetPciInfo, device, &pci) == NVML_SUCCESS) {
+        snprintf(slot->address, sizeof slot->address, "%.31s",
+                 pci.busId[0] ? pci.busId : pci.busIdLegacy);
+        slot->device = device;
+    }
+    if (NVML(DeviceGetUUID, device, slot->uuid, sizeof slot->uuid) != NVML_SUCCESS)
+        slot->uuid[0] = '\0';
+    if (events)
+        NVML(DeviceRegisterEvents, device, nvmlEventTypeXidCriticalError, events);
+    slot->health_in = 0;
+}
+
+static void print_row(unsigned index, const struct slot *slot)
+{
+    printf("%u, %s, %s", index, slot->address, slot->uuid);
+    for (size_t i = 0; i < GPU_COLUMN_COUNT; i++) {
+        const nvmlReturn_t error = slot->cells.errors[i];
+        if (!error)
+            printf(", %.16g", slot->cells.values[i]);
+        else
+            printf(", %s", error == NVML_ERROR_GPU_IS_LOST      ? GPU_CELL_LOST
+                           : error == NVML_ERROR_RESET_REQUIRED ? GPU_CELL_RESET
+                                                                : "[N/A]");
+    }
+    printf("\n");
+}
+
+/* Between its turns, the health cells keep their values, unless the GPU has been in trouble. */
+static void query(struct slot *slot, nvmlDevice_t device)
+{
+    const bool had_memory = !slot->cells.errors[GPU_MEMORY_USED];
+    bool troubled = false;
+    for (size_t i = 0; i < GPU_COLUMN_COUNT; i++)
+        troubled |= slot->cells.errors[i] == NVML_ERROR_GPU_IS_LOST ||
+                    slot->cells.errors[i] == NVML_ERROR_RESET_REQUIRED;
+    query_load(device, &slot->cells);
+    if (troubled || had_memory != !slot->cells.errors[GPU_MEMORY_USED] || !slot->health_in ||
+        clock_steady_ms() - slot->health_ms >= HEALTH_MS) {
+        slot->health_in = HEALTH_ROUNDS;
+        slot->health_ms = clock_steady_ms();
+        query_health(device, &slot->cells);
+    }
+    slot->health_in--;
+}
+
+static void report_gpu(unsigned index)
+{
+    struct slot *slot = &slots[index];
+    nvmlDevice_t device = NULL;
+    alarm(LONGEST_CALL_SECONDS);
+    const nvmlReturn_t error = NVML(DeviceGetHandleByIndex, index, &device);
+    if (error == NVML_ERROR_NO_PERMISSION) /* another job's, by its cgroup */
+        return;
+    if (!error && (device != slot->device || !slot->address[0]))
+        identify(slot, device);
+    printf(GPU_SAYS_ASKING "%s\n", slot->address);
+    fflush(stdout);
+    if (!error)
+        query(slot, device);
+    for (size_t i = 0; error && i < GPU_COLUMN_COUNT; i++)
+        slot->cells.errors[i] = error == NVML_ERROR_RESET_REQUIRED ? error : NVML_ERROR_GPU_IS_LOST;
+    print_row(index, slot);
+}
+
+/* The kernel log has these too, but only root may read that. */
+static void report_xids(unsigned count)
+{
+    nvmlEventData_t event;
+    for (int i = 0; events && i < MOST_EVENTS && !NVML(EventSetWait, events, &event, 0); i++)
+        for (unsigned index = 0; index < count; index++)
+            if (slots[index].device == event.device &&
+                event.eventType & nvmlEventTypeXidCriticalError)
+                printf(GPU_SAYS_XID "%llu %s\n", event.eventData, slots[index].address);
+}
+
+static void report_round(void)
+{
+    static unsigned known;
+    unsigned count = 0;
+    alarm(LONGEST_CALL_SECONDS);
+    const nvmlReturn_t error = NVML(DeviceGetCount, &count);
+    if (error && (error != NVML_ERROR_GPU_IS_LOST || !known))
+        give_up(GPU_SAYS_FAILED, nvml_explain(error));
+    count = error ? known : count < MOST_GPUS ? count : MOST_GPUS;
+    if (count != known) /* the numbers may have shifted */
+        memset(slots, 0, (count > known ? count : known) * sizeof *slots);
+    known = count;
+    for (unsigned index = 0; index < count; index++)
+        report_gpu(index);
+    report_xids(count);
+    alarm(0);
+    printf(GPU_SAYS_END "\n");
+    fflush(stdout);
+}
+
+static int answer_flag(const char *flag)
+{
+    const bool version = strcmp(flag, "--version") == 0;
+    const bool help = strcmp(flag, "--help") == 0 || strcmp(flag, "-h") == 0;
+    fputs(version ? "picket-nvml " PICKET_VERSION "\n"
+                  : "Reads NVIDIA's GPUs for picket-agent, which starts it.\n\n"
+                    "Usage: echo | picket-nvml\n\n"
+                    "It prints a row for each GPU, once for each byte of its input.\n",
+          version || help ? stdout : stderr);
+    return version || help ? EXIT_SUCCESS : EXIT_WRONG_CALL;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 1)
+        return answer_flag(argv[1]);
+    const char *trouble = nvml_load();
+    if (trouble)
+        give_up(GPU_SAYS_NO_LIBRARY, trouble);
+    alarm(LONGEST_CALL_SECONDS);
+    const nvmlReturn_t error = nvml.Init ? nvml.Init() : NVML_ERROR_FUNCTION_NOT_FOUND;
+    if (error)
+        give_up(error == NVML_ERROR_DRIVER_NOT_LOADED ? GPU_SAYS_NO_DRIVER : GPU_SAYS_FAILED,
+                nvml_explain(error));
+    if (NVML(EventSetCreate, &events) != NVML_SUCCESS)
+        events = NULL;
+    alarm(0);
+#define AS_HEADING(field, name, scale, most, in_smi) "," name
+    puts(GPU_IDENTITY_COLUMNS GPU_COLUMNS(AS_HEADING));
+    for (char byte; read(STDIN_FILENO, &byte, 1) == 1;)
+        report_round();
+    alarm(LONGEST_CALL_SECONDS);
+    return nvml.Shutdown && nvml.Shutdown() ? EXIT_FAILURE : EXIT_SUCCESS;
+}

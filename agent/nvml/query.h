@@ -1,0 +1,20 @@
+/* Asks the driver about one GPU. */
+#ifndef AGENT_NVML_QUERY_H
+#define AGENT_NVML_QUERY_H
+
+#include "agent/nvml/library.h"
+#include "agent/sources/gpu/columns.h"
+
+/* A cell is a value in its column's unit, or the error that stands for it. */
+struct cells {
+    nvmlReturn_t errors[GPU_COLUMN_COUNT];
+    double values[GPU_COLUMN_COUNT];
+};
+
+/* What moves with the load. */
+void query_load(nvmlDevice_t device, struct cells *cells);
+
+/* Errors, links and settings, which seldom change and cost more to ask for. */
+void query_health(nvmlDevice_t device, struct cells *cells);
+
+#endif

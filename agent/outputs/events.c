@@ -1,0 +1,63 @@
+#include "agent/outputs/events.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "agent/outputs/scribe.h"
+#include "proto/catalogue.h"
+#include "proto/host/clock.h"
+#include "proto/host/files.h"
+#include "proto/names.h"
+
+bool events_open(struct events *events, const char *path, const char *node, struct fault *why)
+{
+    events->node = node;
+    events->fd = strcmp(path, "-") == 0
+                     ? STDOUT_FILENO
+                     : open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
+    return events->fd >= 0 || FAIL_FILE(why, "write", path);
+}
+
+static void begin(struct text *out, const struct events *events, const char *event, int64_t time_ms)
+{
+    text_add(out, "{\"event\":\"%s\",\"time\":", event);
+    text_add_seconds(out, time_ms);
+    text_add_member(out, "node", events->node);
+}
+
+void events_finding(const struct events *events, const struct finding *finding,
+                    const picket_Finding *anomaly)
+{
+    char line[4096];
+    struct text out = TEXT_IN(line);
+    if (!events->node)
+        return;
+    begin(&out, events,
+          finding->end_ms                ? "closed"
+          : finding->news == NEWS_OPENED ? "opened"
+                                         : "changed",
+          finding->end_ms ? finding->end_ms : clock_wall_ms());
+    text_add(&out, ",");
+    finding_add_json(&out, finding, anomaly);
+    text_add(&out, "}\n");
+    scribe_write(events->fd, line, out.length);
+}
+
+void events_summary(const struct events *events, const picket_Summary *summary, picket_State state)
+{
+    char line[64 * METRIC_COUNT + 512];
+    struct text out = TEXT_IN(line);
+    const float *means = summary->mean.bytes;
+    const char *name = catalogue_names;
+    if (!events->node)
+        return;
+    begin(&out, events, "summary", summary->end_ms);
+    text_add_member(&out, "state", state_name(state));
+    text_add_number_member(&out, "max_score", summary->max_score);
+    for (size_t i = 0; i < METRIC_COUNT; i++, name = mrt_next_name(name)) {
+        text_add(&out, "%s\"%s\":", i ? "," : ",\"means\":{", name);
+        text_add_json_number(&out, means[i]);
+    }
+    text_add(&out, "}}\n");
+    scribe_write(events->fd, line, out.length);
+}

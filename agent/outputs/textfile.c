@@ -1,0 +1,195 @@
+#include "agent/outputs/textfile.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "agent/process.h"
+#include "agent/sources/crew.h"
+#include "agent/status.h"
+#include "proto/host/clock.h"
+#include "proto/host/log.h"
+#include "proto/names.h"
+
+static struct {
+    const char *path;
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    bool wanted, stopping, stopped;
+    float frame[METRIC_COUNT];
+} textfile = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static void add_family(FILE *out, const char *name, bool counter, const char *help)
+{
+    fprintf(out, "# HELP picket_%s %s\n# TYPE picket_%s %s\n", name, help, name,
+            counter ? "counter" : "gauge");
+}
+
+/* A missing value has no line. */
+static void add_single(FILE *out, const char *name, bool counter, const char *help, double value)
+{
+    if (isnan(value))
+        return;
+    add_family(out, name, counter, help);
+    fprintf(out, "picket_%s %.15g\n", name, value);
+}
+
+static void add_finding(FILE *out, const struct finding *f)
+{
+    char labels[1024];
+    struct text text = TEXT_IN(labels);
+    text_add(&text, "id=\"%u\",kind=\"%s\",severity=\"%s\",blame=\"%s\",device=", f->id,
+             rules[f->rule].name, severity_name(finding_severity(f)), blame_name(f->blame));
+    text_add_label(&text, f->device);
+    text_add(&text, ",job_id="); /* Prometheus has a label "job" of its own */
+    text_add_label(&text, f->jobs);
+    fprintf(out, "picket_finding{%s} 1\n", labels);
+}
+
+static void add_status(FILE *out, const struct status *status, bool stopping)
+{
+    const char *state = stopping ? "silent" : state_name(status_state(status));
+    add_family(out, "state", false, "1 for the node's state.");
+    for (picket_State each = 0; each <= _picket_State_MAX + 1; each++) {
+        const char *name = state_name(each) ? state_name(each) : "silent";
+        fprintf(out, "picket_state{state=\"%s\"} %d\n", name, strcmp(name, state) == 0);
+    }
+    add_single(out, "last_tick_timestamp_seconds", false,
+               "When the agent last sampled. If this is old, so is the rest.",
+               (double)status->tick_wall_ms / 1e3);
+    add_single(out, "missed_ticks_total", true, "Ticks that passed while the agent could not run.",
+               (double)status->missed_ticks);
+    add_single(out, "score", false, "The detector's score.", status->summary.score);
+    add_single(out, "threshold", false, "The score that opens an alert.", status->threshold);
+    add_family(out, "finding", false, "1 for each open finding.");
+    for (size_t i = 0; i < status->finding_count; i++)
+        if (finding_stands(&status->findings[i]))
+            add_finding(out, &status->findings[i]);
+    add_family(out, "source_working", false, "1 if a source works, 0 if it fails; none if absent.");
+    for (const struct source_health *s = status->sources; s < status->sources + SOURCE_COUNT; s++)
+        if (s->state != SOURCE_ABSENT)
+            fprintf(out, "picket_source_working{source=\"%s\"} %d\n", s->name,
+                    s->state == SOURCE_WORKING);
+}
+
+static void add_field(FILE *out, const struct readings *const *probes, size_t first, size_t field)
+{
+    const struct field *fields = probes[first]->source->fields;
+    bool headed = false;
+    for (size_t i = first; i < PROBED_COUNT; i++) {
+        if (!probes[i] || probes[i]->source->fields != fields)
+            continue;
+        EACH_DEVICE (device, probes[i]) {
+            char name[2 * SOURCE_MAX_NAME + 128];
+            struct text text = TEXT_IN(name);
+            if (!device_has(device, field))
+                continue;
+            if (!headed)
+                add_family(out, fields[field].name, fields[field].type >= COUNTER,
+                           "A device's own reading.");
+            headed = true;
+            device_add_name(&text, probes[i]->source, device, field);
+            fprintf(out, "picket_%s %.15g\n", name, device_value(probes[i]->source, device, field));
+        }
+    }
+}
+
+/* Sources that share their fields, as the GPUs' do, share their families. */
+static void add_devices(FILE *out)
+{
+    const struct readings *probes[PROBED_COUNT];
+    crew_borrow_all(probes);
+    for (size_t i = 0; i < PROBED_COUNT; i++) {
+        bool first = probes[i] != NULL;
+        for (size_t earlier = 0; first && earlier < i; earlier++)
+            first =
+                !probes[earlier] || probes[earlier]->source->fields != probes[i]->source->fields;
+        for (size_t field = 0; first && field < probes[i]->source->field_count; field++)
+            add_field(out, probes, i, field);
+    }
+    crew_return_all(probes);
+}
+
+static bool write_file(const float *frame, bool stopping, struct fault *why)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    if (!out)
+        return FAIL_FILE(why, "write", textfile.path);
+    add_status(out, status_lock(), stopping);
+    status_unlock();
+    const char *name = catalogue_names;
+    for (size_t i = 0; frame && i < METRIC_COUNT; i++, name = mrt_next_name(name)) {
+        char node_name[64];
+        snprintf(node_name, sizeof node_name, "node_%s", name);
+        add_single(out, node_name, false, "As the detector sees it.", frame[i]);
+    }
+    if (frame)
+        add_devices(out);
+    const bool ok = fclose(out) == 0 ? file_replace(textfile.path, text, size, 0644, why)
+                                     : FAIL_FILE(why, "write", textfile.path);
+    free(text);
+    return ok;
+}
+
+static void *run(void *unused)
+{
+    (void)unused;
+    struct complaint complaint = {0};
+    pthread_mutex_lock(&textfile.lock);
+    while (!textfile.stopped) {
+        float frame[METRIC_COUNT];
+        struct fault why;
+        while (!textfile.wanted)
+            pthread_cond_wait(&textfile.changed, &textfile.lock);
+        const bool stopping = textfile.stopping;
+        textfile.wanted = false;
+        memcpy(frame, textfile.frame, sizeof frame);
+        pthread_mutex_unlock(&textfile.lock);
+        if (write_file(frame, stopping, &why))
+            log_withdraw(&complaint);
+        else
+            log_complain(&complaint, &why);
+        pthread_mutex_lock(&textfile.lock);
+        textfile.stopped = stopping;
+    }
+    pthread_cond_broadcast(&textfile.changed);
+    pthread_mutex_unlock(&textfile.lock);
+    return NULL;
+}
+
+bool textfile_start(const char *path, struct fault *why)
+{
+    textfile.path = path;
+    process_steady_condition(&textfile.changed);
+    for (size_t i = 0; i < METRIC_COUNT; i++)
+        textfile.frame[i] = NAN;
+    return write_file(NULL, false, why) && process_spawn(run, NULL, why);
+}
+
+void textfile_refresh(const float frame[METRIC_COUNT])
+{
+    if (!textfile.path)
+        return;
+    pthread_mutex_lock(&textfile.lock);
+    memcpy(textfile.frame, frame, sizeof textfile.frame);
+    textfile.wanted = true;
+    pthread_cond_broadcast(&textfile.changed);
+    pthread_mutex_unlock(&textfile.lock);
+}
+
+void textfile_finish(void)
+{
+    const struct timespec until = clock_timespec((clock_steady_ms() + 2 * SECOND_MS) * 1000000);
+    if (!textfile.path)
+        return;
+    pthread_mutex_lock(&textfile.lock);
+    textfile.wanted = textfile.stopping = true;
+    pthread_cond_broadcast(&textfile.changed);
+    while (!textfile.stopped &&
+           pthread_cond_timedwait(&textfile.changed, &textfile.lock, &until) == 0) {
+    }
+    pthread_mutex_unlock(&textfile.lock);
+}

@@ -1,0 +1,18 @@
+/* A file for node_exporter's textfile collector. A thread of its own writes it beside its place and
+ * renames it, so a reader never sees half, and a stalled disk never holds up a tick. */
+#ifndef AGENT_OUTPUTS_TEXTFILE_H
+#define AGENT_OUTPUTS_TEXTFILE_H
+
+#include "model_rt/fault.h"
+#include "proto/catalogue.h"
+
+/* Keeps `path`, and writes the file once. Until then the others do nothing. */
+bool textfile_start(const char *path, struct fault *why);
+
+/* For the tick: has it written anew, with this frame. */
+void textfile_refresh(const float frame[METRIC_COUNT]);
+
+/* Has it written a last time, with the state `silent`, and waits a moment for that. */
+void textfile_finish(void);
+
+#endif

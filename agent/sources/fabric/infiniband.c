@@ -1,0 +1,157 @@
+/* InfiniBand, Omni-Path and RoCE ports. The counters are the fabric manager's too, so they are
+ * never cleared. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "agent/rules/links.h"
+#include "agent/sources/probe.h"
+#include "model_rt/maths.h"
+
+/* clang-format off */
+enum { STATE, LANES, RATE, SATURATED, RECEIVED, SENT, WAITS, SYMBOL_ERRORS, RECEIVE_ERRORS,
+       RECOVERIES, INTEGRITY_ERRORS, OVERRUNS, DOWNED, DISCARDS };
+/* clang-format on */
+enum { ACTIVE = 4 };
+
+#define ERRORS M_fabric_errors_per_second
+
+/* Data is counted in words of four bytes, whatever the number of lanes. */
+static const struct field fields[] = {
+    [STATE] = {"infiniband_state", "state", GAUGE, 1, NO_METRIC},
+    [LANES] = {"infiniband_lanes", NULL, GAUGE, 1, NO_METRIC},
+    [RATE] = {"infiniband_rate_bytes_per_second", NULL, GAUGE, 125000, NO_METRIC},
+    [SATURATED] = {"infiniband_saturated_counters", NULL, GAUGE, 1, NO_METRIC},
+    [RECEIVED] = {"infiniband_receive_bytes_total", "counters/port_rcv_data", COUNTER, 4,
+                  M_fabric_receive_bytes_per_second, UINT32_MAX},
+    [SENT] = {"infiniband_transmit_bytes_total", "counters/port_xmit_data", COUNTER, 4,
+              M_fabric_transmit_bytes_per_second, UINT32_MAX},
+    [WAITS] = {"infiniband_transmit_waits_total", "counters/port_xmit_wait", COUNTER, 1,
+               M_fabric_waits_per_second, UINT32_MAX},
+    [SYMBOL_ERRORS] = {"infiniband_symbol_errors_total", "counters/symbol_error", COUNTER, 1,
+                       NO_METRIC, 65535},
+    [RECEIVE_ERRORS] = {"infiniband_receive_errors_total", "counters/port_rcv_errors", COUNTER, 1,
+                        NO_METRIC, 65535},
+    [RECOVERIES] = {"infiniband_link_recoveries_total", "counters/link_error_recovery", COUNTER, 1,
+                    NO_METRIC, 255},
+    [INTEGRITY_ERRORS] = {"infiniband_link_integrity_errors_total",
+                          "counters/local_link_integrity_errors", COUNTER, 1, NO_METRIC, 15},
+    [OVERRUNS] = {"infiniband_buffer_overruns_total", "counters/excessive_buffer_overrun_errors",
+                  COUNTER, 1, NO_METRIC, 15},
+    [DOWNED] = {"infiniband_link_downed_total", "counters/link_downed", COUNTER, 1, NO_METRIC, 255},
+    [DISCARDS] = {"infiniband_transmit_discards_total", "counters/port_xmit_discards", COUNTER, 1,
+                  NO_METRIC, 65535},
+    {"infiniband_out_of_buffer_total", "hw_counters/out_of_buffer", COUNTER, 1, NO_METRIC},
+    {"infiniband_sequence_errors_total", "hw_counters/packet_seq_err", COUNTER, 1, NO_METRIC},
+    {"infiniband_ack_timeouts_total", "hw_counters/local_ack_timeout_err", COUNTER, 1, NO_METRIC},
+};
+
+struct memo {
+    float drops, errors;
+};
+
+static bool is_saturated(const struct device *port, size_t field)
+{
+    return device_has(port, field) && port->now[field] == fields[field].ceiling;
+}
+
+/* "100 Gb/sec (4X EDR)" */
+static void read_rate(struct probe *probe, struct device *port)
+{
+    const char *line = probe_line(probe, "rate"), *lanes = line ? scan_past(line, "(") : NULL;
+    const double gigabits = line ? strtod(line, NULL) : 0;
+    uint64_t number;
+    if (gigabits > 0 && gigabits < 1e6)
+        device_set(port, RATE, (uint64_t)(gigabits * 1000));
+    if (lanes && scan_number(&lanes, 'X', &number))
+        device_set(port, LANES, number);
+}
+
+/* On a busy fabric, waits and discards saturate with nothing amiss. */
+static void judge_counters(struct probe *probe, struct device *port)
+{
+    struct memo *memo = port->memo;
+    uint64_t errors = 0, saturated = 0;
+    const char *worst = NULL;
+    for (size_t field = RECEIVED; field <= DISCARDS; field++) {
+        saturated += is_saturated(port, field);
+        if (field >= SYMBOL_ERRORS && field <= DOWNED && is_saturated(port, field))
+            worst = fields[field].key;
+        if (field >= SYMBOL_ERRORS && field <= OVERRUNS)
+            errors += device_growth(port, field);
+    }
+    if (port->has_now >> RECEIVED)
+        device_set(port, SATURATED, saturated);
+    if (worst)
+        findings_raise(&(struct evidence){RULE_link_saturated, port->name},
+                       "%s is saturated: it has stuck at its greatest value", worst);
+    else if (device_has(port, SYMBOL_ERRORS))
+        findings_close(RULE_link_saturated, port->name, 0, "the counters were cleared");
+    link_judge_errors(port->name, &memo->errors, errors, probe->seconds, "link errors");
+    link_judge_drops(port->name, &memo->drops, device_growth(port, DOWNED), probe->seconds);
+}
+
+static void read_port(struct probe *probe, struct device *port)
+{
+    static const char *const states[] = {"down", "down", "waiting for a subnet manager", "armed"};
+    probe_fields(probe, port);
+    read_rate(probe, port);
+    judge_counters(probe, port);
+    if (!device_has(port, STATE))
+        return;
+    const bool up = port->now[STATE] >= ACTIVE;
+    link_judge_up(port->name, up, true, up ? "" : states[port->now[STATE]]);
+    if (up && device_has(port, LANES))
+        link_judge_size(port->name, FABRIC_LANES, port->now[LANES]);
+    if (up && device_has(port, RATE))
+        link_judge_size(port->name, MEGABITS, port->now[RATE]);
+}
+
+/* A virtual function comes and goes with its job, so its end is no fault. */
+static void read_ports(struct probe *probe)
+{
+    struct listing adapters, ports;
+    probe_list(probe, &adapters, "sys/class/infiniband");
+    for (const char *adapter; (adapter = listing_next(&adapters));) {
+        probe_enter(probe, "sys/class/infiniband/%s", adapter);
+        const bool virtual = probe_has(probe, "device/physfn");
+        probe_list(probe, &ports, "sys/class/infiniband/%s/ports", adapter);
+        for (const char *number; (number = listing_next(&ports));) {
+            char name[FINDING_DEVICE_CHARS];
+            snprintf(name, sizeof name, "%s:%s", adapter, number);
+            struct device *port = probe_device(probe, name);
+            probe_enter(probe, "sys/class/infiniband/%s/ports/%s", adapter, number);
+            if (port && virtual)
+                probe_fields(probe, port);
+            else if (port)
+                read_port(probe, port);
+        }
+    }
+    EACH_DEVICE (port, &probe->readings)
+        if (!port->listed)
+            link_judge_up(port->name, false, true, "gone, with its adapter");
+}
+
+static void finish(const struct readings *readings, double seconds, float *frame)
+{
+    for (size_t field = SYMBOL_ERRORS; field <= DOWNED; field++) {
+        const float sum = readings_spread(readings, field, seconds).sum;
+        EACH_DEVICE (port, readings) {
+            if (is_saturated(port, field)) { /* the rest would pass for all */
+                frame[ERRORS] = MRT_MISSING;
+                return;
+            }
+        }
+        if (mrt_known(sum))
+            frame[ERRORS] = mrt_known(frame[ERRORS]) ? frame[ERRORS] + sum : sum;
+    }
+}
+
+const struct source source_infiniband = {
+    .name = "infiniband",
+    .label = "port",
+    SOURCE_FIELDS(fields),
+    .memo_bytes = sizeof(struct memo),
+    .probe = read_ports,
+    .absent = "no adapter in /sys/class/infiniband",
+    .finish = finish,
+};

@@ -1,0 +1,81 @@
+/* Whether each physical network interface has its link, and at what speed. */
+#include "agent/rules/links.h"
+#include "agent/sources/probe.h"
+
+enum { UP, CHANGES, SPEED };
+enum { FLAG_UP = 1, FASTEST_MEGABITS = 10000000 };
+
+static const struct field fields[] = {
+    [UP] = {"link_up", NULL, GAUGE, 1, NO_METRIC},
+    [CHANGES] = {"link_changes_total", NULL, COUNTER, 1, NO_METRIC},
+    [SPEED] = {"link_speed_bytes_per_second", NULL, GAUGE, 125000, NO_METRIC},
+};
+
+struct memo {
+    bool examined, virtual;
+    float drops;
+};
+
+static bool is_virtual(struct probe *probe, const struct device *link)
+{
+    probe_enter(probe, "sys/class/net");
+    const char *target = probe_link(probe, link->name);
+    if (target && strstr(target, "/virtual/"))
+        return true;
+    probe_enter(probe, "sys/class/net/%s", link->name);
+    return probe_has(probe, "device/physfn") || probe_has(probe, "wireless");
+}
+
+static void read_link(struct probe *probe, struct device *link)
+{
+    struct memo *memo = link->memo;
+    uint64_t flags, speed;
+    probe_enter(probe, "sys/class/net/%s", link->name);
+    const char *state = probe_line(probe, "operstate");
+    if (!state) {
+        probe_trouble(probe, "operstate");
+        return;
+    }
+    const bool up = !strstr(state, "down") && !probe_is(probe, "carrier", "0");
+    device_set(link, UP, up);
+    probe_field(probe, link, CHANGES, "carrier_changes");
+    if (!up && probe_number(probe, "flags", &flags) && !(flags & FLAG_UP)) { /* on purpose */
+        if (marks_get(rules[RULE_link_down].name, 0, link->name))
+            marks_set(rules[RULE_link_down].name, 0, link->name, 0);
+        link_judge_up(link->name, false, false, "");
+        return;
+    }
+    /* An Ethernet port often has a twin in a bond. A node cannot do without its fabric. */
+    link_judge_up(link->name, up, scan_prefix(link->name, "hsn") != NULL, "down");
+    link_judge_drops(link->name, &memo->drops, (device_growth(link, CHANGES) + !up) / 2,
+                     probe->seconds);
+    if (up && probe_number(probe, "speed", &speed) && speed && speed <= FASTEST_MEGABITS) {
+        device_set(link, SPEED, speed);
+        link_judge_size(link->name, MEGABITS, speed);
+    }
+}
+
+static void read_links(struct probe *probe)
+{
+    struct listing listing;
+    probe_list(probe, &listing, "sys/class/net");
+    for (const char *name; (name = listing_next(&listing));) {
+        struct device *link = source_network.counts(name) ? probe_device(probe, name) : NULL;
+        if (!link)
+            continue;
+        struct memo *memo = link->memo;
+        memo->virtual = memo->examined ? memo->virtual : is_virtual(probe, link);
+        memo->examined = true;
+        if (!memo->virtual)
+            read_link(probe, link);
+    }
+}
+
+const struct source source_links = {
+    .name = "links",
+    .label = "interface",
+    SOURCE_FIELDS(fields),
+    .memo_bytes = sizeof(struct memo),
+    .probe = read_links,
+    .absent = "no physical interface in /sys/class/net",
+};

@@ -1,0 +1,366 @@
+#include "agent/sources/gpu/nvidia.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "agent/rules/xid.h"
+#include "agent/sources/gpu/child.h"
+#include "agent/sources/gpu/nvidia_gpus.h"
+#include "proto/host/clock.h"
+#include "proto/host/files.h"
+
+#define HELPER "picket-nvml"
+#define NO_HANDLE "Unable to determine the device handle for GPU"
+
+enum {
+    /* In units of the patience. Starting a driver that is not kept loaded takes long. */
+    HUNG_AFTER = 2,
+    HUNG_AT_START_AFTER = 6,
+    GIVE_UP_AFTER = 12,
+    SAMPLE_WAITS = 3,
+
+    GRACE_MS = 1000,
+    LEAST_LOOP_MS = 100,
+    MOST_LINES = 4096,
+};
+
+/* What the child has said of itself. */
+enum verdict { NO_VERDICT, NO_LIBRARY, NO_DRIVER, FAILED, ASK_AGAIN };
+
+static struct {
+    struct child child;
+    struct table table;
+    struct nvidia_gpus gpus;
+    bool smi;      /* the child is, or will be, nvidia-smi */
+    bool absent;   /* so it is not started again until there is a driver */
+    bool answered; /* this child has, once */
+    bool in_round;
+    enum verdict verdict;
+    int64_t asked_ms; /* since when an answer is owed; 0 if none is */
+    int64_t retry_ms;
+    unsigned failures; /* in a row */
+    char asking[ADDRESS_CHARS], words[120];
+    enum source_state state;
+    char reason[sizeof(struct source_health){0}.reason];
+} nvidia = {.state = SOURCE_ABSENT, .reason = "not read yet"};
+
+#define SET_STATE(new_state, ...)                                                                  \
+    (nvidia.state = (new_state), snprintf(nvidia.reason, sizeof nvidia.reason, __VA_ARGS__))
+
+static const char *child_name(void)
+{
+    return nvidia.smi ? "nvidia-smi" : HELPER;
+}
+
+static void end_round(struct probe *probe)
+{
+    size_t known;
+    if (nvidia_gpus_end_round(&nvidia.gpus, probe, &known))
+        SET_STATE(SOURCE_WORKING, "%s",
+                  nvidia.smi ? "through nvidia-smi, with fewer readings" : "");
+    else
+        SET_STATE(known ? SOURCE_FAILING : SOURCE_ABSENT, "the driver lists no GPU");
+    findings_close(RULE_gpu_hung, NULL, 0, "the driver answers again");
+    findings_close(RULE_gpu_unreadable, "nvidia", 0, "the driver answers again");
+    nvidia.answered = true;
+    nvidia.in_round = false;
+    nvidia.failures = 0;
+    nvidia.asking[0] = '\0';
+    nvidia.asked_ms = nvidia.smi ? probe->now_ms : 0;
+}
+
+/* nvidia-smi does not say where a round ends, so it ends when a GPU comes again. */
+static void take_row(struct probe *probe, const struct table_row *row)
+{
+    if (nvidia_gpus_repeat(&nvidia.gpus, row))
+        end_round(probe);
+    nvidia_gpus_take(&nvidia.gpus, row, probe->now_ms);
+    nvidia.in_round = true;
+    nvidia.asked_ms = probe->now_ms;
+    if (nvidia.smi && nvidia.state != SOURCE_WORKING)
+        SET_STATE(SOURCE_WORKING, "through nvidia-smi, with fewer readings");
+}
+
+/* "...for GPU 0000:3B:00.0: Unknown Error", "GPU0000:3B:00.0: ..." or "GPU2: 0000:3B:00.0: ..." */
+static void take_lost(struct probe *probe, const char *rest)
+{
+    struct table_row row = {.row = {.lost = true}};
+    if (!scan_address(rest, row.address))
+        snprintf(row.label, sizeof row.label, "%.*s", (int)strspn(rest, "0123456789"), rest);
+    if (!strstr(rest, "ermission") && (row.address[0] || row.label[0]))
+        take_row(probe, &row);
+}
+
+static void take_verdict(const char *line)
+{
+    static const char *const says[] = {[NO_LIBRARY] = GPU_SAYS_NO_LIBRARY,
+                                       [NO_DRIVER] = GPU_SAYS_NO_DRIVER,
+                                       [FAILED] = GPU_SAYS_FAILED};
+    for (enum verdict verdict = NO_LIBRARY; verdict <= FAILED; verdict++) {
+        if (scan_prefix(line, says[verdict])) {
+            nvidia.verdict = verdict;
+            line += strlen(says[verdict]);
+        }
+    }
+    if (nvidia.smi && table_take_refusal(&nvidia.table, line))
+        nvidia.verdict = ASK_AGAIN;
+    else if (strstr(line, "communicate with the NVIDIA driver") || strstr(line, "No devices were"))
+        nvidia.verdict = NO_DRIVER;
+    else if (scan_prefix(line, "Failed to initialize NVML"))
+        nvidia.verdict = FAILED;
+    if (*line && !nvidia.words[0])
+        text_copy_plainly(nvidia.words, sizeof nvidia.words, line);
+}
+
+static void take_line(struct probe *probe, char *line)
+{
+    struct table_row row;
+    char address[ADDRESS_CHARS];
+    uint64_t code;
+    const char *rest;
+    if (strcmp(line, GPU_SAYS_END) == 0) {
+        end_round(probe);
+    } else if ((rest = scan_prefix(line, GPU_SAYS_ASKING))) {
+        scan_address(rest, nvidia.asking);
+    } else if ((rest = scan_prefix(line, GPU_SAYS_XID))) {
+        if (scan_number(&rest, ' ', &code) && code < ANY_CODE && scan_address(rest, address))
+            xid_judge((struct evidence){.device = address, .code = (uint32_t)code, .echo = true},
+                      "");
+    } else if ((rest = scan_prefix(line, NO_HANDLE))) {
+        take_lost(probe, rest);
+    } else {
+        const enum table_line kind =
+            *line == '#' ? TABLE_OTHER : table_read(&nvidia.table, line, &row);
+        if (kind == TABLE_ROW)
+            take_row(probe, &row);
+        else if (kind == TABLE_OTHER)
+            take_verdict(line);
+    }
+}
+
+static void retry_later(const struct probe *probe)
+{
+    const int64_t wait_ms = probe->settings->interval_ms
+                            << (nvidia.failures < 12 ? nvidia.failures : 12);
+    nvidia.retry_ms = probe->now_ms + (wait_ms < MINUTE_MS ? wait_ms : MINUTE_MS);
+    nvidia.failures++;
+}
+
+static void note_failure(const struct probe *probe, bool certain, const char *cause)
+{
+    SET_STATE(SOURCE_FAILING, "%s: %s", child_name(), cause);
+    if ((certain || nvidia.failures) && !findings_are_open(RULE_gpu_hung, NULL, 0))
+        findings_raise(&(struct evidence){RULE_gpu_unreadable, "nvidia"},
+                       "source nvidia cannot read the GPUs: %s", nvidia.reason);
+    retry_later(probe);
+}
+
+/* An image that all nodes share has the library on those without a GPU too. */
+static void note_no_driver(struct probe *probe, bool has_library)
+{
+    size_t known = 0;
+    nvidia_gpus_end_round(&nvidia.gpus, probe, has_library ? &known : NULL);
+    if (known) {
+        note_failure(probe, true, nvidia.words);
+        return;
+    }
+    SET_STATE(SOURCE_ABSENT, "%s", nvidia.words);
+    nvidia.absent = true;
+    nvidia.smi = false;
+    retry_later(probe);
+}
+
+static void note_end(struct probe *probe)
+{
+    const int status = nvidia.child.status;
+    if (nvidia.smi && nvidia.in_round && status == 0)
+        end_round(probe);
+    if (nvidia.smi && nvidia.answered && status == 0 && nvidia.verdict == NO_VERDICT)
+        return; /* it does not loop, so it is run again */
+    nvidia_gpus_hide(&nvidia.gpus);
+    if (nvidia.verdict == NO_LIBRARY) {
+        nvidia.smi = true;
+    } else if (nvidia.verdict == NO_DRIVER) {
+        note_no_driver(probe, true);
+    } else if (nvidia.verdict != ASK_AGAIN && !nvidia.child.stopped_ms) {
+        char cause[sizeof nvidia.words + 64];
+        snprintf(cause, sizeof cause,
+                 WIFSIGNALED(status) ? "crashed with signal %d%s%s" : "ended with status %d%s%s",
+                 WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status),
+                 nvidia.words[0] ? ": " : "", nvidia.words);
+        note_failure(probe, nvidia.verdict == FAILED,
+                     nvidia.verdict == FAILED ? nvidia.words : cause);
+    }
+}
+
+/* Beside the agent, where `make` leaves it, or else on the PATH. */
+static void find_helper(char path[PATH_MAX])
+{
+    const ssize_t size = readlink("/proc/self/exe", path, PATH_MAX - sizeof HELPER);
+    char *slash = size > 0 ? memrchr(path, '/', (size_t)size) : NULL;
+    if (slash)
+        memcpy(slash + 1, HELPER, sizeof HELPER);
+    if (!slash || access(path, X_OK) != 0)
+        memcpy(path, HELPER, sizeof HELPER);
+}
+
+static int start_child(const struct probe_settings *settings, int lock_fd)
+{
+    char path[PATH_MAX], query[768], loop[24];
+    struct text out = TEXT_IN(query);
+    const char *given = nvidia.smi ? settings->nvidia_smi : settings->gpu_helper;
+    if (given || nvidia.smi)
+        snprintf(path, sizeof path, "%s", given ? given : child_name());
+    else
+        find_helper(path);
+    text_add(&out, "--query-gpu=");
+    table_query(&nvidia.table, &out);
+    snprintf(loop, sizeof loop, "--loop-ms=%d",
+             (int)(settings->interval_ms > LEAST_LOOP_MS ? settings->interval_ms : LEAST_LOOP_MS));
+    char *const argv[] = {path, nvidia.smi ? query : NULL, "--format=csv",
+                          settings->once ? NULL : loop, NULL};
+    return child_start(&nvidia.child, argv, lock_fd);
+}
+
+static void start(struct probe *probe, int lock_fd)
+{
+    const bool tried_helper = nvidia.smi && nvidia.verdict == NO_LIBRARY;
+    int error = start_child(probe->settings, lock_fd);
+    if (error && !nvidia.smi) {
+        snprintf(nvidia.words, sizeof nvidia.words, "cannot run " HELPER ": %s", strerror(error));
+        nvidia.smi = true;
+        error = start_child(probe->settings, lock_fd);
+    } else if (error && !tried_helper) {
+        nvidia.words[0] = '\0';
+    }
+    if (error == ENOENT) {
+        const size_t length = strlen(nvidia.words);
+        snprintf(nvidia.words + length, sizeof nvidia.words - length, "%sthere is no nvidia-smi",
+                 length ? "; " : "");
+        note_no_driver(probe, false);
+    } else if (error) {
+        note_failure(probe, true, strerror(error));
+    } else {
+        nvidia.absent = nvidia.answered = nvidia.in_round = false;
+        nvidia.verdict = NO_VERDICT;
+        nvidia.words[0] = nvidia.asking[0] = '\0';
+        nvidia.asked_ms = probe->now_ms;
+        child_send(&nvidia.child);
+    }
+}
+
+static bool driver_has_come(struct probe *probe)
+{
+    probe_enter(probe, ".");
+    return probe_has(probe, "proc/driver/nvidia") || probe_has(probe, "dev/nvidiactl");
+}
+
+/* The lock keeps a new agent from starting a second child beside one that hangs. */
+static void start_if_due(struct probe *probe)
+{
+    if (probe->now_ms < nvidia.retry_ms)
+        return;
+    if (nvidia.absent && !driver_has_come(probe)) {
+        nvidia.retry_ms = probe->now_ms + 10 * probe->settings->interval_ms;
+        return;
+    }
+    const int lock_fd = probe->settings->state_dir ? child_lock(probe->settings->state_dir) : -1;
+    if (probe->settings->state_dir && lock_fd < 0 && errno == EWOULDBLOCK)
+        nvidia.asked_ms = nvidia.asked_ms ? nvidia.asked_ms : probe->now_ms;
+    else if (!gpu_paused(probe))
+        start(probe, lock_fd);
+    if (lock_fd >= 0)
+        close(lock_fd);
+}
+
+static void judge_silence(struct probe *probe)
+{
+    const struct probe_settings *settings = probe->settings;
+    const int64_t silent_ms =
+        probe->now_ms - nvidia.asked_ms - (nvidia.smi ? settings->interval_ms : 0);
+    const int64_t patiences = silent_ms / settings->patience_ms;
+    const bool started = nvidia.answered || nvidia.in_round || nvidia.asking[0];
+    if (!nvidia.asked_ms || patiences < 1)
+        return;
+    nvidia_gpus_hide(&nvidia.gpus);
+    SET_STATE(SOURCE_FAILING, "%s%s has not answered for %lld s",
+              nvidia.child.pid ? "" : "an earlier agent's ", child_name(),
+              (long long)(silent_ms / 1000));
+    if (patiences >= (started ? HUNG_AFTER : HUNG_AT_START_AFTER))
+        findings_raise(
+            &(struct evidence){RULE_gpu_hung, nvidia.asking[0] ? nvidia.asking : "nvidia"},
+            "the GPU driver hangs, and source nvidia is stuck: %s", nvidia.reason);
+    if (patiences >= GIVE_UP_AFTER)
+        child_stop(&nvidia.child, 0);
+}
+
+static void follow_child(struct probe *probe)
+{
+    char *line;
+    for (int i = 0; i < MOST_LINES && (line = child_line(&nvidia.child)); i++)
+        take_line(probe, line);
+    if (nvidia.child.pid && (nvidia.child.silent || nvidia.child.stopped_ms) &&
+        child_reap(&nvidia.child)) {
+        note_end(probe);
+        nvidia.asked_ms = 0;
+    }
+}
+
+static void read_once(struct probe *probe)
+{
+    const int64_t until_ms = probe->now_ms + SAMPLE_WAITS * probe->settings->patience_ms;
+    while (!nvidia.answered && !nvidia.failures && probe->now_ms < until_ms) {
+        if (!nvidia.child.pid)
+            start(probe, -1);
+        child_await(&nvidia.child, LEAST_LOOP_MS);
+        probe->now_ms = clock_steady_ms();
+        follow_child(probe);
+    }
+    if (!nvidia.answered && !nvidia.failures)
+        SET_STATE(SOURCE_FAILING, "%s hangs", child_name());
+}
+
+/* A round is asked for at one tick and taken at the next, so nothing here waits for the driver. */
+static void read_gpus(struct probe *probe)
+{
+    if (gpu_paused(probe)) {
+        child_stop(&nvidia.child, nvidia.smi ? 0 : GRACE_MS);
+        child_reap(&nvidia.child);
+        nvidia_gpus_hide(&nvidia.gpus);
+        SET_STATE(SOURCE_ABSENT, "not read yet");
+        nvidia.asked_ms = nvidia.retry_ms = 0;
+        return;
+    }
+    if (probe->settings->once) {
+        read_once(probe);
+    } else {
+        follow_child(probe);
+        if (!nvidia.child.pid)
+            start_if_due(probe);
+        if (nvidia.child.pid && !nvidia.asked_ms) {
+            child_send(&nvidia.child);
+            nvidia.asked_ms = probe->now_ms;
+        }
+        judge_silence(probe);
+    }
+    nvidia_gpus_show(&nvidia.gpus, probe);
+    probe_health(probe, nvidia.state, "%s", nvidia.reason);
+}
+
+void nvidia_stop(void)
+{
+    const int64_t until_ms = clock_steady_ms() + GRACE_MS + GRACE_MS / 2;
+    while (!child_reap(&nvidia.child) && clock_steady_ms() < until_ms) {
+        child_stop(&nvidia.child, nvidia.smi ? 0 : GRACE_MS);
+        usleep(2000);
+    }
+}
+
+const struct source source_nvidia = {
+    .name = "nvidia",
+    GPU_SOURCE,
+    .probe = read_gpus,
+    .every_tick = true,
+};

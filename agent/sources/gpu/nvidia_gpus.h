@@ -1,0 +1,31 @@
+/* The NVIDIA GPUs, as the lines of picket-nvml or nvidia-smi tell of them. */
+#ifndef AGENT_SOURCES_GPU_NVIDIA_GPUS_H
+#define AGENT_SOURCES_GPU_NVIDIA_GPUS_H
+
+#include "agent/rules/gpus.h"
+#include "agent/sources/gpu/table.h"
+
+/* Starts zeroed. It outlasts the process that tells of them, so a reset in between is noticed. */
+struct nvidia_gpus {
+    struct nvidia_gpu {
+        struct gpu gpu;
+        bool in_round, shown;
+    } * all[GPUS_MAX];
+    size_t count;
+    bool bus_searched;
+};
+
+/* Whether the round has had this GPU already, so that the row begins the next. */
+bool nvidia_gpus_repeat(struct nvidia_gpus *gpus, const struct table_row *row);
+
+void nvidia_gpus_take(struct nvidia_gpus *gpus, const struct table_row *row, int64_t now_ms);
+
+/* Ends a round, in which the driver may have listed none. Returns how many GPUs it listed, and in
+ * `known` how many the node should have. With a null `known`, the PCI bus is not asked. */
+size_t nvidia_gpus_end_round(struct nvidia_gpus *gpus, struct probe *probe, size_t *known);
+
+/* Their newest readings, or none of them once those are stale. */
+void nvidia_gpus_show(const struct nvidia_gpus *gpus, struct probe *probe);
+void nvidia_gpus_hide(struct nvidia_gpus *gpus);
+
+#endif

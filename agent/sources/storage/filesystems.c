@@ -1,0 +1,197 @@
+/* How full each file system is, and whether it has turned read-only. Asking a dead network mount
+ * blocks, so those are a source of their own, which is off unless the operator wants it. */
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/vfs.h>
+
+#include "agent/rules/marks.h"
+#include "agent/sources/mounts.h"
+#include "proto/describe.h"
+#include "proto/host/files.h"
+
+enum { SIZE, AVAILABLE, FILES, FILES_FREE, READ_ONLY };
+enum { MOST_MOUNTS = 256 };
+
+#define LITTLE_BYTES 0x1p30
+
+static const struct field fields[] = {
+    [SIZE] = {"filesystem_size_bytes", NULL, GAUGE, 1, NO_METRIC},
+    [AVAILABLE] = {"filesystem_available_bytes", NULL, GAUGE, 1, NO_METRIC},
+    [FILES] = {"filesystem_files", NULL, GAUGE, 1, NO_METRIC},
+    [FILES_FREE] = {"filesystem_files_free", NULL, GAUGE, 1, NO_METRIC},
+    [READ_ONLY] = {"filesystem_read_only", NULL, GAUGE, 1, NO_METRIC},
+};
+
+static bool is_wanted(const struct mount *mount, bool network)
+{
+    static const char *const passing[] = {"/proc/",
+                                          "/sys/",
+                                          "/dev/",
+                                          "/run/",
+                                          "/var/lib/kubelet/",
+                                          "/var/lib/docker/",
+                                          "/var/lib/containers/",
+                                          "/var/lib/containerd/",
+                                          "/var/spool/slurm",
+                                          NULL};
+    if (strcmp(mount->point, "/dev/shm") != 0 &&
+        (strcmp(mount->point, "/dev") == 0 || name_starts_with(mount->point, passing)))
+        return false;
+    if (network)
+        return scan_has_item("nfs nfs4 lustre gpfs beegfs ceph cifs smb3 wekafs panfs 9p",
+                             mount->type);
+    return scan_has_item("ext2 ext3 ext4 xfs btrfs zfs f2fs bcachefs vfat tmpfs ubifs jffs2",
+                         mount->type) ||
+           (strcmp(mount->point, "/") == 0 && scan_has_item("overlay rootfs", mount->type));
+}
+
+/* Each file system once, by a mount that can be written if there is one. A later mount hides those
+ * at and below its point, whatever its type. */
+static size_t choose(char *text, bool network, struct mount *chosen)
+{
+    size_t count = 0;
+    for (struct mount mount; mounts_next(&text, &mount);) {
+        bool wanted = is_wanted(&mount, network);
+        size_t kept = 0;
+        for (size_t i = 0; i < count; i++) {
+            const char *rest = scan_prefix(chosen[i].point, mount.point);
+            const bool same = wanted && strcmp(chosen[i].number, mount.number) == 0;
+            if ((rest && (!*rest || *rest == '/')) ||
+                (same && scan_has_item(chosen[i].options, "ro") &&
+                 !scan_has_item(mount.options, "ro")))
+                continue;
+            wanted &= !same;
+            chosen[kept++] = chosen[i];
+        }
+        count = kept;
+        if (wanted && count < MOST_MOUNTS)
+            chosen[count++] = mount;
+    }
+    return count;
+}
+
+/* By path: an open descriptor would keep the file system from being unmounted. */
+static bool measure(struct probe *probe, struct device *device)
+{
+    struct statfs about;
+    const struct path path = path_join(probe->settings->root, device->name + 1);
+    if (statfs(path.text, &about) != 0) {
+        probe->error = errno;
+        probe_enter(probe, "%s", device->name + 1);
+        probe_trouble(probe, "");
+        return false;
+    }
+    const uint64_t block = (uint64_t)(about.f_frsize ? about.f_frsize : about.f_bsize);
+    device_set(device, SIZE, about.f_blocks * block);
+    device_set(device, AVAILABLE, about.f_bavail * block);
+    device_set(device, FILES, about.f_files);
+    device_set(device, FILES_FREE, about.f_ffree);
+    return about.f_blocks != 0;
+}
+
+static void judge_space(const struct device *device, bool network)
+{
+    const double size = (double)device->now[SIZE], left = (double)device->now[AVAILABLE];
+    const bool no_files = device->now[FILES] && !device->now[FILES_FREE];
+    const double little = size / 100 < LITTLE_BYTES ? size / 100 : LITTLE_BYTES;
+    char amount[32];
+    struct text out = TEXT_IN(amount);
+    describe_value(&out, "_bytes", (float)left);
+    /* A shared file system that is full is so for every node, and draining them would not help. */
+    const struct evidence evidence = {RULE_filesystem_full, device->name,
+                                      .weight = (no_files || left == 0) && !network ? AS_CRITICAL
+                                                                                    : AS_WARNING};
+    if (no_files || left < little)
+        findings_raise(&evidence, "the file system is full: %s left",
+                       no_files ? "no inodes" : amount);
+    else if (left >= 2 * little)
+        findings_close(RULE_filesystem_full, device->name, 0, "it has room again");
+}
+
+/* After an error, the kernel turns the file system read-only beneath a mount that still says rw. */
+static bool judge_writing(struct device *device, const struct mount *mount)
+{
+    const bool asked = scan_has_item(mount->options, "ro");
+    const bool forced = scan_has_item(mount->super_options, "ro") ||
+                        scan_has_item(mount->super_options, "emergency_ro") ||
+                        scan_has_item(mount->super_options, "shutdown");
+    const struct evidence evidence = {RULE_filesystem_read_only, device->name, 0,
+                                      !asked && !forced};
+    if (forced && !asked && !marks_have(rules[evidence.rule].name, 0, device->name))
+        marks_set(rules[evidence.rule].name, 0, device->name, 1);
+    if (marks_fell(&evidence))
+        findings_raise(&evidence, "%s has turned read-only", mount->origin);
+    device_set(device, READ_ONLY, asked || forced);
+    return evidence.observed;
+}
+
+static void forget_unmounted(const struct readings *readings)
+{
+    EACH_DEVICE (device, readings) {
+        if (device->listed)
+            continue;
+        marks_set(rules[RULE_filesystem_read_only].name, 0, device->name, 0);
+        findings_close(RULE_filesystem_full, device->name, 0, "it was unmounted");
+    }
+}
+
+static void read_mounts(struct probe *probe, bool network)
+{
+    char *text = mounts_read(probe);
+    struct mount *mounts = text ? malloc(MOST_MOUNTS * sizeof *mounts) : NULL;
+    if (!mounts)
+        return;
+    const size_t count = choose(text, network, mounts);
+    for (size_t i = 0; i < count; i++) {
+        struct device *device = probe_device(probe, mounts[i].point);
+        if (!device)
+            continue;
+        device->counted = judge_writing(device, &mounts[i]);
+        if (measure(probe, device) && device->counted)
+            judge_space(device, network);
+    }
+    forget_unmounted(&probe->readings);
+    free(mounts);
+}
+
+static void read_local(struct probe *probe)
+{
+    read_mounts(probe, false);
+}
+
+static void read_network(struct probe *probe)
+{
+    if (probe->settings->network_mounts)
+        read_mounts(probe, true);
+    else
+        probe_health(probe, SOURCE_ABSENT, "off; `network_mounts` turns it on");
+}
+
+static void finish(const struct readings *readings, double seconds, float *frame)
+{
+    (void)seconds;
+    float *fullest = &frame[M_filesystem_fullest_ratio];
+    EACH_DEVICE (device, readings) {
+        if (!device->counted || !device_has(device, SIZE) || !device->now[SIZE])
+            continue;
+        const float used = 1 - (float)device->now[AVAILABLE] / (float)device->now[SIZE];
+        *fullest = *fullest > used ? *fullest : used;
+    }
+}
+
+const struct source source_filesystems = {
+    .name = "filesystems",
+    .label = "mountpoint",
+    SOURCE_FIELDS(fields),
+    .probe = read_local,
+    .absent = "mountinfo lists no local file system",
+    .finish = finish,
+};
+
+const struct source source_network_mounts = {
+    .name = "network_mounts",
+    .label = "mountpoint",
+    SOURCE_FIELDS(fields),
+    .probe = read_network,
+    .absent = "mountinfo lists no network file system",
+};
