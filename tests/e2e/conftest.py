@@ -1,7 +1,8 @@
 import pytest
 
 from fakes import FakeNode, simulated, write_table
-from programs import AGENT, PICKET, Daemon, Trainer, run
+from hardware import FakeNvml, FakeSmi
+from programs import AGENT, PICKET, SHARED, Agent, Daemon, Trainer, run
 
 
 @pytest.fixture(autouse=True)
@@ -13,6 +14,41 @@ def daemons_stop_cleanly():
 @pytest.fixture
 def node(tmp_path):
     return FakeNode(tmp_path / "root")
+
+
+@pytest.fixture
+def watch(tmp_path, node):
+    """Starts an agent on the fake node, always with the same state, and lets it read all once."""
+    def start(*flags, **options):
+        agent = Agent(tmp_path / "state", "--root", node.root, *flags, **options)
+        agent.wait_ticks(25)
+        return agent
+    return start
+
+
+@pytest.fixture
+def nvml(tmp_path, monkeypatch):
+    return FakeNvml(tmp_path / "nvml", monkeypatch)
+
+
+@pytest.fixture
+def smi(tmp_path, monkeypatch):
+    return FakeSmi(tmp_path / "smi", monkeypatch)
+
+
+@pytest.fixture(scope="session")
+def public_data(tmp_path_factory):
+    """Unpacks a public data set, and returns its folder."""
+    folder = tmp_path_factory.mktemp("public")
+
+    def unpack(name):
+        archive = SHARED / f"data/{name}.tar.xz"
+        if not archive.exists():
+            pytest.skip(f"there is no {name} data; PICKET_SHARED names the folder that has it")
+        if not (folder / name).exists():
+            run("tar", "-xf", archive, "-C", folder)
+        return folder / name
+    return unpack
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""A fake node's /proc, and simulated history."""
+"""A fake node's files, and simulated history."""
 import math
 import os
 import random
@@ -22,15 +22,27 @@ FILES = {
 
 class FakeNode:
     def __init__(self, root):
-        self.root = root
+        self.root, self.sequence = root, 100
         for name, text in FILES.items():
             self.write(name, text)
 
     def write(self, name, text):
-        path = self.root / "proc" / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.with_suffix(".new").write_text(text)
-        os.replace(path.with_suffix(".new"), path)
+        self.put("proc", {name: text}, end="")
+
+    def put(self, folder, files, end="\n"):
+        for name, value in files.items():
+            path = self.root / folder / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            (self.root / "new").write_text(f"{value}{end}")
+            os.replace(self.root / "new", path)
+
+    def say(self, *messages, priority=4):
+        """Appends to the kernel log."""
+        (self.root / "dev").mkdir(exist_ok=True)
+        with open(self.root / "dev/kmsg", "a") as log:
+            for message in messages:
+                self.sequence += 1
+                log.write(f"{priority},{self.sequence},{self.sequence * 1000},-;{message}\n")
 
     def use_memory(self, kib):
         self.write("meminfo", f"MemTotal: 8000000 kB\nMemFree: {6000000 - kib} kB\n"

@@ -9,6 +9,7 @@ from pathlib import Path
 
 REPO = Path(__file__).resolve().parents[2]
 BUILD = REPO / os.environ.get("PICKET_BUILD", "build")
+SHARED = Path(os.environ.get("PICKET_SHARED", REPO.parent / "shared"))
 SANITIZED = bool(os.environ.get("PICKET_SANITIZED"))
 PICKET = BUILD / ("asan" if SANITIZED else "bin") / "picket"
 AGENT = PICKET.with_name("picket-agent")
@@ -28,9 +29,20 @@ def objects(*args):
     return [json.loads(line) for line in run(*args, "--json").stdout.splitlines()]
 
 
+def sample(root, *flags):
+    return {line["name"]: line["value"] for line in objects(AGENT, "sample", "--root", root, *flags)}
+
+
 def rows(path):
     with open(path, newline="") as file:
         return list(csv.DictReader(file))
+
+
+def read_or_empty(path):
+    try:
+        return path.read_text(errors="replace")
+    except OSError:
+        return ""
 
 
 def wait_for(condition, seconds=90):
@@ -123,3 +135,45 @@ class Agent(Daemon):
     def wait_ticks(self, count):
         target = self.status()["ticks"] + count
         return self.wait_for(ticks=lambda ticks: ticks >= target)
+
+    def finding(self, kind, **fields):
+        """Waits for an open finding of that kind, and checks its other fields."""
+        def find():
+            return [found for found in self.status()["findings"] if found["kind"] == kind and
+                    all(found[key] == value for key, value in fields.items())]
+        try:
+            return wait_for(find, 60)[0]
+        except AssertionError:
+            raise AssertionError(f"no {kind} with {fields}: {self.log()}") from None
+
+    def faults(self):
+        """The open findings of the rules. A fake's abrupt changes may startle the detector too."""
+        return [(found["kind"], found["device"]) for found in self.status()["findings"]
+                if found["kind"] != "anomaly"]
+
+    def wait_for_faults(self, *faults):
+        try:
+            wait_for(lambda: sorted(self.faults()) == sorted(faults), 60)
+        except AssertionError:
+            raise AssertionError(self.log()) from None
+
+    def stays(self, *faults):
+        self.wait_ticks(40)
+        assert sorted(self.faults()) == sorted(faults), self.log()
+
+    def source(self, name, state=None):
+        def find():
+            [source] = [each for each in self.status()["sources"] if each["name"] == name]
+            return state in (None, source["state"]) and source["reason"] != "not read yet" and source
+        return wait_for(find, 60)
+
+    def order(self, command, *args, status=0):
+        return run(self.program, command, "--state", self.state, *args, status=status)
+
+    def children(self):
+        stats = [read_or_empty(path) for path in Path("/proc").glob("[0-9]*/stat")]
+        return [int(stat.split()[0]) for stat in stats
+                if stat and int(stat.rpartition(")")[2].split()[1]) == self.process.pid]
+
+    def threads(self):
+        return len(os.listdir(f"/proc/{self.process.pid}/task"))

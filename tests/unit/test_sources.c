@@ -1,35 +1,40 @@
-/* The sources on a fake node: two readings, two seconds apart. */
+/* The sources in /proc, on a fake node: two readings, two seconds apart. */
 #include "tests/support/unit.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#include "agent/sources/sampler.h"
+#include "agent/sources/procfs.h"
 #include "proto/host/files.h"
 #include "trainer/learn/random.h"
 
 static float frame[METRIC_COUNT];
-static struct source_health health[SOURCE_COUNT];
+static struct source_health health[PARSED_COUNT];
 
 static void sample_twice(const char *file, const char *first, const char *second)
 {
     char root[] = "/tmp/picket-test.XXXXXX";
     struct fault why;
-    struct sampler sampler;
+    struct procfs procfs;
     assert_non_null(mkdtemp(root));
     assert_true(file_make_dirs(path_join(root, "proc/net").text, 0700, &why));
     assert_true(file_make_dirs(path_join(root, "proc/pressure").text, 0700, &why));
-    assert_true(sampler_open(&sampler, root, &why));
+    const int root_fd = open(root, O_RDONLY);
+    procfs_open(&procfs, root_fd);
     const struct path path = path_join(root, file);
     for (int i = 0; i < 2; i++) {
         FILE *out = fopen(path.text, "w");
         fputs(i ? second : first, out);
         fclose(out);
-        sampler_read(&sampler, i * INT64_C(2000000000));
+        procfs_read(&procfs, i * INT64_C(2000000000));
     }
-    sampler_frame(&sampler, frame);
-    memcpy(health, sampler.health, sizeof health);
-    sampler_close(&sampler);
+    for (size_t i = 0; i < METRIC_COUNT; i++)
+        frame[i] = NAN;
+    procfs_fold(&procfs, frame);
+    memcpy(health, procfs.health, sizeof health);
+    procfs_close(&procfs);
+    close(root_fd);
     const char *const made[] = {file, "proc/net", "proc/pressure", "proc", ""};
     for (size_t i = 0; i < sizeof made / sizeof *made; i++)
         assert_int_equal(remove(path_join(root, made[i]).text), 0);
@@ -149,7 +154,7 @@ TEST(damaged_files_stay_within_their_source)
                                         "proc/pressure/io", "proc/loadavg", "proc/diskstats",
                                         "proc/net/dev",     "proc/net/snmp"};
     struct random random = {0};
-    for (size_t source = 0; source < SOURCE_COUNT; source++) {
+    for (size_t source = 0; source < PARSED_COUNT; source++) {
         struct blob real;
         struct fault why;
         if (!file_read(path_join("/", files[source]).text, 1 << 24, &real, &why))
@@ -160,7 +165,7 @@ TEST(damaged_files_stay_within_their_source)
                 damaged[random_below(&random, real.size)] =
                     " \n:./-9x\xFF"[random_below(&random, 10)];
             sample_twice(files[source], (char *)real.bytes, damaged);
-            for (size_t other = 0; other < SOURCE_COUNT; other++)
+            for (size_t other = 0; other < PARSED_COUNT; other++)
                 assert_int_equal(health[other].state == SOURCE_ABSENT, other != source);
             for (size_t i = 0; i < METRIC_COUNT; i++)
                 assert_false(frame[i] < 0);

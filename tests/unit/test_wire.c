@@ -14,7 +14,7 @@ static picket_Report training_report(void)
         float frame[METRIC_COUNT];
         for (int i = 0; i < METRIC_COUNT; i++)
             frame[i] = i == 2 ? NAN : (float)(t * i);
-        history_add(&history, 1000L * t, frame);
+        history_add(&history, 1000L * t, 0, frame);
     }
     return (picket_Report){.node = "n1",
                            .sequence = 9,
