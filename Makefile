@@ -33,7 +33,7 @@ objects = $(patsubst %.c,$(B)/$(1)/%.o,$(2))
 # Without contraction every target rounds alike, so a score is the same bits everywhere.
 LANGUAGE = -std=gnu11 -D_GNU_SOURCE -I. -isystem $(B)/gen -ffp-contract=off -fno-math-errno
 WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initializers $(WERROR)
-COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -MD -MP -fstack-protector-strong $(CFLAGS) -c $< -o $@
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -MD -MP -MF $@.d -fstack-protector-strong $(CFLAGS) -c $< -o $@
 SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 AGENT_LIBS = -lbearssl -llz4 -lprotobuf-nanopb
@@ -166,4 +166,4 @@ $(B)/asan/all.a: $(call objects,asan,$(filter-out %/main.c,$(AGENT) $(TRAINER)) 
 $(UNIT_TESTS): %: %.o $(B)/asan/all.a
 	$(call say,LINK) $(CC) $(SANITIZE) $^ -lcmocka -lbearssl $(TRAINER_LIBS) -o $@
 
--include $(shell find $(B) -name '*.d' 2>/dev/null)
+-include $(shell find $(B)/musl $(B)/host $(B)/asan -name '*.o.d' 2>/dev/null)
