@@ -52,7 +52,7 @@ MUSL_LINK = $(CC) --target=$(ARCH)-linux-musl -fuse-ld=lld -static -nostdlib -s 
 prepare = scripts/install-packages $(1) && $(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) $(2)
 say = @mkdir -p $(@D) && printf '  %-5s %s\n' $(1) $@ >&2 &&
 
-.PHONY: all programs test-programs demo test test-sanitized bench detection lint format clean
+.PHONY: all programs test-programs demo test test-slow test-sanitized bench detection lint format clean
 
 all:
 	+@$(call prepare,build,programs)
@@ -69,6 +69,13 @@ demo:
 test:
 	+@$(call prepare,build test,test-programs)
 	@PICKET_BUILD=$(B) $(PYTHON) -m pytest $(PYTEST_FLAGS) tests
+
+GUEST_PACKAGES = linux-image-amd64 munge slurmd slurmctld slurm-client
+
+# The demo, public data, and guests under QEMU.
+test-slow:
+	+@$(call prepare,build test guest,test-programs $(GUEST_PACKAGES:%=$(B)/debian/%/done))
+	@PICKET_BUILD=$(B) $(PYTHON) -m pytest -m slow $(PYTEST_FLAGS) tests
 
 # The end-to-end tests again, on programs built with ASan and UBSan.
 test-sanitized:
@@ -88,7 +95,7 @@ C_FILES = $(shell find agent model_rt proto trainer tests scripts -name '*.[ch]'
 lint:
 	+@$(call prepare,build test lint,$(GENERATED) $(NVML_H))
 	@clang-format --dry-run --Werror $(C_FILES)
-	shellcheck .ci/run $(shell grep -rl '^#!.*sh$$' scripts tests)
+	shellcheck .ci/run $(shell grep -rlE '^(#!.*sh|# shellcheck shell=.*)$$' cross scripts tests)
 	$(PYTHON) -m flake8 tests tests/fakes/nvidia-smi
 	scripts/check-layers
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | \
@@ -143,7 +150,7 @@ $(B)/asan/picket: $(call objects,asan,$(TRAINER) $(SHARED))
 $(B)/fakes/libnvidia-ml.so.1: tests/fakes/nvml.c $(NVML_H)
 	$(call say,CC) $(CC) $(LANGUAGE) $(WARNINGS) -O1 -shared -fPIC $< -o $@
 
-# For promtool and the guest's kernel. Installed, they would start a server and change the boot.
+# For promtool and the guests. Installed, these would start servers or change the boot.
 $(B)/debian/%/done:
 	$(call say,GET) scripts/unpack-package $(@D) $* && touch $@
 

@@ -73,7 +73,6 @@ void query_load(nvmlDevice_t device, struct cells *cells)
     put(cells, GPU_MEMORY_UTILIZATION, load_error, load.memory);
     ask_memory(device, cells);
     ASK(GPU_POWER, unsigned, 1e-3, DeviceGetPowerUsage, device);
-    ASK(GPU_ENERGY, unsigned long long, 1e-3, DeviceGetTotalEnergyConsumption, device);
     ASK(GPU_TEMPERATURE, unsigned, 1, DeviceGetTemperature, device, NVML_TEMPERATURE_GPU);
     ask_field(device, cells, GPU_MEMORY_TEMPERATURE, NVML_FI_DEV_MEMORY_TEMP);
     ASK(GPU_CLOCK, unsigned, 1, DeviceGetClockInfo, device, NVML_CLOCK_SM);
@@ -141,6 +140,8 @@ void query_health(nvmlDevice_t device, struct cells *cells)
         NVML_MEMORY_ERROR_TYPE_CORRECTED, NVML_VOLATILE_ECC);
     ASK(GPU_UNCORRECTABLE, unsigned long long, 1, DeviceGetTotalEccErrors, device,
         NVML_MEMORY_ERROR_TYPE_UNCORRECTED, NVML_VOLATILE_ECC);
+    /* On an H100 this one call takes twice as long as all of query_load. */
+    ASK(GPU_ENERGY, unsigned long long, 1e-3, DeviceGetTotalEnergyConsumption, device);
     ASK(GPU_POWER_LIMIT, unsigned, 1e-3, DeviceGetEnforcedPowerLimit, device);
     ASK(GPU_MEMORY_CLOCK, unsigned, 1, DeviceGetClockInfo, device, NVML_CLOCK_MEM);
     ASK(GPU_PCIE_WIDTH, unsigned, 1, DeviceGetCurrPcieLinkWidth, device);

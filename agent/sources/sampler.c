@@ -65,7 +65,9 @@ static bool follow_health(struct source_health *old, const struct source_health 
         return false;
     /* Most nodes lack most hardware, which is not worth a line. */
     const bool usual = probed && old->state != SOURCE_FAILING && now->state == SOURCE_WORKING;
-    if (old->state != now->state && now->state != SOURCE_WORKING)
+    if (old->state != now->state && now->state == SOURCE_ABSENT && probed)
+        log_line("source %s is absent: %s", now->name, now->reason);
+    else if (old->state != now->state && now->state != SOURCE_WORKING)
         log_line("warning: source %s is %s (%s); its metrics are missing until that is mended",
                  now->name, source_state_name(now->state), now->reason);
     else if (old->state != now->state && !usual)

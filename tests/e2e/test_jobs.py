@@ -97,6 +97,10 @@ def test_a_model_learns_from_the_fleets_jobs_and_matches_each_anew(tmp_path, nod
     def run_job(job, kib):
         start(node, job), end(node, job - 1)
         node.use_memory(kib)
+        busy = kib // 10000
+        node.write("loadavg", f"0.50 0.40 0.30 1/{100 + busy} 999\n")
+        node.write("stat", f"procs_running {busy}\nprocs_blocked {busy // 10}\n")
+        node.write("net/snmp", f"Tcp: CurrEstab\nTcp: {busy}\n")
         agent.wait_ticks(45)
     for job in range(1, 21):
         run_job(job, job % 2 * 2000000)

@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from hardware import FakeSmi, address
-from programs import AGENT, run, sample, wait_for
+from programs import AGENT, REPO, run, sample, wait_for
 
 GPU = address(1)
 LOST, UNKNOWN = "!15", "!999"
@@ -39,6 +39,23 @@ def test_24_the_static_agent_reads_nvml_through_its_helper(node, nvml):
         "power_limit_watts": None}  # the fake lacks that function
     assert {name: values[name] for name in expected} == expected
     assert len(nvml.calls("shutdown")) == 1
+
+
+@pytest.mark.parametrize("state, watts, load", [("idle", 122.2, 0), ("load", 690.9, 0.98)])
+def test_both_ways_of_asking_a_real_h100_agree(tmp_path, node, smi, state, watts, load):
+    recorded = REPO / "tests/fixtures/h100"
+    helper = tmp_path / "helper"
+    helper.write_text(f"#!/bin/sh\ncat '{recorded}/helper-{state}.txt'\ncat >/dev/null\n")
+    helper.chmod(0o755)
+    smi.show(*(recorded / f"smi-{state}.txt").read_text().splitlines())
+    by_nvml = of_gpu(sample(node.root, "--gpu-helper", helper), 0)
+    by_smi = {name: value for name, value in of_gpu(sample(node.root, *FakeSmi.FLAGS), 0).items()
+              if value is not None}
+    assert len(by_smi) == 21
+    assert {name: by_nvml[name] for name in by_smi} == pytest.approx(by_smi, rel=1e-3)
+    assert by_nvml["power_watts"] == pytest.approx(watts, abs=0.05)
+    assert (by_nvml["utilization_ratio"], by_nvml["throttled"]) == (load, 0)
+    assert by_nvml["nvlinks_up"] is None
 
 
 @pytest.mark.parametrize("load", [0, 2**32 - 1, 0x7FFFFFF0, "!3"])

@@ -1,29 +1,17 @@
 """Checks on real telemetry and real /proc trees, which are not part of this repository."""
 import json
-import os
 import re
 import statistics
 import sys
-from pathlib import Path
 
 import pytest
 
 from fakes import simulated, write_table
-from programs import AGENT, PICKET, REPO, objects, run
-
-SHARED = Path(os.environ.get("PICKET_SHARED", REPO.parent / "shared"))
+from programs import AGENT, PICKET, SHARED, objects, run
 
 
-def unpack(name, folder):
-    archive = SHARED / f"data/{name}.tar.xz"
-    if not archive.exists():
-        pytest.skip(f"needs data/{name}.tar.xz in the folder that PICKET_SHARED names")
-    run("tar", "-xf", archive, "-C", folder)
-    return folder / name
-
-
-def test_real_proc_trees(tmp_path):
-    for root in unpack("fixtures", tmp_path).glob("*/proc"):
+def test_real_proc_trees(public_data):
+    for root in public_data("fixtures").glob("*/proc"):
         values = {o["name"]: o["value"] for o in objects(AGENT, "sample", "--root", root.parent)}
         free = re.search(r"MemFree: *(\d+)", (root / "meminfo").read_text())[1]
         assert values["memory_free_bytes"] == int(free) * 1024
@@ -35,7 +23,7 @@ def test_real_proc_trees(tmp_path):
 
 def test_real_sacct_output(tmp_path, simulated_model):
     history = write_table(tmp_path / "h/node077.csv", simulated(9, start=1605527880))
-    files = list(unpack("fixtures", tmp_path).glob("sacct/*.txt"))
+    files = list(public_data("fixtures").glob("sacct/*.txt"))
     logs = {path.name: run(PICKET, "replay", simulated_model, history, "--jobs", path,
                            "-o", tmp_path / "out", env={"TZ": "UTC"}).stderr for path in files}
     assert [name for name, log in logs.items() if "no job in" not in log] == [
@@ -45,11 +33,11 @@ def test_real_sacct_output(tmp_path, simulated_model):
 
 
 @pytest.mark.slow
-def test_detection_beats_the_classical_methods(tmp_path):
+def test_detection_beats_the_classical_methods(tmp_path, public_data):
     figures = {}
     for name, best_baseline in {"smd": 0.495, "asd": 0.367, "jumpstarter": 0.260,
                                 "jobs": 0.726}.items():
-        data, out = unpack(name, tmp_path), tmp_path / f"{name}.out"
+        data, out = public_data(name), tmp_path / f"{name}.out"
         jobs = ["--jobs", data / "jobs.txt"] if (data / "jobs.txt").exists() else []
         run(PICKET, "train", "--history", data / "train", *jobs, "-o", tmp_path / "model",
             env={"TZ": "UTC"})

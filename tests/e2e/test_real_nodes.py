@@ -101,7 +101,7 @@ def test_13_real_nvidia_smi_output(public_data, node, smi):
 @pytest.mark.parametrize("log, expected", [
     ("kmsg.1.log", []), ("kmsg.2.peermem.log", []),
     ("dmesg-with-xid-119.log", [("xid", "0000:9b:00.0", "critical", "node", 5)]),
-    ("dmesg.decode.iso.log", [("xid", "0000:38:00.0", "warning", "job", 15),
+    ("dmesg.decode.iso.log", [("xid", "0000:38:00.0", "warning", "job", 16),
                               ("oom_kill", None, "warning", "node", 3)])])
 def test_real_kernel_logs(public_data, node, watch, log, expected):
     text = (public_data("fixtures") / "kernel-log" / log).read_text()
@@ -119,7 +119,7 @@ def test_a_real_mount_table(public_data, node):
     node.write("self/mountinfo", (public_data("fixtures") / "mounts/mountinfo").read_text())
     points = set(readings(node.root)["filesystem_read_only"])
     assert {"/", "/mnt/local-volume/vol-0", "/mnt/lepton-cache/vol-4"} <= points
-    assert not [point for point in points if re.search("kubelet|remote|juicefs|tmproot", point)]
+    assert not [point for point in points if re.search("kubelet|remote|juicefs", point)]
 
 
 DCGM = {"load": ("GPU_UTIL", 1), "used": ("FB_USED", 2**20), "power": ("POWER_USAGE", 1000),

@@ -87,7 +87,7 @@ def test_a_report_counts_once_and_survives_a_kill(trainer):
     assert trainer.sql("SELECT count(*) FROM summaries") == [(3,)]
 
 
-def test_a_nodes_text_stays_text_and_its_clock_is_bounded(trainer):
+def test_18_a_nodes_text_stays_text_and_its_clock_is_bounded(trainer):
     trainer.serve()
     message = b"\x1b[2J'); DROP TABLE alerts; --\n\"\xff"
     assert wire.send(trainer, wire.report(1, wire.finding(message, 2 ** 62)))[0] == 200

@@ -42,7 +42,7 @@ static void sample_twice(const char *file, const char *first, const char *second
 
 #define assert_missing(metric) assert_true(isnan(frame[metric]))
 
-TEST(cpu_shares_come_from_the_change_and_cpus_are_keyed_by_number)
+TEST(pitfalls_5_6_cpu_shares_come_from_the_change_and_cpus_are_keyed_by_number)
 {
     sample_twice(
         "proc/stat",
@@ -84,7 +84,7 @@ TEST(one_bad_value_costs_only_its_own_metric)
     assert_int_equal(health[2].state, SOURCE_ABSENT);
 }
 
-TEST(disks_count_once_and_their_milliseconds_wrap)
+TEST(pitfall_7_disks_count_once_and_their_milliseconds_wrap)
 {
     sample_twice("proc/diskstats",
                  "8 0 sda 0 0 0 0 0 0 0 0 0 4294967000 4294967000\n8 1 sda1 0 0 0 0 0 0 0 0 0 0 0\n"
@@ -175,9 +175,9 @@ TEST(damaged_files_stay_within_their_source)
     }
 }
 
-RUN_TESTS(CASE(cpu_shares_come_from_the_change_and_cpus_are_keyed_by_number),
+RUN_TESTS(CASE(pitfalls_5_6_cpu_shares_come_from_the_change_and_cpus_are_keyed_by_number),
           CASE(counters_that_restart_give_no_rate), CASE(one_bad_value_costs_only_its_own_metric),
-          CASE(disks_count_once_and_their_milliseconds_wrap),
+          CASE(pitfall_7_disks_count_once_and_their_milliseconds_wrap),
           CASE(a_diskless_node_has_no_disk_metrics_and_no_trouble),
           CASE(a_new_interface_adds_no_jump_and_stacked_ones_do_not_count),
           CASE(an_unreadable_interface_does_not_pass_for_a_drop_in_traffic),

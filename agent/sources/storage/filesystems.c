@@ -28,7 +28,6 @@ static bool is_wanted(const struct mount *mount, bool network)
                                           "/sys/",
                                           "/dev/",
                                           "/run/",
-                                          "/var/lib/kubelet/",
                                           "/var/lib/docker/",
                                           "/var/lib/containers/",
                                           "/var/lib/containerd/",
@@ -36,6 +35,8 @@ static bool is_wanted(const struct mount *mount, bool network)
                                           NULL};
     if (strcmp(mount->point, "/dev/shm") != 0 &&
         (strcmp(mount->point, "/dev") == 0 || name_starts_with(mount->point, passing)))
+        return false;
+    if (strstr(mount->point, "/kubelet/")) /* a pod's volumes, wherever that folder is */
         return false;
     if (network)
         return scan_has_item("nfs nfs4 lustre gpfs beegfs ceph cifs smb3 wekafs panfs 9p",

@@ -1,0 +1,47 @@
+"""Boots Debian's kernel under QEMU, from an initramfs and with no disk."""
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from programs import BUILD, REPO, STATIC_AGENT
+
+KERNEL = BUILD / "debian/linux-image-amd64"
+VIRTIO = "virtio_ring virtio virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci"
+
+
+class Guest:
+    def __init__(self, folder, script, modules):
+        """`script`, in tests/guests, runs once /proc and its like are mounted."""
+        if not KERNEL.exists():
+            pytest.skip("there is no kernel for a guest; `make test-slow` fetches one")
+        self.root, self.log_path = folder / "initramfs", folder / "console.log"
+        self.add("init", REPO / "tests/guests/init")
+        self.add("test", REPO / "tests/guests" / script)
+        self.add("tools/busybox", "/bin/busybox")
+        self.add("opt/bin/picket-agent", STATIC_AGENT)
+        for order, name in enumerate(f"{VIRTIO} {modules}".split()):
+            self.add(f"modules/{order:02}.ko", next(KERNEL.glob(f"**/modules/**/{name}.ko")))
+
+    def add(self, path, origin):
+        (self.root / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(origin, self.root / path)
+
+    def run(self, *devices, megabytes=256):
+        """Returns once the guest has turned itself off, with what it printed as `KEY: value`."""
+        image = self.root.with_suffix(".cpio")
+        with open(image, "wb") as file:
+            subprocess.run("find . | cpio --quiet -o -H newc -R 0:0", shell=True, cwd=self.root,
+                           stdout=file, check=True)
+        subprocess.run([
+            "qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-smp", "2", "-m", str(megabytes),
+            "-nodefaults", "-display", "none", "-no-reboot", "-serial", f"file:{self.log_path}",
+            "-kernel", next(KERNEL.glob("boot/vmlinuz-*")), "-initrd", image,
+            "-append", "console=ttyS0 loglevel=1 panic=-1", *devices], check=True, timeout=500)
+        said = dict(re.findall(r"^([A-Z_]+): (.*)$", self.log(), re.M))
+        assert said.get("END") == "0", self.log()
+        return said
+
+    def log(self):
+        return self.log_path.read_text(errors="replace")
