@@ -36,7 +36,7 @@ static struct {
 } crew;
 
 #define EACH(task)                                                                                 \
-    for (__typeof__(&*crew.tasks) task = crew.tasks; (task) < crew.tasks + PROBED_COUNT; (task)++)
+    for (__typeof__(&*crew.tasks)(task) = crew.tasks; (task) < crew.tasks + PROBED_COUNT; (task)++)
 
 static void blank(float frame[METRIC_COUNT])
 {

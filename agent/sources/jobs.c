@@ -60,11 +60,10 @@ static enum place place_below(enum place place, const char *name, size_t depth)
 static bool job_id(enum place place, const char *name, char id[ROSTER_ID_CHARS])
 {
     const char *start = NULL;
-    if (place == SLURM && name[0] == 's' && strlen(name) == 14 &&
-        strspn(name + 1, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") == 13)
-        start = name;
-    else if (place == SLURM)
-        start = scan_prefix(name, "job_");
+    const bool opaque = name[0] == 's' && strlen(name) == 14 &&
+                        strspn(name + 1, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") == 13;
+    if (place == SLURM)
+        start = opaque ? name : scan_prefix(name, "job_");
     else if (place == PBS && name[0] >= '0' && name[0] <= '9')
         start = name;
     else if (place == KUBERNETES)

@@ -20,7 +20,8 @@ def seconds(root):
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-print("| CPUs | GPUs | Interfaces | Files | One whole sample | For each file |\n" + "|---" * 6 + "|")
+print("| CPUs | GPUs | Interfaces | Files | One whole sample | For each file |")
+print("|---" * 6 + "|")
 for size in 1, 2, 4, 8:
     with tempfile.TemporaryDirectory() as folder:
         node = FakeNode(Path(folder) / "root")

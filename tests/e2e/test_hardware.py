@@ -45,7 +45,8 @@ def test_every_source_is_found_and_in_base_units(node, watch):
         'cpu_frequency_hertz{cpu="0"}': 2.4e9,
         f'sensor_temperature_celsius{{{sensor}temp1 Package id 0"}}': 55,
         f'sensor_temperature_celsius{{{sensor}temp2"}}': -5.5,
-        f'sensor_power_watts{{{sensor}power1"}}': 250, f'sensor_voltage_volts{{{sensor}in0"}}': 12.1,
+        f'sensor_power_watts{{{sensor}power1"}}': 250,
+        f'sensor_voltage_volts{{{sensor}in0"}}': 12.1,
         'filesystem_size_bytes{mountpoint="/"}': shutil.disk_usage(node.root).total}
     assert {name: values.get(name) for name in expected} == pytest.approx(expected)
     agent = watch()
@@ -95,7 +96,8 @@ def test_1_a_network_mount_is_left_alone_unless_asked_for(tmp_path, node):
     (fit(node, "filesystems").root / "home").mkdir()
     assert f"{node.root}/home" not in opened(tmp_path, node, "sample")[0]
     assert sample(node.root, "--network-mounts")['filesystem_size_bytes{mountpoint="/home"}'] > 0
-    node.write("self/mountinfo", MOUNTS.replace("21 ", "19 20 8:2 / /home/me rw - xfs sda2 rw\n21 "))
+    node.write("self/mountinfo",
+               MOUNTS.replace("21 ", "19 20 8:2 / /home/me rw - xfs sda2 rw\n21 "))
     assert f"{node.root}/home" not in opened(tmp_path, node, "sample")[0]  # hidden by the NFS mount
 
 
@@ -109,7 +111,8 @@ def test_2_frequencies_are_read_a_few_cpus_at_a_time(tmp_path, node):
 def test_2_a_slow_source_is_read_less_often(tmp_path, node):
     slow = fit(node, "hwmon", "edac").root / HWMON / "temp1_input"
     run("strace", "-f", "-P", slow, "-e", "inject=pread64:delay_enter=200ms", "-o", tmp_path / "t",
-        STATIC_AGENT, "record", "--root", node.root, "--interval", "10ms", "--count", 200, "-o", "-")
+        STATIC_AGENT, "record", "--root", node.root, "--interval", "10ms", "--count", 200,
+        "-o", "-")
     assert 1 <= (tmp_path / "t").read_text().count("pread64(") <= 4  # of twenty turns
 
 
@@ -122,7 +125,8 @@ def test_3_acpi_power_meters_are_read_only_if_asked_for(tmp_path, node):
 @pytest.mark.parametrize("error", ["EAGAIN", "EIO"])
 def test_4_a_sensor_that_fails_is_missing_and_is_tried_again(tmp_path, node, error):
     fan = fit(node, "hwmon").root / HWMON / "fan1_input"
-    run("strace", "-f", "-P", fan, "-e", f"inject=pread64:error={error}:when=2..3", "-o", "/dev/null",
+    run("strace", "-f", "-P", fan, "-e", f"inject=pread64:error={error}:when=2..3", "-o",
+        "/dev/null",
         STATIC_AGENT, "record", "--root", node.root, "--interval", "10ms", "--count", 150,
         "-o", tmp_path / "n.csv")
     history = rows(tmp_path / "n.csv")[5:]
@@ -190,7 +194,8 @@ def test_23_lustre_is_looked_for_in_both_places_and_says_why_it_is_missing(node,
     assert sample(node.root)['lustre_read_bytes_total{client="old-1"}'] == 8000
 
 
-@pytest.mark.parametrize("spoiled", ["", "what\n", "-1\n", "9" * 30, "\0\xff", "x y " * 5000], ids=range(6))
+@pytest.mark.parametrize("spoiled", ["", "what\n", "-1\n", "9" * 30, "\0\xff", "x y " * 5000],
+                         ids=range(6))
 def test_garbage_in_every_file_is_no_crash_and_no_confirmed_fault(node, watch, spoiled):
     for source in SOURCES.values():
         for folder, files in source.items():
@@ -212,7 +217,8 @@ def test_no_thread_opens_a_file_once_all_is_found(tmp_path, node):
     fit(node, *set(SOURCES) - {"nfs", "lustre"})  # open, those would pin their modules
 
     def opens(ticks):
-        trace = opened(tmp_path, node, "record", "--interval", "10ms", "--count", ticks, "-o", "-")[0]
+        trace = opened(tmp_path, node, "record", "--interval", "10ms", "--count", ticks, "-o",
+                       "-")[0]
         return len(re.findall(r"openat\(.*(sys|proc)/.*= \d", trace))
     assert 40 < opens(300) <= opens(100) + 5  # the mount table, as jobs looks again
 

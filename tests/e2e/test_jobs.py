@@ -112,7 +112,8 @@ def test_a_model_learns_from_the_fleets_jobs_and_matches_each_anew(tmp_path, nod
     run_job(25, 4500000)  # a kind that nobody has run
     agent.stop()
     scores = rows(tmp_path / "scores")[first:]
-    assert len({row["pattern"] for row in scores}) >= 3 and {row["alert"] for row in scores} == {"0"}
+    assert len({row["pattern"] for row in scores}) >= 3
+    assert {row["alert"] for row in scores} == {"0"}
 
 
 def test_20_two_agents_under_one_name_are_reported(tmp_path, node, trainer):

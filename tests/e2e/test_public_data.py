@@ -18,10 +18,10 @@ def test_real_proc_trees(public_data):
         for line in (root / "diskstats").read_text().splitlines():
             cells = line.split()
             assert values[f'disk_read_bytes_total{{disk="{cells[2]}"}}'] == int(cells[5]) * 512
-    assert len(list(tmp_path.glob("fixtures/*/proc"))) == 2
+    assert len(list(public_data("fixtures").glob("*/proc"))) == 2
 
 
-def test_real_sacct_output(tmp_path, simulated_model):
+def test_real_sacct_output(tmp_path, public_data, simulated_model):
     history = write_table(tmp_path / "h/node077.csv", simulated(9, start=1605527880))
     files = list(public_data("fixtures").glob("sacct/*.txt"))
     logs = {path.name: run(PICKET, "replay", simulated_model, history, "--jobs", path,

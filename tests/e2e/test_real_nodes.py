@@ -77,7 +77,8 @@ def test_values_agree_with_node_exporters(public_data, ours, theirs):
 
 
 def test_13_real_nvidia_smi_output(public_data, node, smi):
-    columns = {"power_watts": ("power.draw [W]", 1), "clock_hertz": ("clocks.current.sm [MHz]", 1e6),
+    columns = {"power_watts": ("power.draw [W]", 1),
+               "clock_hertz": ("clocks.current.sm [MHz]", 1e6),
                "utilization_ratio": ("utilization.gpu [%]", 0.01),
                "memory_used_bytes": ("memory.used [MiB]", 2**20),
                "temperature_celsius": ("temperature.gpu", 1),
@@ -153,7 +154,8 @@ def test_gwdg_failures_are_found_within_three_samples(tmp_path, public_data, nod
     for path in data.glob("history/*.csv"):
         history, nvml = rows(path), FakeNvml(tmp_path / f"{path.stem}-nvml", monkeypatch)
         nvml.play(as_rounds(history, with_xids))
-        agent = Agent(tmp_path / path.stem, "--root", node.root, "--silence", "anomaly", "--patience",
+        agent = Agent(tmp_path / path.stem, "--root", node.root, "--silence", "anomaly",
+                      "--patience",
                       "60s", "--json-lines", tmp_path / f"{path.stem}.json")
         replays[path.stem] = [row["timestamp"] for row in history], nvml, agent
     failures = list(csv.DictReader(open(data / "failures.csv")))
@@ -170,5 +172,6 @@ def test_gwdg_failures_are_found_within_three_samples(tmp_path, public_data, nod
             onset, end = times.index(failure["time"]), times.index(failure["end"])
             own = [event for event in critical if event["device"] == address(int(failure["gpu"]))]
             assert any(asked[onset] <= event["start"] <= asked[onset + 3] for event in own), failure
-            explained += [event for event in own if asked[onset] <= event["start"] <= asked[end + 4]]
+            explained += [event for event in own
+                          if asked[onset] <= event["start"] <= asked[end + 4]]
         assert [event for event in critical if event not in explained] == []

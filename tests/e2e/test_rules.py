@@ -67,7 +67,8 @@ def test_what_is_usual_raises_nothing(node, watch):
     node.put(EDAC, {"ce_count": 5003})
     node.put(CARD, {"current_link_speed": "2.5 GT/s PCIe",
                     "aer_dev_correctable": "TOTAL_ERR_COR 11"})
-    node.put(ETH, {"flags": "0x1002", "operstate": "down", "carrier_changes": 3})  # ip link set down
+    node.put(ETH,
+             {"flags": "0x1002", "operstate": "down", "carrier_changes": 3})  # ip link set down
     node.put(HWMON, {"temp1_input": 127000})  # a sensor that came loose
     node.put(IB, {"counters/port_xmit_wait": 2**32 - 1})
     node.write("self/mountinfo", MOUNTS + "22 20 8:3 / /opt ro - ext4 /dev/sda3 ro\n")
@@ -173,13 +174,15 @@ def test_saved_findings_that_are_damaged_or_too_new(node, watch):
         agent = watch()
         agent.finding("xid")
         agent.stop()
-        assert (agent.state / "findings.damaged").read_text() == damaged and "damaged" in agent.log()
+        assert (agent.state / "findings.damaged").read_text() == damaged
+        assert "damaged" in agent.log()
     saved.write_text(whole.replace("picket-findings\t1", "picket-findings\t2"))
     assert "version 2" in run(AGENT, "run", "--state", agent.state, status=1).stderr
 
 
 @pytest.mark.parametrize("silence, left", [
-    ("xid", ["link_down"]), ("@mlx5_*", ["xid"]), (f"xid@{GPU.upper()}, link_down@eth0", ["link_down"]),
+    ("xid", ["link_down"]), ("@mlx5_*", ["xid"]), (f"xid@{GPU.upper()}, link_down@eth0",
+                                                   ["link_down"]),
     ("xid@0000:1b:00.0", ["link_down", "xid"])])
 def test_silence_by_rule_or_device(node, watch, silence, left):
     fit(node, "infiniband")

@@ -30,7 +30,8 @@ def objects(*args):
 
 
 def sample(root, *flags):
-    return {line["name"]: line["value"] for line in objects(AGENT, "sample", "--root", root, *flags)}
+    return {line["name"]: line["value"] for line in objects(AGENT, "sample", "--root", root,
+                                                            *flags)}
 
 
 def rows(path):
@@ -164,7 +165,8 @@ class Agent(Daemon):
     def source(self, name, state=None):
         def find():
             [source] = [each for each in self.status()["sources"] if each["name"] == name]
-            return state in (None, source["state"]) and source["reason"] != "not read yet" and source
+            return state in (None,
+                             source["state"]) and source["reason"] != "not read yet" and source
         return wait_for(find, 60)
 
     def order(self, command, *args, status=0):

@@ -29,15 +29,15 @@ static uint8_t find_column(struct word name)
 void table_query(struct table *table, struct text *out)
 {
     table->width = 0;
-    for (uint8_t place = INDEX; place <= UUID; place++)
-        table->places[table->width++] = place;
+    for (unsigned place = INDEX; place <= UUID; place++)
+        table->places[table->width++] = (uint8_t)place;
     text_add(out, GPU_IDENTITY_COLUMNS);
-    for (uint8_t place = 0; place < GPU_COLUMN_COUNT; place++) {
+    for (unsigned place = 0; place < GPU_COLUMN_COUNT; place++) {
         if (!columns[place].in_smi || table->refused >> place & 1)
             continue;
         const bool old = place == GPU_THROTTLE_REASONS && table->old_throttles;
         text_add(out, ",%s", old ? OLD_THROTTLES : columns[place].name);
-        table->places[table->width++] = place;
+        table->places[table->width++] = (uint8_t)place;
     }
 }
 
