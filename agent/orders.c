@@ -39,7 +39,7 @@ static void take_line(const char *line, struct fault *why)
         return;
     const uint32_t result = obey((enum order)order, numbers[1]);
     if (order == ORDER_PAUSE)
-        crew_send(false);
+        crew_send(CREW_ALL);
     saved_store(why);
     struct status *status = status_lock();
     status->order_ticket = (uint32_t)numbers[0];

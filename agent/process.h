@@ -18,6 +18,9 @@ void process_steady_condition(pthread_cond_t *condition);
  * node that is out of memory. Without the privilege, it goes without. */
 void process_stay_resident(void);
 
+/* Confines this thread, and all that it starts, to CPUs such as "0,2-3". Null is all. */
+bool process_pin(const char *cpus, struct fault *why);
+
 /* Fit for keys. Waits until the kernel has entropy, so it is not for the tick. */
 void process_random(void *bytes, size_t size);
 

@@ -50,7 +50,7 @@ struct path status_default_dir(void)
 {
     const char *runtime = getenv("XDG_RUNTIME_DIR");
     if (geteuid() == 0 && access("/run", W_OK) == 0)
-        return (struct path){STATUS_NODE_DIR};
+        return path_join("/run", "picket");
     if (runtime && runtime[0] == '/' && access(runtime, W_OK) == 0)
         return path_join(runtime, "picket");
     char name[32];
@@ -64,7 +64,7 @@ struct path status_find_dir(const char *dir)
     if (dir)
         snprintf(path.text, sizeof path.text, "%s", dir);
     else if (access(path.text, F_OK) != 0 && access(STATUS_NODE_DIR, F_OK) == 0)
-        return (struct path){STATUS_NODE_DIR};
+        return path_join("/run", "picket");
     return path;
 }
 

@@ -1,5 +1,6 @@
 #include "agent/ticker.h"
 
+#include "agent/watchdog.h"
 #include "proto/host/signals.h"
 
 bool ticker_wait(struct ticker *ticker)
@@ -8,7 +9,8 @@ bool ticker_wait(struct ticker *ticker)
     int64_t now = clock_ns(CLOCK_REALTIME);
     const int64_t due = (now / interval_ns + 1) * interval_ns;
     do {
-        if (signals_wait(due - now))
+        const int64_t longest = watchdog_feed();
+        if (signals_wait(due - now < longest ? due - now : longest))
             return false;
         now = clock_ns(CLOCK_REALTIME);
     } while (now < due && due - now <= interval_ns); /* further off, the clock was set back */

@@ -6,6 +6,7 @@
 #include "agent/outputs/textfile.h"
 #include "agent/roster.h"
 #include "agent/rules/findings.h"
+#include "agent/sources/board/host_power.h"
 #include "agent/status.h"
 #include "agent/uplink/uplink.h"
 #include "proto/host/log.h"
@@ -15,6 +16,9 @@ _Static_assert(2 * ANOMALY_SIDE_SAMPLES <= HISTORY_SAMPLES, "a flagged window fi
 
 /* Patterns are learned from jobs' starts, so a window with one is this much likelier to be sent. */
 enum { JOB_START_ODDS = 10 };
+
+/* After a BMC's host is turned on, its temperatures and fans take this long to settle. */
+enum { SETTLING_SAMPLES = 30 };
 
 static void read_sources(struct watch *watch)
 {
@@ -48,7 +52,7 @@ static bool publish(struct watch *watch, struct mrt_verdict verdict)
     bool blind = true;
     for (size_t i = 0; blind && i < METRIC_COUNT; i++)
         blind = isnan(watch->sampler.frame[i]);
-    const bool watching = watch->scorer->detector->stage == MRT_WATCHING;
+    const bool watching = watch->resting || watch->scorer->detector->stage == MRT_WATCHING;
     struct status *status = status_lock();
     const bool swapped = status->summary.model != watch->scorer->model.id;
     const bool warmed = watching && !status->watching;
@@ -58,12 +62,12 @@ static bool publish(struct watch *watch, struct mrt_verdict verdict)
     status->missed_ticks = watch->ticker.missed;
     status->threshold = verdict.threshold;
     status->watching = watching;
-    status->blind = blind || (watching && isnan(verdict.score));
+    status->blind = blind || (watching && !watch->resting && isnan(verdict.score));
     status->summary.score = verdict.score;
     status->summary.model = watch->scorer->model.id;
     watch->state = status_state(status);
     status_unlock();
-    if (warmed && !swapped && watch->history.count > 1)
+    if (warmed && !swapped && !watch->resting && watch->history.count > 1)
         log_line("warmed up; watching");
     return swapped || warmed;
 }
@@ -103,7 +107,7 @@ static void report_samples(struct watch *watch, float score)
         return;
     if (summary)
         uplink_send(SPOOL_SUMMARY, &(picket_Report){.has_summary = true, .summary = *summary});
-    if (watch->history.count % HISTORY_SAMPLES == 0 &&
+    if (watch->history.count % HISTORY_SAMPLES == 0 && !watch->resting &&
         uplink_wants_training(history_has_job_change(&watch->history) ? JOB_START_ODDS : 1)) {
         const picket_Window window = history_window(&watch->history, HISTORY_SAMPLES);
         uplink_send(SPOOL_TRAINING, &(picket_Report){.has_training = true, .training = window});
@@ -125,16 +129,27 @@ static void record(const struct watch *watch, struct mrt_verdict verdict)
     }
 }
 
+/* A host that is off is normal, and is neither scored nor learned from. */
+static const float *frame_to_judge(struct watch *watch)
+{
+    static float blank[METRIC_COUNT];
+    watch->resting = host_is_off() ? SETTLING_SAMPLES : watch->resting - (watch->resting > 0);
+    for (size_t i = 0; watch->resting && i < METRIC_COUNT; i++)
+        blank[i] = NAN;
+    return watch->resting ? blank : watch->sampler.frame;
+}
+
 static void tick(struct watch *watch)
 {
     const struct sampler *sampler = &watch->sampler;
     read_sources(watch);
-    history_add(&watch->history, watch->ticker.time_ms, sampler->job, sampler->frame);
+    const float *frame = frame_to_judge(watch);
+    history_add(&watch->history, watch->ticker.time_ms, sampler->job, frame);
     if (watch->has_trainer)
         swap_model(watch);
 
     const struct mrt_verdict verdict =
-        scorer_step(watch->scorer, watch->ticker.time_ms, sampler->job, sampler->frame);
+        scorer_step(watch->scorer, watch->ticker.time_ms, sampler->job, frame);
     anomaly_follow(&watch->anomaly, watch->scorer, verdict);
     if (sampler->slow)
         findings_expire();

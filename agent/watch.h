@@ -19,6 +19,7 @@ struct watch {
     struct events events;
 
     picket_State state;
+    unsigned resting; /* samples until the detector judges again */
     struct history history;
     struct summary summary;
     struct anomaly anomaly;

@@ -2,6 +2,8 @@
 
 #ifdef __x86_64__
 #include <cpuid.h>
+#elif defined(MRT_HAS_NEON)
+#include <sys/auxv.h>
 #endif
 
 void mrt_matvec_plain(const int8_t *weights, const int8_t *x, size_t rows, size_t cols,
@@ -21,6 +23,12 @@ const struct mrt_kernel mrt_kernels[] = {
 #ifdef __x86_64__
     {"avx512vnni", MRT_CPU_AVX512_VNNI, mrt_matvec_vnni},
     {"avx2", MRT_CPU_AVX2, mrt_matvec_avx2},
+#endif
+#ifdef __aarch64__
+    {"neon_dotprod", MRT_CPU_NEON | MRT_CPU_DOT_PRODUCT, mrt_matvec_dotprod},
+#endif
+#ifdef MRT_HAS_NEON
+    {"neon", MRT_CPU_NEON, mrt_matvec_neon},
 #endif
     {"plain", 0, mrt_matvec_plain},
 };
@@ -42,6 +50,11 @@ uint32_t mrt_cpu_features(void)
         features |= MRT_CPU_AVX2;
     if ((saved & SAVES_ZMM) == SAVES_ZMM && (b & bit_AVX512F) && (c & bit_AVX512VNNI))
         features |= MRT_CPU_AVX512_VNNI;
+#elif defined(__aarch64__)
+    features |= getauxval(AT_HWCAP) & HWCAP_ASIMD ? MRT_CPU_NEON : 0;
+    features |= getauxval(AT_HWCAP) & HWCAP_ASIMDDP ? MRT_CPU_DOT_PRODUCT : 0;
+#elif defined(MRT_HAS_NEON)
+    features |= getauxval(AT_HWCAP) & HWCAP_ARM_NEON ? MRT_CPU_NEON : 0;
 #endif
     return features;
 }

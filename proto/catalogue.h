@@ -102,6 +102,8 @@
     X(nfs_requests_per_second,              MRT_LEVEL,  200) \
     X(nfs_retransmits_per_second,           MRT_LEVEL,  1) \
     X(sensor_hottest_celsius,               MRT_LEVEL,  4) \
+    X(sensor_mean_celsius,                  MRT_LEVEL,  2) \
+    X(sensor_mean_fan_rpm,                  MRT_LEVEL,  500) \
     X(sensor_slowest_fan_rpm,               MRT_LEVEL,  500) \
     X(sensor_greatest_power_watts,          MRT_LEVEL,  40) \
     X(filesystem_fullest_ratio,             MRT_LEVEL,  0.05F)

@@ -30,3 +30,11 @@ bool node_name_check(const char *name, struct fault *why)
                          "with a letter or digit",
                          "\"%.64s\" is not a usable node name", name);
 }
+
+bool group_name_check(const char *name, struct fault *why)
+{
+    const size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_-");
+    return (!name[length] && length < sizeof((picket_Report){0}).group) ||
+           FAIL(why, "use up to 63 small letters, digits, '_' and '-'",
+                "\"%.64s\" is not a usable name for a group", name);
+}

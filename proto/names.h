@@ -14,4 +14,7 @@ const char *blame_name(picket_Blame blame);
  * name: letters, digits, '.', '_' and '-', starting with a letter or digit. */
 bool node_name_check(const char *name, struct fault *why);
 
+/* The default group's is empty. */
+bool group_name_check(const char *name, struct fault *why);
+
 #endif

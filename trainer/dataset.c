@@ -34,6 +34,22 @@ size_t dataset_samples(const struct dataset *dataset)
     return samples;
 }
 
+void dataset_drop_unread(struct dataset *dataset)
+{
+    const size_t n = dataset->metrics.count;
+    bool *read = must_alloc(n, sizeof *read), any = false;
+    for (const struct series *s = dataset->series; s < dataset->series + dataset->count; s++)
+        for (size_t i = 0; i < s->count * n; i++)
+            any |= read[i % n] |= !isnan(s->values[i]);
+    for (struct series *s = dataset->series; any && s < dataset->series + dataset->count; s++)
+        for (size_t i = 0, kept = 0; i < s->count * n; i++)
+            if (read[i % n])
+                s->values[kept++] = s->values[i];
+    if (any)
+        metrics_keep(&dataset->metrics, read);
+    free(read);
+}
+
 size_t dataset_capacity(const struct dataset *dataset)
 {
     return DATASET_MAX_VALUES / (dataset->metrics.count > 16 ? dataset->metrics.count : 16);

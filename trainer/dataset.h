@@ -35,6 +35,10 @@ float *dataset_add_sample(const struct dataset *dataset, struct series *series, 
 
 size_t dataset_samples(const struct dataset *dataset);
 
+/* Leaves out the metrics that no node has ever had, such as the GPUs' in a fleet without any. Each
+ * would cost every agent time and memory. */
+void dataset_drop_unread(struct dataset *dataset);
+
 /* How many samples fit under the cap. */
 size_t dataset_capacity(const struct dataset *dataset);
 

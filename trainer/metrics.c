@@ -51,6 +51,18 @@ void metrics_sort(struct metrics *metrics)
         qsort(metrics->names, metrics->count, sizeof *metrics->names, by_name);
 }
 
+void metrics_keep(struct metrics *metrics, const bool *wanted)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < metrics->count; i++) {
+        if (wanted[i])
+            metrics->names[kept++] = metrics->names[i];
+        else
+            free(metrics->names[i]);
+    }
+    metrics->count = kept;
+}
+
 void metrics_free(struct metrics *metrics)
 {
     for (size_t i = 0; i < metrics->count; i++)

@@ -2,6 +2,7 @@
 #ifndef TRAINER_METRICS_H
 #define TRAINER_METRICS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -25,6 +26,7 @@ char *metrics_to_run(const struct metrics *metrics, size_t *bytes);
 /* Alphabetical, so that the order of a file's columns changes nothing. */
 void metrics_sort(struct metrics *metrics);
 
+void metrics_keep(struct metrics *metrics, const bool *wanted);
 void metrics_free(struct metrics *metrics);
 
 #endif

@@ -18,8 +18,8 @@ static bool is_worth_updating(const struct mrt_model *model, const struct datase
            dataset_samples(dataset) < 2 * model->samples;
 }
 
-bool retrain(struct store *stores, size_t count, struct training training, bool afresh,
-             struct blob *file, struct fault *why)
+bool retrain(struct store *stores, size_t count, const char *group, struct training training,
+             bool afresh, struct blob *file, struct fault *why)
 {
     struct dataset dataset = {0};
     struct mrt_file current;
@@ -31,8 +31,10 @@ bool retrain(struct store *stores, size_t count, struct training training, bool 
         dataset.interval_ms = training.base->model.interval_ms;
     }
     const struct blob bytes =
-        afresh || training.base ? (struct blob){0} : store_trained_file(stores);
-    bool ok = stores_to_dataset(stores, count, &dataset, why);
+        afresh || training.base ? (struct blob){0} : store_trained_file(stores, group);
+    bool ok = stores_to_dataset(stores, count, group, &dataset, why);
+    if (ok && !training.base)
+        dataset_drop_unread(&dataset);
     if (ok && mrt_file_read(&current, bytes.bytes, bytes.size, &then_afresh) &&
         is_worth_updating(&current.model, &dataset))
         training.base = &current;
@@ -40,18 +42,19 @@ bool retrain(struct store *stores, size_t count, struct training training, bool 
     dataset_free(&dataset);
     free(bytes.bytes);
     for (size_t i = 0; ok && i < count; i++)
-        ok = store_publish(&stores[i], *file, "trained", why);
+        ok = store_publish(&stores[i], group, *file, "trained", why);
     return ok;
 }
 
-bool retrain_is_due(struct store *store, int64_t first_samples, int64_t every_ms)
+bool retrain_is_due(struct store *store, const char *group, int64_t first_samples, int64_t every_ms)
 {
     const bool due = SQL_RUN(
         &store->sql,
-        "SELECT iif(last IS NULL, (SELECT max(training_samples) FROM nodes) >= ?1,"
-        "  last <= ?2 AND (SELECT received_ms FROM training ORDER BY id DESC LIMIT 1) > last)"
-        " FROM (SELECT max(published_ms) AS last FROM models)",
-        SQL_INT(first_samples), SQL_INT(clock_wall_ms() - every_ms));
+        "SELECT iif(last IS NULL, (SELECT max(training_samples) FROM nodes WHERE grp = ?3) >= ?1,"
+        "  last <= ?2 AND"
+        "  (SELECT received_ms FROM training WHERE grp = ?3 ORDER BY id DESC LIMIT 1) > last)"
+        " FROM (SELECT max(published_ms) AS last FROM models WHERE grp = ?3)",
+        SQL_INT(first_samples), SQL_INT(clock_wall_ms() - every_ms), SQL_TEXT(group));
     struct fault ingest_reports_it;
     return sql_check(&store->sql, &ingest_reports_it) && due;
 }

@@ -4,8 +4,8 @@
 
 #include "proto/host/cli.h"
 
-extern const struct command command_run, command_sample, command_record, command_status,
-    command_check, command_clear, command_pause_gpu;
+extern const struct command command_run, command_sample, command_record, command_replay,
+    command_status, command_check, command_clear, command_pause_gpu;
 
 #define STATE_OPTION(target)                                                                       \
     {                                                                                              \

@@ -50,7 +50,8 @@ static void print_source(const struct readings *readings, bool json)
 
 static int run(struct call *call)
 {
-    static struct sampler sampler = {.settings = {.interval_ms = SECOND_MS, .once = true}};
+    static struct sampler sampler;
+    sampler.settings = (struct probe_settings){.interval_ms = SECOND_MS, .once = true};
     bool json = false;
     struct option options[] = {
         {"json", OPTION_SWITCH, &json, NULL, "one object a line: source, name, value"},

@@ -1,6 +1,7 @@
 #include "agent/sources/crew.h"
 
 #include <math.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
 
@@ -13,14 +14,16 @@ enum {
     HANDOVER_MS = 100,
     REST_FACTOR = 20, /* a probe rests this many times as long as it took, */
     LONGEST_REST_MS = 30000,
-    QUICK_MS = 50, /* unless it took less than this */
+    QUICK_MS = 50,     /* unless it took less than this */
+    SEARCH_ROUNDS = 6, /* of the slow sources, between two looks at one that is absent or dormant */
 };
 
 struct task {
     struct probe probe; /* belongs to whoever made it BUSY or LENT */
     enum { IDLE, DUE, BUSY, LENT } state;
     bool skipped, stuck;
-    bool owed; /* it fell due while it was lent */
+    bool owed;               /* it fell due while it was lent */
+    bool dormant, searching; /* as its last reading left it */
     int64_t began_ms, rest_until_ms;
     float frame[METRIC_COUNT];
     struct source_health health;
@@ -30,13 +33,20 @@ static struct {
     const struct probe_settings *settings;
     pthread_mutex_t lock;
     pthread_cond_t work, done;
-    size_t workers, waiting;
+    size_t workers, waiting, rounds;
+    bool news; /* since the last collection */
+
+    /* While all is calm, no probe is at work and none needs the next tick. Such a tick looks at
+     * nothing but these descriptors. */
+    bool calm;
+    struct pollfd wakers[PROBED_COUNT];
+
     struct task tasks[PROBED_COUNT];
     struct complaint complaint;
 } crew;
 
 #define EACH(task)                                                                                 \
-    for (__typeof__(&*crew.tasks)(task) = crew.tasks; (task) < crew.tasks + PROBED_COUNT; (task)++)
+    for (__typeof__ (&*crew.tasks)(task) = crew.tasks; (task) < crew.tasks + PROBED_COUNT; (task)++)
 
 static void blank(float frame[METRIC_COUNT])
 {
@@ -49,6 +59,7 @@ static void set_health(struct task *task, enum source_state state, const char *r
     task->health.state = state;
     snprintf(task->health.reason, sizeof task->health.reason, "%s", reason);
     blank(task->frame);
+    crew.news = true;
 }
 
 static const struct source *const sources[PROBED_COUNT] = {PROBED_SOURCES(AS_SOURCE)};
@@ -75,6 +86,7 @@ bool crew_prepare(const struct probe_settings *settings, struct fault *why)
     process_steady_condition(&crew.done);
     EACH (task) {
         const struct source *source = sources[task - crew.tasks];
+        crew.wakers[task - crew.tasks] = (struct pollfd){-1, POLLIN};
         task->probe.settings = settings;
         task->probe.readings.source = source;
         snprintf(task->health.name, sizeof task->health.name, "%s", source->name);
@@ -106,6 +118,11 @@ static void run_task(struct task *task)
         findings_close(RULE_source_stuck, task->health.name, 0, "it answers again");
     task->rest_until_ms =
         task->stuck ? 0 : now_ms + (rest_ms < LONGEST_REST_MS ? rest_ms : LONGEST_REST_MS);
+    task->dormant = task->probe.dormant;
+    task->searching = task->dormant ? task->probe.wake_fd > 0
+                                    : task->health.state == SOURCE_ABSENT && !task->probe.expected;
+    crew.wakers[task - crew.tasks].fd = task->dormant && task->searching ? task->probe.wake_fd : -1;
+    crew.news = true;
     task->stuck = false;
     task->state = IDLE;
 }
@@ -174,18 +191,39 @@ static void supervise(void)
         log_complain(&crew.complaint, &why);
 }
 
-void crew_send(bool all)
+static bool wants_every_tick(const struct task *task)
 {
-    const int64_t now_ms = clock_steady_ms();
+    return !task->skipped && task->probe.readings.source->every_tick && !task->dormant;
+}
+
+static bool is_due(const struct task *task, enum crew_call call, int64_t now_ms)
+{
+    if (wants_every_tick(task) || crew.wakers[task - crew.tasks].revents)
+        return true;
+    return !task->skipped && call != CREW_FAST && now_ms >= task->rest_until_ms &&
+           (call == CREW_ALL || !task->searching || crew.rounds % SEARCH_ROUNDS == 0);
+}
+
+bool crew_send(enum crew_call call)
+{
     pthread_mutex_lock(&crew.lock);
+    const bool woken = poll(crew.wakers, PROBED_COUNT, 0) > 0;
+    if (crew.calm && !woken && call == CREW_FAST) {
+        pthread_mutex_unlock(&crew.lock);
+        return false;
+    }
+    const int64_t now_ms = clock_steady_ms();
+    crew.rounds += call == CREW_SLOW;
+    crew.calm = true;
     EACH (task) {
-        const bool due = !task->skipped && (task->probe.readings.source->every_tick ||
-                                            (all && now_ms >= task->rest_until_ms));
+        const bool due = is_due(task, call, now_ms);
         task->owed |= due && task->state == LENT;
         task->state = due && task->state == IDLE ? DUE : task->state;
+        crew.calm &= task->state == IDLE;
     }
     supervise();
     pthread_mutex_unlock(&crew.lock);
+    return true;
 }
 
 static bool worth_waiting(bool all)
@@ -217,15 +255,20 @@ void crew_wait(bool all, int64_t ms)
     pthread_mutex_unlock(&crew.lock);
 }
 
-void crew_collect(float frame[METRIC_COUNT], struct source_health health[PROBED_COUNT])
+bool crew_collect(float frame[METRIC_COUNT], struct source_health health[PROBED_COUNT])
 {
     pthread_mutex_lock(&crew.lock);
-    EACH (task) {
+    const bool news = crew.news;
+    crew.news = false;
+    if (news)
+        blank(frame);
+    for (const struct task *task = crew.tasks; news && task < crew.tasks + PROBED_COUNT; task++) {
         *health++ = task->health;
         for (size_t i = 0; task->health.state != SOURCE_ABSENT && i < METRIC_COUNT; i++)
             frame[i] = isnan(frame[i]) ? task->frame[i] : frame[i];
     }
     pthread_mutex_unlock(&crew.lock);
+    return news;
 }
 
 void crew_borrow_all(const struct readings *probes[PROBED_COUNT])

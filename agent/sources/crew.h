@@ -12,14 +12,20 @@ bool crew_check_skip(const char *list, struct fault *why);
 /* Keeps `settings`. */
 bool crew_prepare(const struct probe_settings *settings, struct fault *why);
 
-/* Sets going the probes that run every tick, or all. One that is still at work is left to it. */
-void crew_send(bool all);
+enum crew_call {
+    CREW_FAST, /* the probes that run every tick, and those that something has woken */
+    CREW_SLOW, /* the rest too; but one that is absent only every sixth time */
+    CREW_ALL,
+};
+
+/* Sets probes going. One that is still at work is left to it. False if there is nothing to do. */
+bool crew_send(enum crew_call call);
 
 /* Waits up to `ms` for the probes that run every tick, or for all that are not stuck. */
 void crew_wait(bool all, int64_t ms);
 
-/* Each probe's newest metrics, where the frame has none yet, and its health. */
-void crew_collect(float frame[METRIC_COUNT], struct source_health health[PROBED_COUNT]);
+/* The probes' newest metrics and health. False, and nothing is written, if there is no news. */
+bool crew_collect(float frame[METRIC_COUNT], struct source_health health[PROBED_COUNT]);
 
 /* Every probe's readings, for another thread than the tick. Null for one that does not finish
  * within a second. Until they are returned, those probes do not run. */

@@ -1,11 +1,14 @@
 /* Jobs, from the cgroups that Slurm, PBS and Kubernetes make for them, in v1 and v2. The walk only
- * enters the folders that a scheduler names. */
+ * enters the folders that a scheduler names, and is repeated when inotify sees one change. */
 #include <stdio.h>
+#include <sys/inotify.h>
+#include <unistd.h>
 
 #include "agent/roster.h"
 #include "agent/sources/mounts.h"
+#include "proto/host/files.h"
 
-enum { MOST_ROOTS = 12, MOST_FOLDERS = 256, MOST_DEPTH = 6, SEARCH_TICKS = 60 };
+enum { MOST_ROOTS = 12, MOST_FOLDERS = 256, MOST_DEPTH = 6, SEARCH_TICKS = 59 };
 
 static const struct field fields[] = {{"job_running", NULL, GAUGE, 1, NO_METRIC}};
 
@@ -79,10 +82,19 @@ static bool job_id(enum place place, const char *name, char id[ROSTER_ID_CHARS])
     return id[0] != '\0';
 }
 
+/* Before the folder is read, so that no change falls between. Without a watch, each tick looks. */
+static void watch_folder(struct walk *walk, uint32_t events)
+{
+    struct probe *probe = walk->probe;
+    const struct path path = path_join(probe->settings->root, walk->path);
+    probe->dormant &= inotify_add_watch(probe->wake_fd, path.text, events) >= 0;
+}
+
 /* A v2 cgroup says whether it has processes, so one that was left behind is no job. */
 static void note_job(struct walk *walk, const char *id)
 {
     struct probe *probe = walk->probe;
+    watch_folder(walk, IN_MODIFY | IN_MOVED_TO);
     probe_enter(probe, "%s", walk->path);
     if (probe_is(probe, "cgroup.events", "populated 0"))
         return;
@@ -101,6 +113,7 @@ static void visit(struct walk *walk, enum place place, size_t depth)
     const size_t length = strlen(walk->path);
     if (++walk->folders > MOST_FOLDERS || depth > MOST_DEPTH)
         return;
+    watch_folder(walk, IN_CREATE | IN_DELETE | IN_MOVE);
     walk->scheduled |= probe_list(walk->probe, &listing, "%s", walk->path) && place != OUTSIDE;
     for (const char *name; (name = listing_next(&listing));) {
         char id[ROSTER_ID_CHARS];
@@ -130,10 +143,17 @@ static void find_roots(struct probe *probe)
 
 static void read_jobs(struct probe *probe)
 {
-    static unsigned ticks;
+    static int64_t search_ms;
     struct walk walk = {probe};
-    if (ticks++ % SEARCH_TICKS == 0)
+    if (!probe->wake_fd)
+        probe->wake_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+    for (char events[4096]; read(probe->wake_fd, events, sizeof events) > 0;) {
+    }
+    probe->dormant = true;
+    if (probe->now_ms >= search_ms) {
+        search_ms = probe->now_ms + SEARCH_TICKS * probe->settings->interval_ms;
         find_roots(probe);
+    }
     for (size_t i = 0; i < root_count || !i; i++) {
         snprintf(walk.path, sizeof walk.path, "%s", root_count ? roots[i] : "sys/fs/cgroup");
         visit(&walk, OUTSIDE, 0);

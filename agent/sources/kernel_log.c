@@ -103,7 +103,9 @@ static bool keep_open(struct probe *probe)
 static void read_log(struct probe *probe)
 {
     probe_enter(probe, "dev");
+    probe->wake_fd = 0;
     if (!keep_open(probe)) {
+        probe->dormant = strcmp(probe->settings->root, "/") == 0; /* a fake one may come any time */
         if (probe->error == EPERM || probe->error == EACCES)
             probe_health(probe, SOURCE_FAILING, "/dev/kmsg needs root, or CAP_SYSLOG");
         probe_trouble(probe, "kmsg");
@@ -123,7 +125,8 @@ static void read_log(struct probe *probe)
             probe_trouble(probe, "kmsg");
             return;
         } else {
-            kmsg.caught_up = true;
+            probe->dormant = kmsg.caught_up = true;
+            probe->wake_fd = kmsg.fd;
             break;
         }
     }

@@ -69,7 +69,7 @@ void probe_run(struct probe *probe, int64_t now_ms)
     probe->seconds = (double)(now_ms > probe->now_ms ? now_ms - probe->now_ms : 1) / 1e3;
     probe->now_ms = now_ms;
     probe->health.reason[0] = '\0';
-    probe->health_given = false;
+    probe->health_given = probe->dormant = probe->expected = false;
     readings_begin(&probe->readings);
     source->probe(probe);
     readings_end(&probe->readings);

@@ -9,7 +9,7 @@
 struct probe_settings {
     const char *root, *skip;
     const char *state_dir; /* null if there is none */
-    const char *gpu_helper, *nvidia_smi;
+    const char *gpu_helper, *nvidia_smi, *host_power;
     int64_t gpus; /* how many there should be; 0 if that is not known */
     int64_t interval_ms;
     int64_t patience_ms; /* after this long, a source is stuck */
@@ -25,6 +25,11 @@ struct probe {
     double seconds; /* since the one before */
     struct source_health health;
     bool health_given; /* by the source; otherwise its readings decide */
+
+    /* A reading may set these. */
+    bool dormant;  /* nothing will change until `wake_fd` is readable, so ticks can leave it be */
+    int wake_fd;   /* 0 for none: then it wakes with the slow sources */
+    bool expected; /* it is absent, but will be back soon */
 
     char dir[512]; /* below the root; file names are relative to it */
     int error;     /* of the last thing that failed */

@@ -171,8 +171,9 @@ char *probe_text(struct probe *probe, const char *file)
 {
     struct held_file *held;
     const int fd = open_file(probe, file, 0, &held);
-    return fd >= 0 && finish_file(probe, fd, held, scan_file(&probe->file, fd)) ? probe->file.text
-                                                                                : NULL;
+    return fd >= 0 && finish_file(probe, fd, held, scan_file(&probe->file, fd, false))
+               ? probe->file.text
+               : NULL;
 }
 
 bool probe_is(struct probe *probe, const char *file, const char *text)

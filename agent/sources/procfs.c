@@ -64,7 +64,7 @@ static const char *read_file(struct procfs *procfs, size_t source, size_t index,
     struct node_file *file = &procfs->files[source][index];
     struct readings *readings = &procfs->readings[source];
     const int error = keep_open(procfs, file, sources[source]->paths[index])
-                          ? scan_file(&procfs->file, file->fd)
+                          ? scan_file(&procfs->file, file->fd, true)
                           : file->error;
     *absent = error == ENOENT || error == EOPNOTSUPP; /* the latter from a kernel with psi=0 */
     if (error)

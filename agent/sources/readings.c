@@ -115,9 +115,30 @@ struct device *readings_node(struct readings *readings)
     return add_device(readings, (struct word){"", 0});
 }
 
+static size_t key_bit(struct word key)
+{
+    const uint8_t *c = (const uint8_t *)key.chars;
+    return (key.length * 37 + c[key.length / 2] * 11U + c[key.length - 1]) % KEY_BITS;
+}
+
+/* A file has many more keys than are wanted. One bit turns nearly all of those away. */
+static bool may_be_wanted(struct readings *readings, struct word key)
+{
+    const struct source *source = readings->source;
+    for (size_t i = 0; !readings->knows_keys && i < source->field_count; i++) {
+        const size_t bit = source->fields[i].key ? key_bit(WORD(source->fields[i].key)) : 0;
+        readings->keys[bit / 8] |= (uint8_t)(1U << bit % 8);
+    }
+    readings->knows_keys = true;
+    const size_t bit = key.length ? key_bit(key) : 0;
+    return readings->keys[bit / 8] >> bit % 8 & 1;
+}
+
 bool readings_set_keyed(struct readings *readings, struct word key, const char *value)
 {
     const struct source *source = readings->source;
+    if (!may_be_wanted(readings, key))
+        return true;
     for (size_t field = 0; field < source->field_count; field++) {
         if (source->fields[field].key && word_is(key, source->fields[field].key)) {
             uint64_t number;

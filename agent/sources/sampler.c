@@ -1,7 +1,6 @@
 #include "agent/sources/sampler.h"
 
 #include <fcntl.h>
-#include <math.h>
 
 #include "agent/roster.h"
 #include "agent/sources/gpu/nvidia.h"
@@ -23,7 +22,7 @@ bool sampler_open(struct sampler *sampler, struct fault *why)
     if (!crew_prepare(settings, why))
         return false;
     memcpy(sampler->health, sampler->procfs.health, sizeof sampler->procfs.health);
-    crew_collect(sampler->frame, sampler->health + PARSED_COUNT);
+    crew_collect(sampler->probed, sampler->health + PARSED_COUNT);
     return true;
 }
 
@@ -83,23 +82,21 @@ bool sampler_read(struct sampler *sampler)
     const int64_t wait_ms = settings->interval_ms / 4;
     procfs_read(&sampler->procfs, clock_ns(CLOCK_MONOTONIC));
     sampler->slow = slow_are_due(sampler);
-    crew_send(sampler->slow);
+    const bool busy = crew_send(sampler->slow ? CREW_SLOW : CREW_FAST);
     if (settings->once)
         crew_wait(true, 5 * settings->patience_ms);
-    else
+    else if (busy)
         crew_wait(false, wait_ms < LONGEST_WAIT_MS ? wait_ms : LONGEST_WAIT_MS);
     follow_job(sampler);
 
     struct source_health probed[PROBED_COUNT];
-    for (size_t i = 0; i < METRIC_COUNT; i++)
-        sampler->frame[i] = NAN;
-    procfs_fold(&sampler->procfs, sampler->frame);
-    crew_collect(sampler->frame, probed);
     bool changed = false;
-    for (size_t i = 0; i < SOURCE_COUNT; i++)
-        changed |=
-            follow_health(&sampler->health[i],
-                          i < PARSED_COUNT ? &sampler->procfs.health[i] : &probed[i - PARSED_COUNT],
-                          i >= PARSED_COUNT);
+    const bool news = crew_collect(sampler->probed, probed);
+    for (size_t i = 0; i < PARSED_COUNT; i++)
+        changed |= follow_health(&sampler->health[i], &sampler->procfs.health[i], false);
+    for (size_t i = 0; news && i < PROBED_COUNT; i++)
+        changed |= follow_health(&sampler->health[PARSED_COUNT + i], &probed[i], true);
+    memcpy(sampler->frame, sampler->probed, sizeof sampler->frame);
+    procfs_fold(&sampler->procfs, sampler->frame);
     return changed;
 }

@@ -9,6 +9,7 @@ struct sampler {
     struct probe_settings settings; /* set by the caller; the rest starts zeroed */
     struct procfs procfs;
     unsigned slow_in, slow_after; /* ticks until the slow sources are read, and from then to next */
+    float probed[METRIC_COUNT];   /* what the crew last had */
 
     /* Of the newest reading. */
     float frame[METRIC_COUNT]; /* NaN for what is missing */
@@ -36,6 +37,8 @@ bool sampler_read(struct sampler *sampler);
     {"gpu-helper", OPTION_TEXT, &(s)->gpu_helper, "FILE", \
      "picket-nvml (default: beside the agent, or on the PATH)"}, \
     {"nvidia-smi", OPTION_TEXT, &(s)->nvidia_smi, "FILE", "its fallback (default: on the PATH)"}, \
+    {"host-power", OPTION_TEXT, &(s)->host_power, "FILE", \
+     "on a BMC: says whether its host is on or off"}, \
     {"acpi-power", OPTION_SWITCH, &(s)->acpi_power, NULL, "also read ACPI power meters"}, \
     {"network-mounts", OPTION_SWITCH, &(s)->network_mounts, NULL, \
      "also ask network file systems for their size"}

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { FIRST_ROOM = 2048 };
+enum { FIRST_ROOM = 2048, SURELY_ALL = 3000 };
 
-/* The kernel hands out long files a page at a time, so only an empty read is the end. */
-int scan_file(struct scanned *file, int fd)
+/* The kernel hands out a long file in as many whole lines as fit a page. */
+int scan_file(struct scanned *file, int fd, bool short_lines)
 {
     for (file->size = 0;;) {
         if (file->size + 1 >= file->room) {
@@ -26,7 +26,7 @@ int scan_file(struct scanned *file, int fd)
         if (got < 0)
             return errno;
         file->size += (size_t)got;
-        if (got == 0) {
+        if (got == 0 || (short_lines && got < SURELY_ALL && file->size + 1 < file->room)) {
             file->text[file->size] = '\0';
             return 0;
         }

@@ -22,8 +22,9 @@ struct scanned {
     size_t size, room;
 };
 
-/* Reads the whole file, and ends it with a NUL. Returns an errno, or 0. */
-int scan_file(struct scanned *file, int fd);
+/* Reads the whole file, and ends it with a NUL. Returns an errno, or 0. If its lines are
+ * known to be short, that takes one read less. */
+int scan_file(struct scanned *file, int fd, bool short_lines);
 
 /* Returns the next line, ending it with a NUL in place, or null after the last. */
 char *scan_line(char **text);

@@ -41,6 +41,8 @@ struct device {
     void *memo; /* source.memo_bytes, zeroed at first */
 };
 
+enum { KEY_BITS = 256 };
+
 struct readings {
     const struct source *source;
     struct device **devices;
@@ -48,6 +50,8 @@ struct readings {
     size_t known; /* devices from earlier readings, which come first */
     size_t hint;  /* where the next one probably is */
     bool full;    /* a device was left out */
+    bool knows_keys;
+    uint8_t keys[KEY_BITS / 8]; /* a bit for the hash of each field's key */
 };
 
 struct probe;
@@ -65,7 +69,7 @@ struct source {
     /* Off the tick. It applies its own rules too. */
     void (*probe)(struct probe *probe);
     const char *absent;  /* the reason, if it finds nothing */
-    bool every_tick;     /* and not every tenth */
+    bool every_tick;     /* and not every tenth; but see probe.dormant */
     bool holds_no_files; /* between readings: they would pin a module */
 
     /* Optional: whether a device adds to the metrics. A partition would count its disk twice. */
@@ -83,8 +87,8 @@ struct source {
 /* In the order that they are read. Where two give the same metric, the first counts. */
 #define PROBED_SOURCES(X) \
     X(jobs) X(kernel_log) X(nvidia) X(amdgpu) X(intel_gpu) X(edac) X(pcie) X(numa) X(throttle) \
-    X(rapl) X(infiniband) X(slingshot) X(links) X(lustre) X(nfs) X(cpufreq) X(hwmon) \
-    X(filesystems) X(network_mounts)
+    X(rapl) X(infiniband) X(slingshot) X(links) X(lustre) X(nfs) X(cpufreq) \
+    X(host_power) X(hwmon) X(filesystems) X(network_mounts)
 
 #define AS_DECLARATION(name) extern const struct source source_##name;
 PARSED_SOURCES(AS_DECLARATION)

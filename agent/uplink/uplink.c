@@ -146,6 +146,7 @@ static size_t frame_report(size_t item_size)
         .has_status = true,
     };
     snprintf(report.node, sizeof report.node, "%s", uplink.settings->node);
+    snprintf(report.group, sizeof report.group, "%s", uplink.settings->group);
     const uint64_t dropped = spool_count_dropped(&uplink.spool, 0);
     struct status *status = status_lock();
     status->summary.dropped = dropped;

@@ -12,7 +12,7 @@ struct uplink_settings {
     struct endpoint trainer;
     const char *token;
     uint8_t trainer_key[WIRE_KEY_BYTES], model_key[WIRE_KEY_BYTES];
-    const char *node, *state_dir;
+    const char *node, *group, *state_dir;
     int64_t interval_ms;
     bool takes_models; /* false if the operator gave a model */
 };

@@ -7,6 +7,7 @@
 #include "trainer/commands/flags.h"
 #include "trainer/retrain.h"
 #include "trainer/server/server.h"
+#include "trainer/store/samples.h"
 
 struct settings {
     struct endpoint listen;
@@ -54,24 +55,39 @@ static bool asked_to_stop(void)
     return signals_wait(0);
 }
 
+/* False if a training failed. */
+static bool train_what_is_due(struct store *store, const struct settings *settings,
+                              struct progress *progress)
+{
+    struct metrics groups = {0};
+    bool ok = true;
+    store_list_groups(store, &groups);
+    for (size_t i = 0; i < groups.count; i++) {
+        struct blob file = {0};
+        struct fault why;
+        if (!progress->stopped &&
+            retrain_is_due(store, groups.names[i], settings->first_model_samples,
+                           settings->retrain_every_ms) &&
+            !retrain(store, 1, groups.names[i], training_from_flags(settings->learning, progress),
+                     false, &file, &why)) {
+            log_warning(&why);
+            ok = false;
+        }
+        free(file.bytes);
+    }
+    metrics_free(&groups);
+    return ok;
+}
+
 /* Training runs here while the server's thread takes reports, each on its own connection. */
 static void train_until_stopped(struct store *store, const struct settings *settings)
 {
     struct progress progress = {.should_stop = asked_to_stop};
     int64_t not_before_ms = 0;
-    while (!progress.stopped && !signals_wait(500 * INT64_C(1000000))) {
-        if (!settings->auto_train || clock_steady_ms() < not_before_ms ||
-            !retrain_is_due(store, settings->first_model_samples, settings->retrain_every_ms))
-            continue;
-        struct blob file;
-        struct fault why;
-        if (!retrain(store, 1, training_from_flags(settings->learning, &progress), false, &file,
-                     &why)) {
-            log_warning(&why);
+    while (!progress.stopped && !signals_wait(500 * INT64_C(1000000)))
+        if (settings->auto_train && clock_steady_ms() >= not_before_ms &&
+            !train_what_is_due(store, settings, &progress))
             not_before_ms = clock_steady_ms() + MINUTE_MS;
-        }
-        free(file.bytes);
-    }
 }
 
 static int run(struct call *call)

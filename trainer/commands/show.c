@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "model_rt/file.h"
+#include "proto/names.h"
 #include "trainer/commands/commands.h"
 #include "trainer/commands/table.h"
 #include "trainer/store/models.h"
@@ -89,11 +90,12 @@ static int run_alerts(struct call *call)
     return finish(&store, ok, &why);
 }
 
-static bool publish_file(struct store *store, const char *path, struct fault *why)
+static bool publish_file(struct store *store, const char *group, const char *path,
+                         struct fault *why)
 {
     struct blob bytes;
     const bool ok = file_read(path, MRT_MAX_FILE_BYTES, &bytes, why) &&
-                    (store_publish(store, bytes, "file", why) || FAIL_IN(why, path));
+                    (store_publish(store, group, bytes, "file", why) || FAIL_IN(why, path));
     free(bytes.bytes);
     return ok;
 }
@@ -106,6 +108,7 @@ static int run_models(struct call *call)
         {{"version"},
          {"model"},
          {"state"},
+         {"group"},
          {"published", true},
          {"origin"},
          {"samples"},
@@ -113,16 +116,22 @@ static int run_models(struct call *call)
          {"baselines"},
          {"nodes"}}};
     bool json = false;
-    cli_parse(call, (struct option[]){JSON_OPTION(&json), {0}}, 1, 3);
+    const char *group = "";
+    struct option options[] = {
+        JSON_OPTION(&json),
+        {"group", OPTION_TEXT, &group, "NAME", "publish or roll back for this group of nodes"},
+        {0},
+    };
+    cli_parse(call, options, 1, 3);
     const bool publish = call->count == 3 && strcmp(call->args[1], "publish") == 0;
     const bool rollback = call->count == 2 && strcmp(call->args[1], "rollback") == 0;
     if (call->count > 1 && !publish && !rollback)
         cli_refuse(call, "after DIR comes nothing, `publish MODEL` or `rollback`");
     struct store store;
     struct fault why;
-    const bool ok = store_open(&store, call->args[0], &why) &&
-                    (!publish || publish_file(&store, call->args[2], &why)) &&
-                    (!rollback || store_rollback(&store, &why)) &&
+    const bool ok = store_open(&store, call->args[0], &why) && group_name_check(group, &why) &&
+                    (!publish || publish_file(&store, group, call->args[2], &why)) &&
+                    (!rollback || store_rollback(&store, group, &why)) &&
                     show(&store, &listing, json, &why);
     return finish(&store, ok, &why);
 }

@@ -8,6 +8,7 @@
 #include "trainer/commands/commands.h"
 #include "trainer/commands/flags.h"
 #include "trainer/retrain.h"
+#include "trainer/store/samples.h"
 
 static bool from_history(const struct history_source *source, const struct training *training,
                          struct blob *file, struct fault *why)
@@ -19,19 +20,34 @@ static bool from_history(const struct history_source *source, const struct train
                         training->base->model.names_bytes);
     bool ok = history_open(&stage, source, why) && history_to_dataset(&stage, &dataset, why);
     stage_close(&stage);
+    if (ok && !training->base)
+        dataset_drop_unread(&dataset);
     ok = ok && train_model(&dataset, training, file, why);
     dataset_free(&dataset);
     return ok;
 }
 
-static bool from_stores(const struct call *call, struct training training, bool afresh,
-                        struct blob *file, struct fault *why)
+/* Without --group, the default one; but if only one group has samples, that. */
+static const char *choose_group(struct store *store, const char *given, struct metrics *groups)
+{
+    store_list_groups(store, groups);
+    for (size_t i = 0; !given && groups->count > 1 && i < groups->count; i++)
+        if (*groups->names[i])
+            log_line("group %s has its own model, which --group trains", groups->names[i]);
+    return given ? given : groups->count == 1 ? groups->names[0] : "";
+}
+
+static bool from_stores(const struct call *call, const char *group, struct training training,
+                        bool afresh, struct blob *file, struct fault *why)
 {
     struct store *stores = must_alloc(call->count, sizeof *stores);
+    struct metrics groups = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < call->count; i++)
         ok = store_open(&stores[i], call->args[i], why);
-    ok = ok && retrain(stores, call->count, training, afresh, file, why);
+    ok = ok && retrain(stores, call->count, choose_group(stores, group, &groups), training, afresh,
+                       file, why);
+    metrics_free(&groups);
     for (size_t i = 0; i < call->count; i++)
         store_close(&stores[i]);
     free(stores);
@@ -68,7 +84,7 @@ static unsigned part_named(const struct call *call, const char *name)
 
 static int run(struct call *call)
 {
-    const char *history = NULL, *output = NULL, *update = NULL, *without = NULL;
+    const char *history = NULL, *output = NULL, *update = NULL, *without = NULL, *group = NULL;
     bool afresh = false;
     struct history_flags history_flags = {0};
     struct learning_flags learning = {0};
@@ -78,6 +94,7 @@ static int run(struct call *call)
         {"output", OPTION_TEXT, &output, "MODEL", "write the model to this file", .letter = 'o'},
         {"update", OPTION_TEXT, &update, "MODEL",
          "fine-tune this model's patterns, and add new ones"},
+        {"group", OPTION_TEXT, &group, "NAME", "from stores: train this group of nodes"},
         {"afresh", OPTION_SWITCH, &afresh, NULL, "from stores: do not update the current model"},
         LEARNING_OPTIONS(learning),
         {"without", OPTION_TEXT, &without, "PART",
@@ -103,8 +120,8 @@ static int run(struct call *call)
     const bool ok = (!output || check_writable(output, &why)) &&
                     (!update || read_model_file(update, &old_bytes, &old, &why)) &&
                     (history ? from_history(&source, &training, &bytes, &why)
-                             : from_stores(call, training, afresh || without || learning.patterns,
-                                           &bytes, &why)) &&
+                             : from_stores(call, group, training,
+                                           afresh || without || learning.patterns, &bytes, &why)) &&
                     (!output || file_replace(output, bytes.bytes, bytes.size, 0644, &why)) &&
                     mrt_file_read(&file, bytes.bytes, bytes.size, &why);
     if (ok) {

@@ -25,7 +25,7 @@ struct answer route_report(struct store *store, struct slice body, double traini
     if (answer.status != MHD_HTTP_OK)
         return answer;
 
-    const uint64_t model = store_current_model(store);
+    const uint64_t model = store_current_model(store, report.group);
     const picket_Ack ack = {report.sequence, model, model ? (float)training_share : 1};
     if (sql_check(&store->sql, &answer.why))
         answer.body = frame_pack(picket_Ack_fields, &ack);

@@ -9,28 +9,29 @@
 #include "trainer/keys.h"
 #include "trainer/metrics.h"
 
-static void log_current(struct store *store, const char *verb)
+static void log_current(struct store *store, const char *group, const char *verb)
 {
-    sqlite3_stmt *row = sql_query(&store->sql, "SELECT id, version FROM current_model", NULL);
+    sqlite3_stmt *row = SQL_QUERY(
+        &store->sql, "SELECT id, version FROM current_model WHERE grp = ?", SQL_TEXT(group));
     while (sql_next(&store->sql, row)) {
         char id[MRT_ID_CHARS];
         mrt_format_id((uint64_t)sqlite3_column_int64(row, 0), id);
-        log_line("%s model %s (version %d) in %s; agents take it with their next report", verb, id,
-                 sqlite3_column_int(row, 1), store->dir);
+        log_line("%s model %s (version %d)%s%s in %s; agents take it with their next report", verb,
+                 id, sqlite3_column_int(row, 1), *group ? " for group " : "", group, store->dir);
     }
 }
 
-static bool add_parts(struct sql *sql, const struct mrt_file *file, const char *origin,
-                      gnutls_privkey_t signer, struct fault *why)
+static bool add_parts(struct sql *sql, const char *group, const struct mrt_file *file,
+                      const char *origin, gnutls_privkey_t signer, struct fault *why)
 {
     const struct mrt_model *model = &file->model;
     struct signature signature;
     if (!keys_sign(signer, file->shared.bytes, file->shared.size, &signature, why))
         return false;
     const int64_t version = SQL_RUN(
-        sql, "INSERT INTO models VALUES (NULL, ?, ?, ?, ?, ?, ?, 0, ?, ?) RETURNING version",
+        sql, "INSERT INTO models VALUES (NULL, ?, ?, ?, ?, ?, ?, 0, ?, ?, ?) RETURNING version",
         SQL_INT(model->id), SQL_INT(clock_wall_ms()), SQL_TEXT(origin), SQL_INT(model->samples),
-        SQL_INT(model->metrics), SQL_INT(model->interval_ms),
+        SQL_INT(model->metrics), SQL_INT(model->interval_ms), SQL_TEXT(group),
         SQL_BLOB(file->shared.bytes, file->shared.size), SQL_BLOB(signature.bytes, signature.size));
     struct mrt_baseline baseline;
     for (struct mrt_span part = {0}; mrt_file_next(file, &part, &baseline);) {
@@ -59,7 +60,8 @@ static bool suits_fleet(struct sql *sql, const struct mrt_model *model, struct f
                        "the model knows none of the metrics that this trainer's agents send");
 }
 
-bool store_publish(struct store *store, struct blob bytes, const char *origin, struct fault *why)
+bool store_publish(struct store *store, const char *group, struct blob bytes, const char *origin,
+                   struct fault *why)
 {
     struct mrt_file file;
     if (!mrt_file_read(&file, bytes.bytes, bytes.size, why) ||
@@ -69,45 +71,47 @@ bool store_publish(struct store *store, struct blob bytes, const char *origin, s
     if (!signer)
         return false;
     sql_script(&store->sql, "BEGIN IMMEDIATE");
-    if (!add_parts(&store->sql, &file, origin, signer, why))
+    if (!add_parts(&store->sql, group, &file, origin, signer, why))
         sql_fail(&store->sql, why);
     gnutls_privkey_deinit(signer);
     if (!sql_commit(&store->sql, why))
         return false;
-    log_current(store, "published");
+    log_current(store, group, "published");
     return true;
 }
 
-bool store_rollback(struct store *store, struct fault *why)
+bool store_rollback(struct store *store, const char *group, struct fault *why)
 {
     struct sql *sql = &store->sql;
-    sql_script(
-        sql, "BEGIN IMMEDIATE;"
-             "UPDATE models SET withdrawn = 1 WHERE version = (SELECT version FROM current_model)");
-    if (!store_current_model(store)) {
+    sql_script(sql, "BEGIN IMMEDIATE");
+    SQL_RUN(sql,
+            "UPDATE models SET withdrawn = 1"
+            " WHERE version = (SELECT version FROM current_model WHERE grp = ?)",
+            SQL_TEXT(group));
+    if (!store_current_model(store, group)) {
         fault_set(why, "publish another instead", "there is no earlier model to go back to");
         sql_fail(sql, why);
     }
     if (!sql_commit(sql, why))
         return false;
-    log_current(store, "went back to");
+    log_current(store, group, "went back to");
     return true;
 }
 
-uint64_t store_current_model(struct store *store)
+uint64_t store_current_model(struct store *store, const char *group)
 {
-    return (uint64_t)sql_first_int(&store->sql,
-                                   sql_query(&store->sql, "SELECT id FROM current_model", NULL));
+    return (uint64_t)SQL_RUN(&store->sql, "SELECT id FROM current_model WHERE grp = ?",
+                             SQL_TEXT(group));
 }
 
-struct blob store_trained_file(struct store *store)
+struct blob store_trained_file(struct store *store, const char *group)
 {
     struct blob file = {NULL, MRT_PART_HEADER_BYTES};
-    sqlite3_stmt *row = sql_query(
+    sqlite3_stmt *row = SQL_QUERY(
         &store->sql,
-        "WITH own AS (SELECT * FROM current_model WHERE origin = 'trained') SELECT part FROM own"
-        " UNION ALL SELECT b.part FROM own JOIN baselines b USING (version)",
-        NULL);
+        "WITH own AS (SELECT * FROM current_model WHERE origin = 'trained' AND grp = ?)"
+        " SELECT part FROM own UNION ALL SELECT b.part FROM own JOIN baselines b USING (version)",
+        SQL_TEXT(group));
     while (sql_next(&store->sql, row)) {
         const struct slice part = sql_slice(row, 0);
         file.bytes = must_resize(file.bytes, file.size + part.size, 1);
@@ -127,7 +131,8 @@ struct blob store_model_for(struct store *store, const char *node)
     sqlite3_stmt *row =
         SQL_QUERY(&store->sql,
                   "SELECT m.part, m.signature, b.part, b.signature FROM current_model m"
-                  " LEFT JOIN baselines b ON b.version = m.version AND b.node = ?",
+                  " LEFT JOIN baselines b ON b.version = m.version AND b.node = ?1"
+                  " WHERE m.grp = coalesce((SELECT grp FROM nodes WHERE name = ?1), '')",
                   SQL_TEXT(node));
     while (sql_next(&store->sql, row)) {
         const picket_SignedModel model = {sql_slice(row, 0), sql_slice(row, 1), sql_slice(row, 2),

@@ -24,9 +24,9 @@ static void add_training(struct sql *sql, int64_t node, const picket_Report *rep
 {
     const struct blob frame = frame_pack(picket_Window_fields, &report->training);
     const size_t samples = window_samples(&report->training);
-    SQL_RUN(sql, "INSERT INTO training VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", SQL_INT(node),
+    SQL_RUN(sql, "INSERT INTO training VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", SQL_INT(node),
             SQL_INT(report->schema), SQL_INT(report->interval_ms), SQL_INT(now_ms),
-            SQL_INT(window_time(&report->training, 0)), SQL_INT(samples),
+            SQL_INT(window_time(&report->training, 0)), SQL_INT(samples), SQL_TEXT(report->group),
             SQL_BLOB(frame.bytes, frame.size));
     SQL_RUN(sql, "UPDATE nodes SET training_samples = training_samples + ? WHERE id = ?",
             SQL_INT(samples), SQL_INT(node));
@@ -118,10 +118,12 @@ static void update_node(struct sql *sql, int64_t node, const picket_Report *repo
     SQL_RUN(sql,
             "UPDATE nodes SET last_seen_ms = ?2, interval_ms = ?3, state = ?4, score = ?5,"
             " model = ?6, kernel = ?7, problem = nullif(?8, ''), reports = reports + 1,"
-            " training_samples = iif(interval_ms = ?3, training_samples, 0) WHERE id = ?1",
+            " training_samples = iif(interval_ms = ?3 AND grp = ?9, training_samples, 0),"
+            " grp = ?9 WHERE id = ?1",
             SQL_INT(node), SQL_INT(now_ms), SQL_INT(report->interval_ms),
             SQL_TEXT(state_name(status->state)), SQL_REAL(status->score),
-            SQL_INT_OR_NULL(status->model), SQL_TEXT(status->kernel), SQL_TEXT(status->problem));
+            SQL_INT_OR_NULL(status->model), SQL_TEXT(status->kernel), SQL_TEXT(status->problem),
+            SQL_TEXT(report->group));
 }
 
 static void add_report(struct sql *sql, const picket_Report *report, size_t metrics, int64_t now_ms)

@@ -6,22 +6,22 @@
 #include "proto/host/log.h"
 #include "proto/window.h"
 
-static int64_t commonest_interval(struct sql *sql)
+static int64_t commonest_interval(struct sql *sql, const char *group)
 {
-    return sql_first_int(
+    return SQL_RUN(
         sql,
-        sql_query(sql,
-                  "SELECT interval_ms FROM nodes WHERE training_samples > 0 GROUP BY interval_ms"
-                  " ORDER BY count(*) DESC, sum(training_samples) DESC LIMIT 1",
-                  NULL));
+        "SELECT interval_ms FROM nodes WHERE training_samples > 0 AND grp = ?"
+        " GROUP BY interval_ms ORDER BY count(*) DESC, sum(training_samples) DESC LIMIT 1",
+        SQL_TEXT(group));
 }
 
-static void add_metrics(struct sql *sql, struct dataset *dataset)
+static void add_metrics(struct sql *sql, const char *group, struct dataset *dataset)
 {
-    sqlite3_stmt *row = SQL_QUERY(
-        sql,
-        "SELECT names FROM schemas WHERE id IN (SELECT schema FROM training WHERE interval_ms = ?)",
-        SQL_INT(dataset->interval_ms));
+    sqlite3_stmt *row =
+        SQL_QUERY(sql,
+                  "SELECT names FROM schemas WHERE id IN"
+                  " (SELECT schema FROM training WHERE interval_ms = ? AND grp = ?)",
+                  SQL_INT(dataset->interval_ms), SQL_TEXT(group));
     while (sql_next(sql, row))
         metrics_add_run(&dataset->metrics, sql_slice(row, 0).bytes, sql_slice(row, 0).size);
 }
@@ -53,18 +53,20 @@ static void add_window(struct dataset *dataset, struct series *series, const pic
     }
 }
 
-static void add_windows(struct sql *sql, struct dataset *dataset, size_t capacity)
+static void add_windows(struct sql *sql, const char *group, struct dataset *dataset,
+                        size_t capacity)
 {
     const size_t earlier = dataset->count;
     sqlite3_stmt *row = SQL_QUERY(
         sql,
         "SELECT nodes.name, schemas.names, schemas.metrics, frame FROM nodes"
         " CROSS JOIN training ON training.node = nodes.id JOIN schemas ON schemas.id = schema"
-        " WHERE training.interval_ms = ?1 AND training.id > coalesce((SELECT id FROM"
+        " WHERE training.interval_ms = ?1 AND training.grp = ?3"
+        " AND training.id > coalesce((SELECT id FROM"
         "  (SELECT id, sum(samples) OVER (ORDER BY id DESC) AS total FROM training"
-        "   WHERE interval_ms = ?1) WHERE total > ?2 LIMIT 1), 0)"
+        "   WHERE interval_ms = ?1 AND grp = ?3) WHERE total > ?2 LIMIT 1), 0)"
         " ORDER BY nodes.name, start_ms",
-        SQL_INT(dataset->interval_ms), SQL_INT(capacity));
+        SQL_INT(dataset->interval_ms), SQL_INT(capacity), SQL_TEXT(group));
     while (sql_next(sql, row)) {
         const size_t metrics = (size_t)sqlite3_column_int64(row, 2);
         picket_Window window;
@@ -79,23 +81,31 @@ static void add_windows(struct sql *sql, struct dataset *dataset, size_t capacit
     }
 }
 
-bool stores_to_dataset(struct store *stores, size_t count, struct dataset *dataset,
-                       struct fault *why)
+void store_list_groups(struct store *store, struct metrics *groups)
+{
+    sqlite3_stmt *row =
+        sql_query(&store->sql, "SELECT DISTINCT grp FROM nodes WHERE training_samples > 0", NULL);
+    while (sql_next(&store->sql, row))
+        metrics_add(groups, sql_text(row, 0));
+}
+
+bool stores_to_dataset(struct store *stores, size_t count, const char *group,
+                       struct dataset *dataset, struct fault *why)
 {
     const bool given_metrics = dataset->metrics.count != 0;
     for (size_t i = 0; i < count; i++) {
         sql_script(&stores[i].sql,
                    "BEGIN"); /* windows that arrive meanwhile may have other metrics */
         if (!dataset->interval_ms)
-            dataset->interval_ms = commonest_interval(&stores[i].sql);
+            dataset->interval_ms = commonest_interval(&stores[i].sql, group);
         if (!given_metrics)
-            add_metrics(&stores[i].sql, dataset);
+            add_metrics(&stores[i].sql, group, dataset);
     }
     metrics_sort(&dataset->metrics);
     bool ok = dataset_check_metrics(dataset, why);
     for (size_t i = 0; i < count; i++) {
         if (ok)
-            add_windows(&stores[i].sql, dataset, dataset_capacity(dataset) / count);
+            add_windows(&stores[i].sql, group, dataset, dataset_capacity(dataset) / count);
         ok &= sql_commit(&stores[i].sql, why);
     }
     return ok;

@@ -5,9 +5,12 @@
 #include "trainer/dataset.h"
 #include "trainer/store/store.h"
 
-/* Takes the newest windows, up to the dataset's cap, at the interval that most nodes use. If
- * the dataset has its metrics and interval already, those are kept. */
-bool stores_to_dataset(struct store *stores, size_t count, struct dataset *dataset,
-                       struct fault *why);
+/* Adds the groups that have sent samples to a set of names. */
+void store_list_groups(struct store *store, struct metrics *groups);
+
+/* Takes the group's newest windows, up to the dataset's cap, at the interval that most nodes use.
+ * If the dataset has its metrics and interval already, those are kept. */
+bool stores_to_dataset(struct store *stores, size_t count, const char *group,
+                       struct dataset *dataset, struct fault *why);
 
 #endif

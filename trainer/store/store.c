@@ -18,8 +18,8 @@ static const char *const migrations[] = {
     "  id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, last_seen_ms INTEGER,"
     "  interval_ms INTEGER, state TEXT, score REAL, model INTEGER, kernel TEXT, problem TEXT,"
     "  stream INTEGER, twin_ms INTEGER," /* the newest report's; when an earlier one last spoke */
-    "  reports INTEGER NOT NULL DEFAULT 0,"
-    "  training_samples INTEGER NOT NULL DEFAULT 0);" /* at its present interval */
+    "  grp TEXT NOT NULL DEFAULT '', reports INTEGER NOT NULL DEFAULT 0,"
+    "  training_samples INTEGER NOT NULL DEFAULT 0);" /* in its present group and interval */
     "CREATE TABLE streams ("
     "  node INTEGER NOT NULL, stream INTEGER NOT NULL, sequence INTEGER NOT NULL,"
     "  dropped INTEGER NOT NULL, PRIMARY KEY (node, stream)) WITHOUT ROWID;"
@@ -32,7 +32,7 @@ static const char *const migrations[] = {
     "CREATE TABLE training ("
     "  id INTEGER PRIMARY KEY, node INTEGER NOT NULL, schema INTEGER NOT NULL,"
     "  interval_ms INTEGER NOT NULL, received_ms INTEGER NOT NULL, start_ms INTEGER NOT NULL,"
-    "  samples INTEGER NOT NULL, frame BLOB NOT NULL);"
+    "  samples INTEGER NOT NULL, grp TEXT NOT NULL, frame BLOB NOT NULL);"
     "CREATE INDEX training_by_node ON training (node, interval_ms, start_ms);"
     "CREATE TABLE alerts ("
     "  id INTEGER PRIMARY KEY AUTOINCREMENT, node INTEGER NOT NULL, stream INTEGER NOT NULL,"
@@ -45,12 +45,13 @@ static const char *const migrations[] = {
     "  version INTEGER PRIMARY KEY, id INTEGER NOT NULL, published_ms INTEGER NOT NULL,"
     "  origin TEXT NOT NULL, samples INTEGER NOT NULL, metrics INTEGER NOT NULL,"
     "  interval_ms INTEGER NOT NULL, withdrawn INTEGER NOT NULL DEFAULT 0,"
-    "  part BLOB, signature BLOB);"
+    "  grp TEXT NOT NULL, part BLOB, signature BLOB);"
     "CREATE TABLE baselines ("
     "  version INTEGER NOT NULL, node TEXT NOT NULL, part BLOB, signature BLOB,"
     "  PRIMARY KEY (version, node));"
     "CREATE VIEW current_model AS"
-    "  SELECT * FROM models WHERE NOT withdrawn ORDER BY version DESC LIMIT 1;",
+    "  SELECT * FROM models WHERE version IN"
+    "  (SELECT max(version) FROM models WHERE NOT withdrawn GROUP BY grp);",
 };
 enum { VERSION = sizeof migrations / sizeof *migrations };
 

@@ -56,7 +56,7 @@ static bool vet_finding(const picket_Finding *finding, size_t metrics, struct fa
 
 bool vet_report(const picket_Report *report, size_t metrics, struct fault *why)
 {
-    if (!node_name_check(report->node, why))
+    if (!node_name_check(report->node, why) || !group_name_check(report->group, why))
         return false;
     if (!report->sequence || report->sequence > INT64_MAX)
         return FAIL(why, REMEDY, "the report's sequence number is missing or too large");

@@ -54,7 +54,7 @@ json_t *view_nodes(struct store *store, struct fault *why)
             "SELECT name AS node,"
             " iif(?1 - last_seen_ms > max(3 * ?2 * interval_ms, 15000), 'silent', state) AS state,"
             " last_seen_ms AS 'last_seen:time', model AS 'model:model', reports, score, kernel,"
-            " interval_ms / 1000.0 AS interval, training_samples,"
+            " interval_ms / 1000.0 AS interval, training_samples, nullif(grp, '') AS 'group',"
             " (SELECT sum(dropped) FROM streams WHERE node = nodes.id) AS dropped_reports,"
             " iif(last_seen_ms - twin_ms <= 3 * ?2 * interval_ms,"
             "  'duplicate name: two agents report under it; give each its own `name`', problem) AS "
@@ -85,10 +85,11 @@ json_t *view_models(struct store *store, struct fault *why)
         &store->sql,
         sql_query(&store->sql,
                   "SELECT version, id AS 'model:model',"
-                  " CASE WHEN withdrawn THEN 'withdrawn' WHEN version = (SELECT version FROM "
+                  " CASE WHEN withdrawn THEN 'withdrawn' WHEN version IN (SELECT version FROM "
                   "current_model)"
                   "  THEN 'current' ELSE 'previous' END AS state,"
                   " published_ms AS 'published:time', origin, samples, metrics,"
+                  " nullif(grp, '') AS 'group',"
                   " interval_ms / 1000.0 AS interval,"
                   " (SELECT count(*) FROM baselines WHERE version = models.version) AS baselines,"
                   " (SELECT count(*) FROM nodes WHERE model = models.id) AS nodes"

@@ -125,8 +125,12 @@ static void read_chips(struct probe *probe)
 
 static void finish(const struct readings *readings, double seconds, float *frame)
 {
-    frame[M_sensor_hottest_celsius] = readings_spread(readings, TEMPERATURE, seconds).most;
-    frame[M_sensor_slowest_fan_rpm] = readings_spread(readings, FAN, seconds).least;
+    const struct spread heat = readings_spread(readings, TEMPERATURE, seconds),
+                        fans = readings_spread(readings, FAN, seconds);
+    frame[M_sensor_hottest_celsius] = heat.most;
+    frame[M_sensor_mean_celsius] = heat.mean;
+    frame[M_sensor_mean_fan_rpm] = fans.mean;
+    frame[M_sensor_slowest_fan_rpm] = fans.least;
     frame[M_sensor_greatest_power_watts] = readings_spread(readings, POWER, seconds).most;
 }
 

@@ -72,5 +72,5 @@ bool gpu_paused(struct probe *probe)
     if (left_ms > 0)
         probe_health(probe, SOURCE_ABSENT, "paused by `picket-agent pause-gpu`, for %lld s more",
                      (long long)(left_ms + 999) / 1000);
-    return left_ms > 0;
+    return probe->expected = left_ms > 0;
 }

@@ -344,6 +344,7 @@ static void read_gpus(struct probe *probe)
             nvidia.asked_ms = probe->now_ms;
         }
         judge_silence(probe);
+        probe->dormant = nvidia.absent && !nvidia.child.pid && !nvidia.asked_ms;
     }
     nvidia_gpus_show(&nvidia.gpus, probe);
     probe_health(probe, nvidia.state, "%s", nvidia.reason);

@@ -1,7 +1,6 @@
 /* How full each file system is, and whether it has turned read-only. Asking a dead network mount
  * blocks, so those are a source of their own, which is off unless the operator wants it. */
 #include <errno.h>
-#include <stdlib.h>
 #include <sys/vfs.h>
 
 #include "agent/rules/marks.h"
@@ -139,8 +138,8 @@ static void forget_unmounted(const struct readings *readings)
 static void read_mounts(struct probe *probe, bool network)
 {
     char *text = mounts_read(probe);
-    struct mount *mounts = text ? malloc(MOST_MOUNTS * sizeof *mounts) : NULL;
-    if (!mounts)
+    struct mount mounts[MOST_MOUNTS];
+    if (!text)
         return;
     const size_t count = choose(text, network, mounts);
     for (size_t i = 0; i < count; i++) {
@@ -152,7 +151,6 @@ static void read_mounts(struct probe *probe, bool network)
             judge_space(device, network);
     }
     forget_unmounted(&probe->readings);
-    free(mounts);
 }
 
 static void read_local(struct probe *probe)

@@ -1,0 +1,142 @@
+#include "agent/settings.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "agent/process.h"
+#include "agent/rules/xid.h"
+#include "agent/sources/sampler.h"
+#include "agent/status.h"
+#include "agent/ticker.h"
+#include "proto/host/log.h"
+#include "proto/names.h"
+
+#define DEFAULT_CONFIG "/etc/picket/agent.conf"
+#define COPY_IT "copy it from the agent.conf that `picket init` made"
+
+static bool read_key(const char *name, const char *hex, uint8_t key[WIRE_KEY_BYTES],
+                     struct fault *why)
+{
+    if (!hex)
+        return FAIL(why, COPY_IT, "there is a trainer, but no %s", name);
+    return text_to_bytes(hex, key, WIRE_KEY_BYTES) ||
+           FAIL(why, COPY_IT, "%s is not a key of %d hexadecimal digits", name, 2 * WIRE_KEY_BYTES);
+}
+
+static bool check_trainer(struct settings *settings, struct fault *why)
+{
+    static const char scheme[] = "https://";
+    struct uplink_settings *uplink = &settings->uplink;
+    if (strncmp(settings->trainer, scheme, sizeof scheme - 1) == 0)
+        settings->trainer += sizeof scheme - 1;
+    if (!text_to_endpoint(settings->trainer, &uplink->trainer) || !uplink->trainer.port)
+        return FAIL(why, "write HOST:PORT", "trainer cannot be \"%.200s\"", settings->trainer);
+    if (!uplink->token)
+        return FAIL(why, COPY_IT, "there is a trainer, but no token");
+    for (const char *c = uplink->token; *c; c++) /* it goes into a header */
+        if (*c <= ' ' || *c > '~' || c - uplink->token >= 256)
+            return FAIL(why, COPY_IT, "the token is too long, or has spaces or odd characters");
+    uplink->takes_models = !settings->model;
+    return read_key("trainer_key", settings->trainer_key, uplink->trainer_key, why) &&
+           (settings->model || read_key("model_key", settings->model_key, uplink->model_key, why));
+}
+
+/* A diskless node gets its name with its address, which may be after the agent has started. */
+static void take_host_name(struct settings *settings)
+{
+    char *name = settings->host_name;
+    for (;; sleep(1)) {
+        gethostname(name, sizeof settings->host_name - 1);
+        name[strcspn(name, ".")] = '\0';
+        if ((*name && !scan_has_item("localhost (none)", name)) ||
+            clock_ns(CLOCK_BOOTTIME) > MINUTE_MS * 1000000)
+            break;
+    }
+    settings->uplink.node = name;
+}
+
+static void suggest(const char **setting, const char *value)
+{
+    *setting = *setting ? *setting : value;
+}
+
+/* A profile only changes defaults. A BMC's links drop with its host's power. */
+static bool apply_profile(struct settings *settings, struct fault *why)
+{
+    const bool bmc = settings->profile && strcmp(settings->profile, "bmc") == 0;
+    if (settings->profile && !bmc && strcmp(settings->profile, "node") != 0)
+        return FAIL(why, "write node or bmc", "profile cannot be \"%.64s\"", settings->profile);
+    if (!settings->uplink.interval_ms)
+        settings->uplink.interval_ms = bmc ? 10 * SECOND_MS : SECOND_MS;
+    suggest(&settings->uplink.group, bmc ? "bmc" : "");
+    if (bmc) {
+        suggest(&settings->probes.host_power, "/run/picket-host-power");
+        suggest(&settings->probes.skip, "jobs,nvidia,amdgpu,intel_gpu,pcie,links");
+    }
+    return true;
+}
+
+static bool complete(struct settings *settings, struct fault *why)
+{
+    if (!apply_profile(settings, why) || !group_name_check(settings->uplink.group, why) ||
+        !process_pin(settings->cpus, why))
+        return false;
+    if (!settings->uplink.node)
+        take_host_name(settings);
+    if (!settings->uplink.state_dir) {
+        settings->default_state = status_default_dir();
+        settings->uplink.state_dir = settings->default_state.text;
+    }
+    settings->probes.state_dir = settings->uplink.state_dir;
+    settings->probes.interval_ms = settings->uplink.interval_ms;
+    return node_name_check(settings->uplink.node, why) && rules_silence(settings->silence, why) &&
+           xid_override(settings->xid, why) && crew_check_skip(settings->probes.skip, why) &&
+           (!settings->trainer || check_trainer(settings, why));
+}
+
+void settings_read(struct call *call, struct settings *settings)
+{
+    struct uplink_settings *uplink = &settings->uplink;
+    struct option options[] = {
+        {"config", OPTION_TEXT, &settings->config, "FILE",
+         "INI file (default " DEFAULT_CONFIG ", if there)", .flag_only = true},
+        {"name", OPTION_TEXT, &uplink->node, "NODE", "this node (default: the short host name)"},
+        {"group", OPTION_TEXT, &uplink->group, "NAME", "of like nodes, which share a model"},
+        {"profile", OPTION_TEXT, &settings->profile, "node|bmc", "a set of defaults"},
+        {"cpus", OPTION_TEXT, &settings->cpus, "LIST", "run only on these, such as 0,2-3"},
+        TICKER_INTERVAL_OPTION(&uplink->interval_ms),
+        {"state", OPTION_TEXT, &uplink->state_dir, "DIR",
+         "for the status, findings and model (default " STATUS_NODE_DIR ")"},
+        {"model", OPTION_TEXT, &settings->model, "MODEL",
+         "score with this file, and take no other"},
+        {"trainer", OPTION_TEXT, &settings->trainer, "HOST:PORT",
+         "report there (default: nowhere)"},
+        {"token", OPTION_TEXT, &uplink->token, "TOKEN",
+         "shown to the trainer; keep it in the file"},
+        {"trainer-key", OPTION_TEXT, &settings->trainer_key, "HEX", "the trainer's public TLS key"},
+        {"model-key", OPTION_TEXT, &settings->model_key, "HEX", "the public key that signs models"},
+        {"record", OPTION_TEXT, &settings->record, "FILE", "also write the samples, as history"},
+        {"scores", OPTION_TEXT, &settings->scores, "FILE",
+         "also write the scores, as a replay does"},
+        {"textfile", OPTION_TEXT, &settings->textfile, "FILE", "keep this file for node_exporter"},
+        {"json-lines", OPTION_TEXT, &settings->json_lines, "FILE",
+         "append findings and summaries; - for stdout"},
+        {"gpus", OPTION_COUNT, &settings->probes.gpus, "N", "how many GPUs the node should have", 0,
+         256},
+        {"silence", OPTION_TEXT, &settings->silence, "LIST", "of RULE, @DEVICE and RULE@DEVICE"},
+        {"xid", OPTION_TEXT, &settings->xid, "LIST", "of CODE:ignore, :job, :warning or :critical"},
+        SAMPLER_OPTIONS(&settings->probes),
+        {"count", OPTION_COUNT, &settings->count, "N", "stop after N samples", 1, INT64_MAX},
+        {0},
+    };
+    cli_parse(call, options, 0, 0);
+    if (!settings->config && access(DEFAULT_CONFIG, F_OK) == 0)
+        settings->config = DEFAULT_CONFIG;
+    struct fault why;
+    if ((settings->config &&
+         !(settings->config_text = options_load(options, settings->config, &why))) ||
+        !complete(settings, &why)) {
+        log_error(&why);
+        exit(EXIT_WRONG_CALL);
+    }
+}

@@ -1,0 +1,12 @@
+/* Tells systemd that the agent is ready, and then that it still ticks. Does nothing elsewhere. */
+#ifndef AGENT_WATCHDOG_H
+#define AGENT_WATCHDOG_H
+
+#include <stdint.h>
+
+void watchdog_start(void);
+
+/* Never blocks. Returns the nanoseconds within which it must be called again. */
+int64_t watchdog_feed(void);
+
+#endif

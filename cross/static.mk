@@ -1,0 +1,81 @@
+# The static agent: for this machine on its own musl, or with TARGET on a sysroot of Debian's.
+
+TARGETS = x86_64 aarch64 armv7 armv5 ppc64le riscv64
+
+#          Debian's name and triple          clang's triple and flags
+x86_64  =  amd64   x86_64-linux-gnu          x86_64-linux-musl
+aarch64 =  arm64   aarch64-linux-gnu         aarch64-linux-musl
+armv7   =  armhf   arm-linux-gnueabihf       armv7a-linux-musleabihf -mfpu=vfpv4-d16 -mthumb
+armv5   =  armel   arm-linux-gnueabi         armv5te-linux-musleabi -mfloat-abi=soft
+ppc64le =  ppc64el powerpc64le-linux-gnu     powerpc64le-linux-musl
+riscv64 =  riscv64 riscv64-linux-gnu         riscv64-linux-musl -mno-relax
+
+MACHINE := $(or $(TARGET),$(patsubst armv7%,armv7,$(HOST)))
+STATIC := $(if $(TARGET),$(TARGET)/objects,musl)
+SYSROOT := $(if $(TARGET),$(B)/$(TARGET)/sysroot)
+TRIPLE := $(word 2,$($(MACHINE)))
+MUSL_TRIPLE := $(subst gnu,musl,$(TRIPLE))
+MUSL := $(SYSROOT)/usr/lib/$(MUSL_TRIPLE)
+FOR_MACHINE := --target=$(wordlist 3,9,$($(MACHINE)))
+
+# Only a kernel's own file may use its instructions.
+aarch64_kernel_dotprod = -march=armv8.2-a+dotprod
+armv7_kernel_neon = -mfpu=neon
+kernel_flags = $($(1)_$(basename $(@F)))
+
+# All is built for size, but for the loops that a tick spends its time in.
+HOT := $(wildcard model_rt/kernel_*.c) $(addprefix model_rt/,kernel.c net.c whiten.c signal.c)
+OPTIMISE = -Oz -flto
+$(call objects,$(STATIC),$(HOT)): OPTIMISE = -O2 $(call kernel_flags,$(MACHINE))
+$(call objects,$(STATIC),agent/sources/scan.c agent/sources/readings.c): OPTIMISE = -Os -flto
+$(call objects,$(STATIC),agent/fortify.c): OPTIMISE = -Oz
+
+STATIC_FLAGS = $(FOR_MACHINE) $(OPTIMISE) -nostdlibinc -isystem $(B)/gen/nanopb \
+	-isystem $(SYSROOT)/usr/include/$(MUSL_TRIPLE) \
+	-idirafter $(SYSROOT)/usr/include/$(TRIPLE) -idirafter $(SYSROOT)/usr/include -fno-pic \
+	-ffunction-sections -fdata-sections -fno-asynchronous-unwind-tables -fno-unwind-tables
+STATIC_LINK = $(CC) $(FOR_MACHINE) -fuse-ld=lld -static -nostdlib -s \
+	-Wl,--gc-sections,--icf=all,-O2,--no-eh-frame-hdr,-z,norelro,-T,cross/discard.ld \
+	$(MUSL)/crt1.o $(MUSL)/crti.o $^ -L$(MUSL) -L$(SYSROOT)/usr/lib/$(TRIPLE) \
+	$(addprefix -L,$(wildcard $(SYSROOT)/usr/lib/gcc/$(TRIPLE)/*)) \
+	-Wl,--start-group $(AGENT_LIBS) -lc -lgcc -lgcc_eh -Wl,--end-group $(MUSL)/crtn.o -o $@
+
+NANOPB := $(addprefix $(B)/gen/nanopb/pb_,common.c encode.c decode.c)
+LIBRARIES := $(B)/gen/lz4/lib/lz4.c $(NANOPB)
+STATIC_SHARED := $(call objects,$(STATIC),$(SHARED) $(LIBRARIES))
+STATIC_AGENT := $(call objects,$(STATIC),$(AGENT)) $(STATIC_SHARED)
+
+$(B)/$(STATIC)/%.o: %.c Makefile cross/static.mk | $(GENERATED) $(LIBRARIES) $(SYSROOT:%=%/done)
+	$(call say,CC) $(COMPILE) $(STATIC_FLAGS)
+
+# Debian's archives of these can only be linked whole, which is 60 kB more than their sources give.
+# If a source cannot be had, its files stay empty, and the archive is linked after all.
+$(B)/gen/lz4/lib/lz4.c:
+	$(call say,GET) scripts/unpack-package --source $(B)/gen/lz4 lz4 || : >$@
+
+$(NANOPB) &:
+	$(call say,GET) scripts/unpack-package --source $(@D) nanopb || touch $(NANOPB)
+
+$(call objects,$(STATIC),$(LIBRARIES)): WARNINGS =
+
+.PHONY: cross $(TARGETS)
+
+cross:
+	+@$(call prepare,build,$(TARGETS))
+
+$(TARGETS): $(GENERATED) $(LIBRARIES)
+	+@$(MAKE) -s TARGET=$@ $(addprefix $(B)/$@/,picket-agent $(ALSO))
+
+ifdef TARGET
+# Debian has had riscv64 since 13, which has GCC 14.
+LATER := $(if $(filter riscv64,$(TARGET)),$(shell grep -qs '^1[12]' /etc/debian_version && echo 14))
+
+$(SYSROOT)/done:
+	$(call say,GET) scripts/unpack-package --arch $(firstword $($(TARGET))) \
+		$(if $(LATER),--suite trixie) $(@D) musl-dev linux-libc-dev liblz4-dev libnanopb-dev \
+		libbearssl-dev libgcc-$(or $(LATER),$(notdir $(shell dirname $$($(CC) -print-libgcc-file-name))))-dev \
+		&& touch $@
+
+$(B)/$(TARGET)/picket-agent: $(STATIC_AGENT)
+	$(call say,LINK) $(STATIC_LINK)
+endif

@@ -1,0 +1,60 @@
+# Each benchmark prints its part of docs/performance.md. BENCH_SECONDS shortens them.
+
+BENCHMARKS = bench-cost bench-memory bench-tick bench-onnx bench-jitter bench-scale
+PEERS = sysstat collectd-core netdata-core prometheus-node-exporter
+BENCH = PICKET_BUILD=$(B) $(PYTHON) -B tests/bench
+TOY = $(call objects,musl,tests/support/toy_model.c) $(STATIC_SHARED)
+
+.PHONY: bench detection $(BENCHMARKS)
+
+bench:
+	+@for each in $(BENCHMARKS); do $(MAKE) -s $$each || exit; done
+
+bench-cost:
+	+@$(call prepare,build bench,programs $(B)/musl/bench-floor $(PEERS:%=$(B)/debian/%/done))
+	@$(BENCH)/cost.py
+
+bench-memory:
+	+@$(call prepare,build bench,programs $(B)/musl/hurried-agent)
+	@$(BENCH)/memory.py
+
+bench-tick:
+	+@$(call prepare,build,$(B)/musl/bench-tick)
+	@$(B)/musl/bench-tick
+
+# ONNX Runtime is not in Debian 12.
+ONNX_RUNTIME = $(B)/onnxruntime
+bench-onnx:
+	+@if [ -e $(ONNX_RUNTIME) ] || command -v micromamba >/dev/null; then \
+		$(call prepare,build bench,$(B)/host/bench-onnx $(B)/musl/bench-network) && \
+		$(BENCH)/versus_onnx.py; \
+	else echo "bench-onnx is skipped: it needs micromamba, or ONNX_RUNTIME=PREFIX"; fi
+
+bench-jitter:
+	+@$(call prepare,build bench,programs $(B)/host/bench-jitter)
+	@$(BENCH)/jitter.py
+
+bench-scale:
+	+@$(call prepare,build,programs $(B)/fakes/libnvidia-ml.so.1)
+	@$(BENCH)/scale.py
+
+detection:
+	+@$(call prepare,build detection,programs)
+	@$(BENCH)/detection.py $(or $(PICKET_SHARED),../shared) $(B)/detection
+
+$(B)/musl/bench-%: $(B)/musl/tests/bench/%.o $(TOY)
+	$(call say,LINK) $(STATIC_LINK)
+
+$(B)/musl/hurried-agent: $(filter-out %/ticker.o,$(STATIC_AGENT)) $(B)/musl/tests/bench/no_wait.o
+	$(call say,LINK) $(STATIC_LINK)
+
+$(ONNX_RUNTIME):
+	$(call say,GET) micromamba create -q -y -p $(abspath $@) -c conda-forge 'onnxruntime-cpp=*=*cpu*'
+
+$(B)/host/bench-onnx: tests/bench/onnx.c tests/bench/pace.h | $(ONNX_RUNTIME)
+	$(call say,CC) $(CC) $(LANGUAGE) $(WARNINGS) -O2 $< -o $@ -lonnxruntime -L$(ONNX_RUNTIME)/lib \
+		-isystem $(ONNX_RUNTIME)/include/onnxruntime/core/session -isystem $(ONNX_RUNTIME)/include \
+		-Wl,-rpath,$(abspath $(ONNX_RUNTIME))/lib,--allow-shlib-undefined
+
+$(B)/host/bench-jitter: tests/bench/jitter.c
+	$(call say,CC) OMPI_CC=$(CC) mpicc.openmpi $(LANGUAGE) $(WARNINGS) -O2 $< -o $@

@@ -1,0 +1,50 @@
+# make test            unit tests under ASan and UBSan, and the end-to-end tests
+# make test-sanitized  the end-to-end tests again, on sanitized programs
+# make test-slow       the demo, public data, packages, other architectures, and guests under QEMU
+
+.PHONY: test test-sanitized test-slow test-programs
+
+PYTEST = PICKET_BUILD=$(B) $(PYTHON) -m pytest
+GUEST_PACKAGES = linux-image-amd64 munge slurmd slurmctld slurm-client
+
+test:
+	+@$(call prepare,build test,test-programs)
+	@$(PYTEST) $(PYTEST_FLAGS) tests
+
+test-sanitized:
+	+@$(call prepare,build test,test-programs $(B)/asan/picket)
+	@PICKET_SANITIZED=1 $(PYTEST) $(PYTEST_FLAGS) tests/e2e
+
+test-slow:
+	+@$(call prepare,build test slow,test-programs $(GUEST_PACKAGES:%=$(B)/debian/%/done) \
+		$(TARGETS) ALSO=kernel-sums)
+	@$(PYTEST) -m slow $(PYTEST_FLAGS) tests
+
+# A unit test is one file in tests/unit, linked against whatever it uses.
+UNIT_TESTS := $(patsubst %.c,$(B)/asan/%,$(wildcard tests/unit/test_*.c))
+
+test-programs: programs $(UNIT_TESTS) $(B)/host/demo-load $(B)/asan/picket-agent \
+		$(B)/asan/picket-nvml $(B)/fakes/libnvidia-ml.so.1 $(B)/debian/prometheus/done
+	@:
+
+$(B)/asan/picket-agent: $(call objects,asan,$(AGENT) $(SHARED))
+	$(call say,LINK) $(CC) $(SANITIZE) $^ $(AGENT_LIBS) -lpthread -o $@
+
+$(B)/asan/picket-nvml: $(call objects,asan,$(HELPER))
+	$(call say,LINK) $(CC) $(SANITIZE) $^ -ldl -o $@
+
+$(B)/asan/picket: $(call objects,asan,$(TRAINER) $(SHARED))
+	$(call say,LINK) $(CC) $(SANITIZE) $^ $(TRAINER_LIBS) -o $@
+
+$(B)/fakes/libnvidia-ml.so.1: tests/fakes/nvml.c $(NVML_H)
+	$(call say,CC) $(CC) $(LANGUAGE) $(WARNINGS) -O1 -shared -fPIC $< -o $@
+
+$(B)/asan/all.a: $(call objects,asan,$(filter-out %/main.c,$(AGENT) $(TRAINER)) $(SHARED) \
+		$(wildcard tests/support/*.c))
+	$(call say,AR) rm -f $@ && ar qcs $@ $^
+
+$(UNIT_TESTS): %: %.o $(B)/asan/all.a
+	$(call say,LINK) $(CC) $(SANITIZE) $^ -lcmocka -lbearssl $(TRAINER_LIBS) -o $@
+
+$(B)/%/kernel-sums: $(call objects,$(STATIC),tests/cross/kernel_sums.c) $(STATIC_SHARED)
+	$(call say,LINK) $(STATIC_LINK)
