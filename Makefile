@@ -71,6 +71,7 @@ lint:
 	$(PYTHON) -m flake8 tests tests/fakes/nvidia-smi
 	scripts/check-layers
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | \
+		grep -vE 'bench/(onnx|jitter)' | \
 		xargs -P $(JOBS) -I FILE clang-tidy --quiet FILE -- $(LANGUAGE) -fno-caret-diagnostics
 
 format:

@@ -89,10 +89,10 @@ bool playback_open(struct playback *playback, const char *path, const struct mrt
 static bool read_number(const char *cell, double *number)
 {
     char *end;
-    *number = strtod(cell, &end);
+    *number = text_to_decimal(cell, &end);
     if (end == cell)
         *number = NAN;
-    return !*end || strcasecmp(cell, "null") == 0;
+    return !*end || !strcasecmp(cell, "null") || !strcasecmp(cell, "nan");
 }
 
 bool playback_next(struct playback *playback, struct fault *why)

@@ -6,7 +6,7 @@ TARGETS = x86_64 aarch64 armv7 armv5 ppc64le riscv64
 x86_64  =  amd64   x86_64-linux-gnu          x86_64-linux-musl
 aarch64 =  arm64   aarch64-linux-gnu         aarch64-linux-musl
 armv7   =  armhf   arm-linux-gnueabihf       armv7a-linux-musleabihf -mfpu=vfpv4-d16 -mthumb
-armv5   =  armel   arm-linux-gnueabi         armv5te-linux-musleabi -mfloat-abi=soft
+armv5   =  armel   arm-linux-gnueabi         armv5te-linux-musleabi -mfloat-abi=soft -Wno-atomic-alignment
 ppc64le =  ppc64el powerpc64le-linux-gnu     powerpc64le-linux-musl
 riscv64 =  riscv64 riscv64-linux-gnu         riscv64-linux-musl -mno-relax
 
@@ -25,20 +25,23 @@ kernel_flags = $($(1)_$(basename $(@F)))
 
 # All is built for size, but for the loops that a tick spends its time in.
 HOT := $(wildcard model_rt/kernel_*.c) $(addprefix model_rt/,kernel.c net.c whiten.c signal.c)
-OPTIMISE = -Oz -flto
-$(call objects,$(STATIC),$(HOT)): OPTIMISE = -O2 $(call kernel_flags,$(MACHINE))
-$(call objects,$(STATIC),agent/sources/scan.c agent/sources/readings.c): OPTIMISE = -Os -flto
+# lld 14 loses RISC-V's floating-point ABI in link-time optimisation.
+LTO := $(if $(filter riscv64,$(MACHINE)),,-flto)
+OPTIMISE = -Oz $(LTO)
+$(call objects,$(STATIC),$(HOT)): OPTIMISE = -O2 -fno-unroll-loops $(call kernel_flags,$(MACHINE))
+$(call objects,$(STATIC),agent/sources/scan.c agent/sources/readings.c): OPTIMISE = -Os $(LTO)
 $(call objects,$(STATIC),agent/fortify.c): OPTIMISE = -Oz
 
 STATIC_FLAGS = $(FOR_MACHINE) $(OPTIMISE) -nostdlibinc -isystem $(B)/gen/nanopb \
 	-isystem $(SYSROOT)/usr/include/$(MUSL_TRIPLE) \
 	-idirafter $(SYSROOT)/usr/include/$(TRIPLE) -idirafter $(SYSROOT)/usr/include -fno-pic \
+	-fstack-protector \
 	-ffunction-sections -fdata-sections -fno-asynchronous-unwind-tables -fno-unwind-tables
 STATIC_LINK = $(CC) $(FOR_MACHINE) -fuse-ld=lld -static -nostdlib -s \
 	-Wl,--gc-sections,--icf=all,-O2,--no-eh-frame-hdr,-z,norelro,-T,cross/discard.ld \
 	$(MUSL)/crt1.o $(MUSL)/crti.o $^ -L$(MUSL) -L$(SYSROOT)/usr/lib/$(TRIPLE) \
 	$(addprefix -L,$(wildcard $(SYSROOT)/usr/lib/gcc/$(TRIPLE)/*)) \
-	-Wl,--start-group $(AGENT_LIBS) -lc -lgcc -lgcc_eh -Wl,--end-group $(MUSL)/crtn.o -o $@
+	-Wl,--start-group $(AGENT_LIBS) -lc -latomic -lgcc -lgcc_eh -Wl,--end-group $(MUSL)/crtn.o -o $@
 
 NANOPB := $(addprefix $(B)/gen/nanopb/pb_,common.c encode.c decode.c)
 LIBRARIES := $(B)/gen/lz4/lib/lz4.c $(NANOPB)
@@ -57,6 +60,7 @@ $(NANOPB) &:
 	$(call say,GET) scripts/unpack-package --source $(@D) nanopb || touch $(NANOPB)
 
 $(call objects,$(STATIC),$(LIBRARIES)): WARNINGS =
+$(call objects,$(STATIC),$(LIBRARIES)): OPTIMISE += -DLZ4_FORCE_INLINE=static -DLZ4_FAST_DEC_LOOP=0
 
 .PHONY: cross $(TARGETS)
 

@@ -16,14 +16,14 @@ test-sanitized:
 	@PICKET_SANITIZED=1 $(PYTEST) $(PYTEST_FLAGS) tests/e2e
 
 test-slow:
-	+@$(call prepare,build test slow,test-programs $(GUEST_PACKAGES:%=$(B)/debian/%/done) \
-		$(TARGETS) ALSO=kernel-sums)
+	+@$(call prepare,build test slow,test-programs $(GUEST_PACKAGES:%=$(B)/debian/%/done))
+	+@$(MAKE) dist ALSO=kernel-sums
 	@$(PYTEST) -m slow $(PYTEST_FLAGS) tests
 
 # A unit test is one file in tests/unit, linked against whatever it uses.
 UNIT_TESTS := $(patsubst %.c,$(B)/asan/%,$(wildcard tests/unit/test_*.c))
 
-test-programs: programs $(UNIT_TESTS) $(B)/host/demo-load $(B)/asan/picket-agent \
+test-programs: manuals $(UNIT_TESTS) $(B)/host/demo-load $(B)/asan/picket-agent \
 		$(B)/asan/picket-nvml $(B)/fakes/libnvidia-ml.so.1 $(B)/debian/prometheus/done
 	@:
 

@@ -1,10 +1,10 @@
 #include "agent/sources/mounts.h"
 
-/* Under --root, "self" is the sidecar, and the host's mounts are those of its first process. */
+/* A sidecar and a hardened unit have mounts of their own. The host's are its first process's. */
 char *mounts_read(struct probe *probe)
 {
     probe_enter(probe, "proc");
-    char *text = strcmp(probe->settings->root, "/") != 0 ? probe_text(probe, "1/mountinfo") : NULL;
+    char *text = probe_text(probe, "1/mountinfo");
     if (!text && !(text = probe_text(probe, "self/mountinfo")))
         probe_trouble(probe, "self/mountinfo");
     return text;

@@ -17,7 +17,7 @@ static bool verify(const char *what, struct slice part, struct slice signature,
     br_sha256_out(&hasher, hash);
     memcpy(point, key, sizeof point);
     const br_ec_public_key public_key = {BR_EC_secp256r1, point, sizeof point};
-    if (br_ecdsa_i31_vrfy_asn1(&br_ec_p256_m31, hash, sizeof hash, &public_key, signature.bytes,
+    if (br_ecdsa_i31_vrfy_asn1(&br_ec_prime_i31, hash, sizeof hash, &public_key, signature.bytes,
                                signature.size))
         return true;
     /* Only to name the cause: the part's own header tells damage from a wrong key. */

@@ -90,7 +90,7 @@ static void start_engine(struct tls *tls)
     br_ssl_engine_set_chacha20(engine, br_chacha20_ct_run);
     br_ssl_engine_set_poly1305(engine, br_poly1305_ctmul_run);
     br_ssl_engine_set_chapol(engine, &br_sslrec_in_chapol_vtable, &br_sslrec_out_chapol_vtable);
-    br_ssl_engine_set_ec(engine, &br_ec_p256_m31);
+    br_ssl_engine_set_ec(engine, &br_ec_prime_i31);
     br_ssl_engine_set_ecdsa(engine, br_ecdsa_i31_vrfy_asn1);
 
     const br_ec_public_key key = {BR_EC_secp256r1, tls->key, sizeof tls->key};

@@ -100,7 +100,7 @@ static bool set_number(const struct option *option, const char *value, struct fa
         fits = count >= option->least && count <= option->most;
         *(int64_t *)option->target = count;
     } else {
-        const double number = strtod(value, &end);
+        const double number = text_to_decimal(value, &end);
         fits = number >= (double)option->least && number <= (double)option->most &&
                (!option->above_least || number > (double)option->least);
         *(double *)option->target = number;

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from guest import Guest
+from guest import NETWORK, Guest, link_to
 from programs import BUILD, REPO
 
 pytestmark = pytest.mark.slow
@@ -25,3 +25,17 @@ def test_18_a_real_slurm_job_is_named_and_only_a_confirmed_fault_drains(tmp_path
     assert "xid" not in {found["kind"] for found in status["findings"]}
     assert said["DRAINED"].startswith("drained picket: CRITICAL") and "/scratch" in said["DRAINED"]
     assert said["KEPT"] == "drained maintenance"
+
+
+def test_a_diskless_node_gets_its_model_and_reports_a_fault(tmp_path, trainer):
+    trainer.serve("--first-model-samples", 500)
+    guest = Guest(tmp_path, "diskless.sh")
+    guest.add_modules("late", NETWORK)
+    guest.add("etc/picket/agent.conf", trainer.config)
+    said = guest.run(*link_to(trainer), megabytes=1024)
+    [model] = trainer.list("models")
+    assert json.loads(said["HEALTHY"])["model"] == model["model"]
+    assert said["CHECK"].startswith("WARNING: n1 is suspect")
+    alert = trainer.list("alerts")[-1]
+    assert (alert["node"], alert["model"]) == ("n1", model["model"])
+    assert "memory_shared_bytes" in alert["message"]

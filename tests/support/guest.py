@@ -9,10 +9,17 @@ from programs import BUILD, REPO, STATIC_AGENT
 
 KERNEL = BUILD / "debian/linux-image-amd64"
 VIRTIO = "virtio_ring virtio virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci"
+NETWORK = "failover net_failover virtio_net"
+
+
+def link_to(trainer):
+    """A network with nothing on it but the test's own trainer, at 10.0.2.100:7447."""
+    return "-nic", ("user,model=virtio-net-pci,restrict=on,guestfwd=tcp:10.0.2.100:7447-cmd:"
+                    f"busybox nc {trainer.keys['trainer'].replace(':', ' ')}")
 
 
 class Guest:
-    def __init__(self, folder, script, modules):
+    def __init__(self, folder, script, modules=""):
         """`script`, in tests/guests, runs once /proc and its like are mounted."""
         if not KERNEL.exists():
             pytest.skip("there is no kernel for a guest; `make test-slow` fetches one")
@@ -21,8 +28,11 @@ class Guest:
         self.add("test", REPO / "tests/guests" / script)
         self.add("tools/busybox", "/bin/busybox")
         self.add("opt/bin/picket-agent", STATIC_AGENT)
-        for order, name in enumerate(f"{VIRTIO} {modules}".split()):
-            self.add(f"modules/{order:02}.ko", next(KERNEL.glob(f"**/modules/**/{name}.ko")))
+        self.add_modules("modules", f"{VIRTIO} {modules}")
+
+    def add_modules(self, folder, names):
+        for order, name in enumerate(names.split()):
+            self.add(f"{folder}/{order:02}.ko", next(KERNEL.glob(f"**/modules/**/{name}.ko")))
 
     def add(self, path, origin):
         (self.root / path).parent.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,44 @@
+# kubectl create secret generic picket-agent --from-file=agent.conf
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: picket-agent
+spec:
+  selector:
+    matchLabels: {app: picket-agent}
+  template:
+    metadata:
+      labels: {app: picket-agent}
+    spec:
+      hostNetwork: true # for the node's interfaces
+      hostPID: true # for its mount table
+      dnsPolicy: ClusterFirstWithHostNet
+      automountServiceAccountToken: false
+      tolerations:
+        - operator: Exists
+      containers:
+        - name: agent
+          # On GPU nodes: picket-agent:gpu, with `runtimeClassName: nvidia`.
+          image: picket-agent
+          imagePullPolicy: IfNotPresent
+          args: [run, --root=/host, --state=/run/picket, "--name=$(NODE)"]
+          env:
+            - name: NODE
+              valueFrom:
+                fieldRef: {fieldPath: spec.nodeName}
+          securityContext:
+            privileged: true # only for /dev/kmsg; without it the other sources still work
+            readOnlyRootFilesystem: true
+          resources:
+            requests: {cpu: 5m, memory: 32Mi}
+          volumeMounts:
+            - {name: host, mountPath: /host, readOnly: true, mountPropagation: HostToContainer}
+            - {name: state, mountPath: /run/picket}
+            - {name: config, mountPath: /etc/picket, readOnly: true}
+      volumes:
+        - name: host
+          hostPath: {path: /}
+        - name: state # on the host, so that a fault outlasts the pod
+          hostPath: {path: /run/picket, type: DirectoryOrCreate}
+        - name: config
+          secret: {secretName: picket-agent, defaultMode: 0400}
