@@ -31,7 +31,8 @@ def slowdown(agent, load):
     losses = [100 * (1 - steps[on] / steps[off]) for on, off in (
         sorted(pair, key=running.get, reverse=True) for pair in zip(seconds[::2], seconds[1::2]))]
     medians = sorted(statistics.median(draw.choices(losses, k=pairs)) for _ in range(1000))
-    return [f"{statistics.median(losses):.2f}%", f"{medians[25]:.2f}% to {medians[974]:.2f}%", pairs]
+    return [f"{statistics.median(losses):.2f}%", f"{medians[25]:.2f}% to {medians[974]:.2f}%",
+            pairs]
 
 
 with private_network() as folder:

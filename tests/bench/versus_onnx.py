@@ -17,7 +17,8 @@ class Graph:
     def name(self, value):
         if isinstance(value, str):
             return value
-        self.constants.append(numpy_helper.from_array(numpy.array(value), f"c{len(self.constants)}"))
+        self.constants.append(numpy_helper.from_array(numpy.array(value),
+                                                      f"c{len(self.constants)}"))
         return self.constants[-1].name
 
     def op(self, kind, *inputs, results=1, **attributes):
@@ -47,7 +48,8 @@ def network(quantized, channels, layers, width, heads, experts, hidden, window):
     g, size = Graph(quantized), width // heads
     x, inputs, outputs = g.linear("sample", channels, width), [("sample", [1, channels])], []
     for layer in range(layers):
-        qkv = g.op("Reshape", g.linear(g.normalise(x, width), width, 3 * width), [3 * heads, 1, size])
+        qkv = g.op("Reshape", g.linear(g.normalise(x, width), width, 3 * width),
+                   [3 * heads, 1, size])
         query, *fresh = g.op("Split", qkv, results=3)
         for kind, token in zip("kv", fresh):
             inputs.append((f"{kind}{layer}", [heads, window, size]))
