@@ -111,4 +111,4 @@ $(B)/host/demo-load: $(B)/host/scripts/demo/load.o
 $(B)/debian/%/done:
 	$(call say,GET) scripts/unpack-package $(@D) $* && touch $@
 
--include $(shell find $(B)/$(STATIC) $(B)/host $(B)/asan -name '*.o.d' 2>/dev/null)
+-include $(shell find $(B)/$(STATIC) $(B)/host $(B)/asan $(B)/fuzz -name '*.o.d' 2>/dev/null)

@@ -30,7 +30,7 @@ LTO := $(if $(filter riscv64,$(MACHINE)),,-flto)
 OPTIMISE = -Oz $(LTO)
 $(call objects,$(STATIC),$(HOT)): OPTIMISE = -O2 -fno-unroll-loops $(call kernel_flags,$(MACHINE))
 $(call objects,$(STATIC),agent/sources/scan.c agent/sources/readings.c): OPTIMISE = -Os $(LTO)
-$(call objects,$(STATIC),agent/fortify.c): OPTIMISE = -Oz
+$(call objects,$(STATIC),agent/fortify.c agent/atomics_armv5.c): OPTIMISE = -Oz
 
 STATIC_FLAGS = $(FOR_MACHINE) $(OPTIMISE) -nostdlibinc -isystem $(B)/gen/nanopb \
 	-isystem $(SYSROOT)/usr/include/$(MUSL_TRIPLE) \
@@ -41,7 +41,7 @@ STATIC_LINK = $(CC) $(FOR_MACHINE) -fuse-ld=lld -static -nostdlib -s \
 	-Wl,--gc-sections,--icf=all,-O2,--no-eh-frame-hdr,-z,norelro,-T,cross/discard.ld \
 	$(MUSL)/crt1.o $(MUSL)/crti.o $^ -L$(MUSL) -L$(SYSROOT)/usr/lib/$(TRIPLE) \
 	$(addprefix -L,$(wildcard $(SYSROOT)/usr/lib/gcc/$(TRIPLE)/*)) \
-	-Wl,--start-group $(AGENT_LIBS) -lc -latomic -lgcc -lgcc_eh -Wl,--end-group $(MUSL)/crtn.o -o $@
+	-Wl,--start-group $(AGENT_LIBS) -lc -lgcc -lgcc_eh -Wl,--end-group $(MUSL)/crtn.o -o $@
 
 NANOPB := $(addprefix $(B)/gen/nanopb/pb_,common.c encode.c decode.c)
 LIBRARIES := $(B)/gen/lz4/lib/lz4.c $(NANOPB)

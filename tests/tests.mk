@@ -1,10 +1,12 @@
 # make test            unit tests under ASan and UBSan, and the end-to-end tests
 # make test-sanitized  the end-to-end tests again, on sanitized programs
 # make test-slow       the demo, public data, packages, other architectures, and guests under QEMU
+# make fuzz            each fuzzer, briefly or for FUZZ_SECONDS
 
 .PHONY: test test-sanitized test-slow test-programs
 
 PYTEST = PICKET_BUILD=$(B) $(PYTHON) -m pytest
+UNDER_TEST := $(filter-out %/main.c,$(AGENT) $(TRAINER)) $(SHARED) $(wildcard tests/support/*.c)
 GUEST_PACKAGES = linux-image-amd64 munge slurmd slurmctld slurm-client
 
 test:
@@ -39,8 +41,7 @@ $(B)/asan/picket: $(call objects,asan,$(TRAINER) $(SHARED))
 $(B)/fakes/libnvidia-ml.so.1: tests/fakes/nvml.c $(NVML_H)
 	$(call say,CC) $(CC) $(LANGUAGE) $(WARNINGS) -O1 -shared -fPIC $< -o $@
 
-$(B)/asan/all.a: $(call objects,asan,$(filter-out %/main.c,$(AGENT) $(TRAINER)) $(SHARED) \
-		$(wildcard tests/support/*.c))
+$(B)/asan/all.a: $(call objects,asan,$(UNDER_TEST))
 	$(call say,AR) rm -f $@ && ar qcs $@ $^
 
 $(UNIT_TESTS): %: %.o $(B)/asan/all.a
@@ -48,3 +49,21 @@ $(UNIT_TESTS): %: %.o $(B)/asan/all.a
 
 $(B)/%/kernel-sums: $(call objects,$(STATIC),tests/cross/kernel_sums.c) $(STATIC_SHARED)
 	$(call say,LINK) $(STATIC_LINK)
+
+FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
+.PHONY: fuzz $(FUZZERS:%=fuzz-%)
+
+fuzz:
+	+@$(call prepare,build test,$(FUZZERS:%=fuzz-%))
+
+$(FUZZERS:%=fuzz-%): fuzz-%: $(B)/fuzz/%
+	@tests/fuzz/run $(B) $* $(FUZZ_SECONDS)
+
+$(B)/fuzz/%.o: %.c Makefile | $(GENERATED)
+	$(call say,CC) $(COMPILE) -O1 -g $(SANITIZE) -fsanitize=fuzzer-no-link
+
+$(B)/fuzz/all.a: $(call objects,fuzz,$(UNDER_TEST))
+	$(call say,AR) rm -f $@ && ar qcs $@ $^
+
+$(FUZZERS:%=$(B)/fuzz/%): $(B)/fuzz/%: $(B)/fuzz/tests/fuzz/%.o $(B)/fuzz/all.a
+	$(call say,LINK) $(CC) $(SANITIZE) -fsanitize=fuzzer $^ -lbearssl $(TRAINER_LIBS) -o $@

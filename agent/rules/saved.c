@@ -127,8 +127,7 @@ static bool read_finding(const char **cells, bool rebooted)
     return true;
 }
 
-/* Takes what it can. Returns whether the file was whole. */
-static bool read_lines(char *text, bool rebooted)
+bool saved_take(char *text, bool rebooted)
 {
     bool ok = true, ended = false;
     for (char *line; (line = scan_line(&text));) {
@@ -176,7 +175,7 @@ bool saved_load(const char *dir, const char *boot, struct fault *why)
     const bool known = version <= SAVED_VERSION;
     if (headed && !boot)
         text_copy_plainly(saved.boot, sizeof saved.boot, cells[2]);
-    if (known && !(headed && read_lines(text, strcmp(saved.boot, cells[2]) != 0)))
+    if (known && !(headed && saved_take(text, strcmp(saved.boot, cells[2]) != 0)))
         set_aside();
     free(file.bytes);
     return known || FAIL(why, "upgrade the agent, or remove the file to forget its findings",

@@ -10,6 +10,9 @@ enum { SAVED_VERSION = 1 };
  * damaged file is set aside. Fails if it is unreadable, or of a later version. */
 bool saved_load(const char *dir, const char *boot, struct fault *why);
 
+/* The lines after the heading. Takes what it can, and returns whether they were whole. */
+bool saved_take(char *text, bool rebooted);
+
 /* Notes that something has changed, and writes a newline to the descriptor given to saved_notify.
  */
 void saved_touch(void);

@@ -105,5 +105,6 @@ def test_the_agent_needs_no_other_file_as_in_an_image_from_scratch(tmp_path, nod
     shutil.copytree(node.root, image / "host")
     shutil.copy(STATIC_AGENT, image)
     done = run("unshare", "--map-root-user", "--root", image, "/picket-agent", "run", "--root",
-               "/host", "--state", "/run/picket", "--interval", "10ms", "--count", 130, "--name", "n1")
+               "/host", "--state", "/run/picket", "--interval", "10ms", "--count", 130,
+               "--name", "n1")
     assert "warmed up" in done.stderr

@@ -1,0 +1,33 @@
+/* /dev/kmsg, through the rules and into findings. */
+#include "tests/fuzz/fuzz.h"
+
+#include <fcntl.h>
+
+#include "agent/rules/findings.h"
+#include "agent/sources/probe.h"
+#include "proto/host/files.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static struct probe_settings settings = {.root = "", .interval_ms = 1000};
+    static struct probe probe = {&settings, {&source_kernel_log}};
+    static int log;
+    struct fault why;
+    if (!log) {
+        file_make_dirs(path_join(fuzz_folder(), "dev").text, 0700, &why);
+        settings.root_fd = open(fuzz_folder(), O_PATH);
+        log = openat(settings.root_fd, "dev/kmsg", O_WRONLY | O_CREAT, 0600);
+        findings_start(settings.interval_ms);
+    }
+    for (size_t pass = 0; pass < 2; pass++) { /* a log that shrinks is read from its start */
+        fuzz_fill(log, data, pass * size);
+        probe_run(&probe, probe.now_ms + 1000);
+    }
+    findings_clear(0);
+    for (struct finding finding; findings_take_news(&finding);) {
+        char line[4096];
+        struct text out = TEXT_IN(line);
+        finding_add_json(&out, &finding, &(picket_Finding){0});
+    }
+    return 0;
+}

@@ -1,0 +1,61 @@
+/* Model files. The input is a list of edits to a sound one, whose checksums are then mended, since
+ * no random bytes would get past those. What is accepted must also score. */
+#include "tests/fuzz/fuzz.h"
+
+#include "model_rt/file.h"
+#include "model_rt/part.h"
+#include "tests/support/toy_model.h"
+
+enum { METRICS = 5, EDIT_BYTES = 3 };
+
+static size_t write_sound(uint8_t *out)
+{
+    struct mrt_model *model = toy_model(METRICS);
+    struct mrt_detector *detector = toy_detector(model, NULL, mrt_kernel_pick(0));
+    toy_feed(detector, &(struct random){0}, 200);
+    const struct mrt_baseline baseline = mrt_usual_view(&detector->usual, "n1");
+    const size_t size = mrt_file_write(model, &baseline, 1, out);
+    free(detector);
+    return size;
+}
+
+static void score(const struct mrt_file *file)
+{
+    struct mrt_baseline baseline;
+    struct mrt_cause causes[MRT_MAX_CAUSES];
+    static float values[MRT_MAX_METRICS];
+    const bool known = mrt_file_find(file, "n1", &baseline).size != 0;
+    struct mrt_detector *detector =
+        toy_detector(&file->model, known ? &baseline : NULL, mrt_kernel_pick(mrt_cpu_features()));
+    for (int64_t i = 0; i < 24; i++) {
+        values[i % METRICS] = (float)i;
+        mrt_detector_step(detector, 1000 * i, i > 1, values);
+    }
+    mrt_detector_explain(detector, causes);
+    free(detector);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static _Alignas(8) uint8_t sound[256 << 10];
+    static size_t total;
+    struct mrt_file file;
+    struct fault why;
+    total = total ? total : write_sound(sound);
+    const size_t head = MRT_PART_HEADER_BYTES, shared = mrt_part_size(sound + head);
+    uint8_t *bytes = memcpy(malloc(total), sound, total);
+    /* The structure is at the two ends, and only weights lie between. */
+    for (const uint8_t *edit = data; edit + EDIT_BYTES <= data + size; edit += EDIT_BYTES) {
+        const size_t at = (edit[0] & 7U) << 8 | edit[1];
+        bytes[edit[0] & 8 ? total - 1 - at : at] = edit[2];
+    }
+    mrt_file_read(&file, bytes, total, &why);
+    mrt_part_seal(&(struct mrt_cursor){.out = bytes + head, .at = shared}, MRT_PART_SHARED);
+    mrt_part_seal(&(struct mrt_cursor){.out = bytes + head + shared, .at = total - head - shared},
+                  MRT_PART_BASELINE);
+    mrt_part_seal(&(struct mrt_cursor){.out = bytes, .at = total}, MRT_PART_FILE);
+    if (mrt_file_read(&file, bytes, total, &why))
+        score(&file);
+    free(bytes);
+    return 0;
+}
