@@ -1,34 +1,52 @@
 /* ARMv5 has no atomic instructions, so clang calls these. GCC's libatomic picks its own at load
  * time, which a static musl program cannot do; libgcc's __sync functions ask the kernel instead. */
 #if defined(__arm__) && __ARM_ARCH < 6
+#include <stddef.h>
 #include <stdint.h>
 
-#define NAMED(declaration, name) declaration __asm__(name)
+#define NAMED(declaration, name)                                                                   \
+    declaration __asm__(name);                                                                     \
+    declaration
 
-#define ATOMICS(type, bytes)                                                                       \
-    NAMED(type add_##bytes(volatile void *, type), "__sync_fetch_and_add_" #bytes);                \
-    NAMED(type swap_##bytes(volatile void *, type), "__sync_lock_test_and_set_" #bytes);           \
-    NAMED(type load_##bytes(volatile void *at), "__atomic_load_" #bytes);                          \
-    NAMED(void store_##bytes(volatile void *at, type value), "__atomic_store_" #bytes);            \
-    NAMED(type exchange_##bytes(volatile void *at, type value), "__atomic_exchange_" #bytes);      \
-    NAMED(type fetch_add_##bytes(volatile void *at, type value), "__atomic_fetch_add_" #bytes);    \
-    type load_##bytes(volatile void *at)                                                           \
-    {                                                                                              \
-        return add_##bytes(at, 0);                                                                 \
-    }                                                                                              \
-    void store_##bytes(volatile void *at, type value)                                              \
-    {                                                                                              \
-        swap_##bytes(at, value);                                                                   \
-    }                                                                                              \
-    type exchange_##bytes(volatile void *at, type value)                                           \
-    {                                                                                              \
-        return swap_##bytes(at, value);                                                            \
-    }                                                                                              \
-    type fetch_add_##bytes(volatile void *at, type value)                                          \
-    {                                                                                              \
-        return add_##bytes(at, value);                                                             \
-    }
+uint32_t sync_add(void *at, uint32_t value) __asm__("__sync_fetch_and_add_4");
+uint8_t sync_add_byte(void *at, uint8_t value) __asm__("__sync_fetch_and_add_1");
+uint32_t sync_swap(void *at, uint32_t value) __asm__("__sync_lock_test_and_set_4");
+uint8_t sync_swap_byte(void *at, uint8_t value) __asm__("__sync_lock_test_and_set_1");
 
-ATOMICS(uint8_t, 1)
-ATOMICS(uint32_t, 4)
+NAMED(uint32_t add(void *at, uint32_t value), "__atomic_fetch_add_4")
+{
+    return sync_add(at, value);
+}
+
+/* The agent's atomics have one byte or four. */
+NAMED(void load(size_t size, void *at, void *to), "__atomic_load")
+{
+    if (size == 1)
+        *(uint8_t *)to = sync_add_byte(at, 0);
+    else
+        *(uint32_t *)to = sync_add(at, 0);
+}
+
+NAMED(void exchange(size_t size, void *at, const void *from, void *to), "__atomic_exchange")
+{
+    if (size == 1)
+        *(uint8_t *)to = sync_swap_byte(at, *(const uint8_t *)from);
+    else
+        *(uint32_t *)to = sync_swap(at, *(const uint32_t *)from);
+}
+
+NAMED(void store(size_t size, void *at, const void *from), "__atomic_store")
+{
+    exchange(size, at, from, &(uint32_t){0});
+}
+
+NAMED(uint32_t exchange_word(void *at, uint32_t value), "__atomic_exchange_4")
+{
+    return sync_swap(at, value);
+}
+
+NAMED(uint8_t exchange_byte(void *at, uint8_t value), "__atomic_exchange_1")
+{
+    return sync_swap_byte(at, value);
+}
 #endif

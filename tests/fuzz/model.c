@@ -11,6 +11,7 @@ enum { METRICS = 5, EDIT_BYTES = 3 };
 static size_t write_sound(uint8_t *out)
 {
     struct mrt_model *model = toy_model(METRICS);
+    model->shape = (struct mrt_shape){METRICS, 1, .width = 16, 2, 2, .hidden = 16, .window = 4};
     struct mrt_detector *detector = toy_detector(model, NULL, mrt_kernel_pick(0));
     toy_feed(detector, &(struct random){0}, 200);
     const struct mrt_baseline baseline = mrt_usual_view(&detector->usual, "n1");
@@ -44,11 +45,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     total = total ? total : write_sound(sound);
     const size_t head = MRT_PART_HEADER_BYTES, shared = mrt_part_size(sound + head);
     uint8_t *bytes = memcpy(malloc(total), sound, total);
-    /* The structure is at the two ends, and only weights lie between. */
-    for (const uint8_t *edit = data; edit + EDIT_BYTES <= data + size; edit += EDIT_BYTES) {
-        const size_t at = (edit[0] & 7U) << 8 | edit[1];
-        bytes[edit[0] & 8 ? total - 1 - at : at] = edit[2];
-    }
+    for (const uint8_t *edit = data; edit + EDIT_BYTES <= data + size; edit += EDIT_BYTES)
+        bytes[((size_t)edit[0] << 8 | edit[1]) % total] = edit[2];
     mrt_file_read(&file, bytes, total, &why);
     mrt_part_seal(&(struct mrt_cursor){.out = bytes + head, .at = shared}, MRT_PART_SHARED);
     mrt_part_seal(&(struct mrt_cursor){.out = bytes + head + shared, .at = total - head - shared},
