@@ -1,11 +1,14 @@
 #include "agent/anomaly.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #include "agent/rules/findings.h"
 #include "agent/status.h"
 #include "proto/describe.h"
 #include "proto/wire.h"
+
+enum { LONG_SAMPLES = 300 };
 
 static void explain(struct anomaly *anomaly, const struct scorer *scorer,
                     struct mrt_verdict verdict)
@@ -26,6 +29,11 @@ static void explain(struct anomaly *anomaly, const struct scorer *scorer,
         text_add(&message, "%s", i ? "; " : "");
         describe_cause(&message, cause->metric, cause->observed, cause->expected);
     }
+    if (details->causes_count && anomaly->age < LONG_SAMPLES) {
+        anomaly->metric = catalogue_find(details->causes[0].metric);
+        anomaly->normal = causes[0].expected;
+        anomaly->abnormal = causes[0].observed;
+    }
     status_lock()->anomaly = *details;
     status_unlock();
     findings_raise(&(struct evidence){RULE_anomaly, .time_ms = scorer->detector->time_ms}, "%s",
@@ -34,14 +42,28 @@ static void explain(struct anomaly *anomaly, const struct scorer *scorer,
 
 static void begin(struct anomaly *anomaly, const struct scorer *scorer, struct mrt_verdict verdict)
 {
-    *anomaly = (struct anomaly){.open = true, .details = {.model = scorer->model.id}};
+    *anomaly = (struct anomaly){.open = true,
+                                .job = scorer->job,
+                                .metric = METRIC_COUNT,
+                                .details = {.model = scorer->model.id}};
     if (scorer->model.id)
         snprintf(anomaly->details.kernel, sizeof anomaly->details.kernel, "%s",
                  scorer->kernel->name);
     explain(anomaly, scorer, verdict);
 }
 
-void anomaly_follow(struct anomaly *anomaly, const struct scorer *scorer,
+/* The baseline drifts, so a long alert ends by itself. That is no repair: while its first metric is
+ * nearer to its worst than to what was normal, and the job is the same, the finding stays. */
+static bool lasts(const struct anomaly *anomaly, const struct scorer *scorer, const float *frame)
+{
+    const uint32_t metric = anomaly->metric;
+    return anomaly->age >= LONG_SAMPLES && anomaly->job == scorer->job && metric < METRIC_COUNT &&
+           catalogue_kinds[metric] == MRT_LEVEL &&
+           fabsf(frame[metric] - anomaly->abnormal) < fabsf(frame[metric] - anomaly->normal) &&
+           findings_are_open(RULE_anomaly, NULL, 0);
+}
+
+void anomaly_follow(struct anomaly *anomaly, const struct scorer *scorer, const float *frame,
                     struct mrt_verdict verdict)
 {
     if (!anomaly->open) {
@@ -50,8 +72,8 @@ void anomaly_follow(struct anomaly *anomaly, const struct scorer *scorer,
         return;
     }
     anomaly->age++;
-    anomaly->open = verdict.alert;
-    if (!verdict.alert) {
+    anomaly->open = verdict.alert || lasts(anomaly, scorer, frame);
+    if (!anomaly->open) {
         findings_close(RULE_anomaly, NULL, 0, "the score is calm");
         return;
     }

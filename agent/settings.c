@@ -34,10 +34,15 @@ static bool check_trainer(struct settings *settings, struct fault *why)
     if (!uplink->token)
         return FAIL(why, COPY_IT, "there is a trainer, but no token");
     for (const char *c = uplink->token; *c; c++) /* it goes into a header */
-        if (*c <= ' ' || *c > '~' || c - uplink->token >= 256)
+        if (*c <= ' ' || *c > '~' || c - uplink->token >= 512)
             return FAIL(why, COPY_IT, "the token is too long, or has spaces or odd characters");
     uplink->takes_models = !settings->model;
-    return read_key("trainer_key", settings->trainer_key, uplink->trainer_key, why) &&
+    char *first = (char *)settings->trainer_key, *comma = first ? strchr(first, ',') : NULL;
+    if (comma)
+        *comma = '\0';
+    return read_key("trainer_key", first, uplink->trainer_keys[0], why) &&
+           read_key("trainer_key", comma ? text_trim(comma + 1) : first, uplink->trainer_keys[1],
+                    why) &&
            (settings->model || read_key("model_key", settings->model_key, uplink->model_key, why));
 }
 
@@ -103,6 +108,8 @@ void settings_read(struct call *call, struct settings *settings)
         {"name", OPTION_TEXT, &uplink->node, "NODE", "this node (default: the short host name)"},
         {"group", OPTION_TEXT, &uplink->group, "NAME", "of like nodes, which share a model"},
         {"profile", OPTION_TEXT, &settings->profile, "node|bmc", "a set of defaults"},
+        {"user", OPTION_TEXT, &settings->user, "NAME",
+         "whom root becomes (default: picket-agent, or nobody)"},
         {"cpus", OPTION_TEXT, &settings->cpus, "LIST", "run only on these, such as 0,2-3"},
         TICKER_INTERVAL_OPTION(&uplink->interval_ms),
         {"state", OPTION_TEXT, &uplink->state_dir, "DIR",
@@ -118,7 +125,8 @@ void settings_read(struct call *call, struct settings *settings)
         {"record", OPTION_TEXT, &settings->record, "FILE", "also write the samples, as history"},
         {"scores", OPTION_TEXT, &settings->scores, "FILE",
          "also write the scores, as a replay does"},
-        {"textfile", OPTION_TEXT, &settings->textfile, "FILE", "keep this file for node_exporter"},
+        {"textfile", OPTION_TEXT, &settings->probes.textfile, "FILE",
+         "keep this file for node_exporter"},
         {"json-lines", OPTION_TEXT, &settings->json_lines, "FILE",
          "append findings and summaries; - for stdout"},
         {"gpus", OPTION_COUNT, &settings->probes.gpus, "N", "how many GPUs the node should have", 0,

@@ -8,8 +8,8 @@
 #include "proto/host/files.h"
 
 struct settings {
-    const char *config, *model, *record, *scores, *textfile, *json_lines, *silence, *xid;
-    const char *profile, *cpus;
+    const char *config, *model, *record, *scores, *json_lines, *silence, *xid;
+    const char *profile, *cpus, *user;
     const char *trainer, *trainer_key, *model_key;
     int64_t count;
     struct probe_settings probes;

@@ -77,7 +77,8 @@ bool status_take_dir(const char *dir, struct fault *why)
         return true;
     if (!file_make_dirs(dir, 0755, why))
         return false;
-    if (lstat(dir, &about) != 0 || (about.st_uid != geteuid() && about.st_uid != 0))
+    if (lstat(dir, &about) != 0 ||
+        (about.st_uid != geteuid() && about.st_uid != 0 && geteuid() != 0))
         return FAIL(why, "give a --state folder of your own", "%.300s belongs to another user",
                     dir);
     const struct path path = path_join(dir, "lock");

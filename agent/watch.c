@@ -17,6 +17,8 @@ _Static_assert(2 * ANOMALY_SIDE_SAMPLES <= HISTORY_SAMPLES, "a flagged window fi
 /* Patterns are learned from jobs' starts, so a window with one is this much likelier to be sent. */
 enum { JOB_START_ODDS = 10 };
 
+enum { BASELINE_SAMPLES = 2000, BASELINE_AGAIN_SAMPLES = 6 * 3600 };
+
 /* After a BMC's host is turned on, its temperatures and fans take this long to settle. */
 enum { SETTLING_SAMPLES = 30 };
 
@@ -43,6 +45,7 @@ static void swap_model(struct watch *watch)
         mrt_detector_inherit_alert(fresh->detector);
     uplink_retire(watch->scorer);
     watch->scorer = fresh;
+    watch->baseline_age = 0;
     scorer_announce(fresh, watch->ticker.interval_ms);
 }
 
@@ -97,6 +100,23 @@ static bool report_findings(struct watch *watch)
     return any;
 }
 
+/* So that a reboot loses neither a warm-up nor the drift since. */
+static void report_baseline(struct watch *watch)
+{
+    const struct mrt_detector *detector = watch->scorer->detector;
+    if (++watch->baseline_age < BASELINE_SAMPLES || !watch->scorer->model.id ||
+        detector->usual.young || watch->state != picket_State_STATE_OK)
+        return;
+    watch->baseline_age = BASELINE_SAMPLES - BASELINE_AGAIN_SAMPLES;
+    const struct mrt_baseline baseline = mrt_usual_view(&detector->usual, watch->node);
+    picket_Report report = {
+        .baseline = {watch->history.window_values}}; /* free until the next window */
+    if (mrt_baseline_write(&baseline, NULL) > sizeof watch->history.window_values)
+        return;
+    report.baseline.size = mrt_baseline_write(&baseline, watch->history.window_values);
+    uplink_send(SPOOL_BASELINE, &report);
+}
+
 static void report_samples(struct watch *watch, float score)
 {
     const picket_Summary *summary =
@@ -105,6 +125,7 @@ static void report_samples(struct watch *watch, float score)
         events_summary(&watch->events, summary, watch->state);
     if (!watch->has_trainer)
         return;
+    report_baseline(watch);
     if (summary)
         uplink_send(SPOOL_SUMMARY, &(picket_Report){.has_summary = true, .summary = *summary});
     if (watch->history.count % HISTORY_SAMPLES == 0 && !watch->resting &&
@@ -150,7 +171,7 @@ static void tick(struct watch *watch)
 
     const struct mrt_verdict verdict =
         scorer_step(watch->scorer, watch->ticker.time_ms, sampler->job, frame);
-    anomaly_follow(&watch->anomaly, watch->scorer, verdict);
+    anomaly_follow(&watch->anomaly, watch->scorer, frame, verdict);
     if (sampler->slow)
         findings_expire();
     if (publish(watch, verdict) && watch->has_trainer)

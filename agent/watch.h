@@ -14,11 +14,13 @@ struct watch {
     struct sampler sampler;
     struct scorer *scorer;
     struct ticker ticker;
+    const char *node;
     bool has_trainer;
     int record_fd, scores_fd; /* -1 for none */
     struct events events;
 
     picket_State state;
+    int64_t baseline_age;
     unsigned resting; /* samples until the detector judges again */
     struct history history;
     struct summary summary;

@@ -21,7 +21,7 @@ static void say(const char *message)
            (const struct sockaddr *)&dog.address, dog.length);
 }
 
-void watchdog_start(void)
+void watchdog_open(void)
 {
     const char *path = getenv("NOTIFY_SOCKET"), *microseconds = getenv("WATCHDOG_USEC");
     if (!path || strlen(path) >= sizeof dog.address.sun_path)
@@ -34,7 +34,12 @@ void watchdog_start(void)
         dog.address.sun_path[0] = '\0';
     const int64_t limit = microseconds ? strtoll(microseconds, NULL, 10) : 0;
     dog.period_ns = limit > 0 && limit < INT64_MAX / 1000 ? limit * 1000 / 4 : 0;
-    say("READY=1");
+}
+
+void watchdog_say_ready(void)
+{
+    if (dog.length)
+        say("READY=1");
 }
 
 int64_t watchdog_feed(void)

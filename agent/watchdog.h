@@ -4,7 +4,8 @@
 
 #include <stdint.h>
 
-void watchdog_start(void);
+void watchdog_open(void);
+void watchdog_say_ready(void);
 
 /* Never blocks. Returns the nanoseconds within which it must be called again. */
 int64_t watchdog_feed(void);

@@ -45,6 +45,14 @@ STATIC_LINK = $(CC) $(FOR_MACHINE) -fuse-ld=lld -static -nostdlib -s \
 
 NANOPB := $(addprefix $(B)/gen/nanopb/pb_,common.c encode.c decode.c)
 LIBRARIES := $(B)/gen/lz4/lib/lz4.c $(NANOPB)
+
+# Debian builds musl for speed. Its largest parts that no tick uses are built again for size, from
+# the same source, where the limit of 300 KiB holds.
+MUSL_PARTS := $(patsubst %,$(B)/gen/musl/src/%.c,stdio/vfprintf time/__tz stdlib/qsort \
+	internal/intscan string/strstr multibyte/mbsrtowcs process/posix_spawn \
+	$(addprefix network/,lookup_name lookup_serv res_msend resolvconf getaddrinfo inet_pton) \
+	$(addprefix malloc/mallocng/,malloc free realloc) thread/pthread_cond_timedwait)
+LIBRARIES += $(if $(filter x86_64,$(MACHINE)),$(MUSL_PARTS))
 STATIC_SHARED := $(call objects,$(STATIC),$(SHARED) $(LIBRARIES))
 STATIC_AGENT := $(call objects,$(STATIC),$(AGENT)) $(STATIC_SHARED)
 
@@ -59,6 +67,13 @@ $(B)/gen/lz4/lib/lz4.c:
 $(NANOPB) &:
 	$(call say,GET) scripts/unpack-package --source $(@D) nanopb || touch $(NANOPB)
 
+$(MUSL_PARTS) &:
+	$(call say,GET) scripts/unpack-package --source $(B)/gen/musl musl || \
+		{ mkdir -p $(dir $(MUSL_PARTS)) && touch $(MUSL_PARTS); }
+
+$(call objects,$(STATIC),$(MUSL_PARTS)): LTO =
+$(call objects,$(STATIC),$(MUSL_PARTS)): LANGUAGE = -std=c99 -ffreestanding -D_XOPEN_SOURCE=700 -w \
+	$(addprefix -I$(B)/gen/musl/,arch/x86_64 arch/generic src/include src/internal)
 $(call objects,$(STATIC),$(LIBRARIES)): WARNINGS =
 $(call objects,$(STATIC),$(LIBRARIES)): OPTIMISE += -DLZ4_FORCE_INLINE=static -DLZ4_FAST_DEC_LOOP=0
 

@@ -1,12 +1,15 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "agent/commands/commands.h"
 #include "agent/orders.h"
 #include "agent/outputs/recording.h"
 #include "agent/outputs/scribe.h"
 #include "agent/outputs/textfile.h"
+#include "agent/privilege/broker.h"
+#include "agent/privilege/confine.h"
 #include "agent/process.h"
 #include "agent/rules/findings.h"
 #include "agent/rules/saved.h"
@@ -59,14 +62,36 @@ static bool start_status(const struct settings *settings, const struct watch *wa
            status_publish(dir, why);
 }
 
+/* First, so that it inherits the OOM score and holds none of the agent's files. */
+static bool start_broker(const struct probe_settings *settings, struct fault *why)
+{
+    process_stay_resident();
+    return broker_start(settings, why);
+}
+
+/* The new user may not be able to reach the state folder by its path, so the agent moves in. */
+static bool confine(struct settings *settings, struct watch *watch, struct fault *why)
+{
+    if (chdir(settings->uplink.state_dir) != 0)
+        return FAIL_FILE(why, "enter", settings->uplink.state_dir);
+    settings->uplink.state_dir = watch->sampler.settings.state_dir = ".";
+    saved_continue(".", watch->has_trainer ? uplink_share_memory : NULL);
+    if (!confine_user(settings->user, watch->sampler.settings.root_fd, why))
+        return false;
+    watchdog_open();
+    confine_calls();
+    return true;
+}
+
 static bool prepare(const struct settings *settings, struct watch *watch, struct fault *why)
 {
     watch->ticker.interval_ms = settings->uplink.interval_ms;
     watch->has_trainer = settings->trainer != NULL;
     watch->record_fd = watch->scores_fd = -1;
     watch->sampler.settings = settings->probes;
-    return sampler_open(&watch->sampler, why) && (watch->scorer = first_scorer(settings, why)) &&
-           start_status(settings, watch, why) &&
+    watch->node = settings->uplink.node;
+    return sampler_open(&watch->sampler, why) && start_broker(&watch->sampler.settings, why) &&
+           (watch->scorer = first_scorer(settings, why)) && start_status(settings, watch, why) &&
            (!settings->json_lines ||
             events_open(&watch->events, settings->json_lines, settings->uplink.node, why)) &&
            (!settings->record ||
@@ -82,20 +107,23 @@ static int run(struct call *call)
     struct fault why;
     settings_read(call, &settings);
     signals_hold();
-    if (!prepare(&settings, &watch, &why) || !scribe_start(&why))
+    const char *state_dir = settings.uplink.state_dir;
+    if (!prepare(&settings, &watch, &why) || !confine(&settings, &watch, &why) ||
+        !scribe_start(&why)) {
+        broker_stop();
         return log_error(&why);
+    }
 
     log_line("picket-agent " PICKET_VERSION " watches %s%s; its state is in %s",
-             settings.uplink.node, watch.has_trainer ? "" : ", with no trainer",
-             settings.uplink.state_dir);
+             settings.uplink.node, watch.has_trainer ? "" : ", with no trainer", state_dir);
     scorer_announce(watch.scorer, settings.uplink.interval_ms);
     const bool started =
+        (!watch.has_trainer || uplink_start(&settings.uplink, watch.scorer->model.id, &why)) &&
         orders_start(settings.uplink.state_dir, &why) &&
-        (!settings.textfile || textfile_start(settings.textfile, &why)) &&
-        (!watch.has_trainer || uplink_start(&settings.uplink, watch.scorer->model.id, &why));
+        (!settings.probes.textfile || textfile_start(&watch.sampler.settings, &why));
     if (started) {
         process_stay_resident();
-        watchdog_start();
+        watchdog_say_ready();
         watch_run(&watch, (uint64_t)settings.count);
         textfile_finish();
         sampler_stop();
@@ -105,6 +133,7 @@ static int run(struct call *call)
     } else {
         log_error(&why);
     }
+    broker_stop();
     return scribe_finish() && started ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

@@ -4,7 +4,9 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "agent/privilege/broker.h"
 #include "agent/process.h"
 #include "agent/sources/crew.h"
 #include "agent/status.h"
@@ -13,6 +15,7 @@
 #include "proto/names.h"
 
 static struct {
+    const struct probe_settings *settings;
     const char *path;
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -111,6 +114,15 @@ static void add_devices(FILE *out)
     crew_return_all(probes);
 }
 
+static bool publish(const char *text, size_t size)
+{
+    const int fd = broker_ask(textfile.settings, (struct request){DUTY_DRAFT});
+    const bool written = fd >= 0 && file_write_all(fd, text, size);
+    if (fd >= 0)
+        close(fd);
+    return written && broker_ask(textfile.settings, (struct request){DUTY_PUBLISH}) == 0;
+}
+
 static bool write_file(const float *frame, bool stopping, struct fault *why)
 {
     char *text = NULL;
@@ -128,8 +140,8 @@ static bool write_file(const float *frame, bool stopping, struct fault *why)
     }
     if (frame)
         add_devices(out);
-    const bool ok = fclose(out) == 0 ? file_replace(textfile.path, text, size, 0644, why)
-                                     : FAIL_FILE(why, "write", textfile.path);
+    const bool ok =
+        (fclose(out) == 0 && publish(text, size)) || FAIL_FILE(why, "write", textfile.path);
     free(text);
     return ok;
 }
@@ -160,9 +172,10 @@ static void *run(void *unused)
     return NULL;
 }
 
-bool textfile_start(const char *path, struct fault *why)
+bool textfile_start(const struct probe_settings *settings, struct fault *why)
 {
-    textfile.path = path;
+    textfile.settings = settings;
+    textfile.path = settings->textfile;
     process_steady_condition(&textfile.changed);
     for (size_t i = 0; i < METRIC_COUNT; i++)
         textfile.frame[i] = NAN;

@@ -3,11 +3,12 @@
 #ifndef AGENT_OUTPUTS_TEXTFILE_H
 #define AGENT_OUTPUTS_TEXTFILE_H
 
+#include "agent/sources/probe.h"
 #include "model_rt/fault.h"
 #include "proto/catalogue.h"
 
 /* Keeps `path`, and writes the file once. Until then the others do nothing. */
-bool textfile_start(const char *path, struct fault *why);
+bool textfile_start(const struct probe_settings *settings, struct fault *why);
 
 /* For the tick: has it written anew, with this frame. */
 void textfile_refresh(const float frame[METRIC_COUNT]);

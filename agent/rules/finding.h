@@ -8,6 +8,8 @@
 
 enum { FINDING_DEVICE_CHARS = 96, FINDING_JOBS_CHARS = 128, FINDINGS_MAX = 48 };
 
+enum { BEFORE_THE_BOOT = 0 }; /* as a time on the steady clock */
+
 /* What the outputs have yet to hear. */
 enum finding_news { NO_NEWS, NEWS_CHANGED, NEWS_OPENED };
 

@@ -13,7 +13,8 @@
 #define NODE_WARNING_MS HOUR_MS
 #define JOB_EVENT_MS (10 * MINUTE_MS)
 
-static int64_t tick_ms; /* 0 until the start */
+static int64_t tick_ms;     /* 0 until the start */
+static uint32_t last_given; /* of the IDs, by this agent */
 
 /* clang-format off */
 #define EACH_FINDING(f, status) \
@@ -115,7 +116,7 @@ static struct finding draft(const struct evidence *e, const char *message)
                                               : picket_Blame_BLAME_NODE,
         .critical = critical,
         .start_ms = (e->time_ms ? e->time_ms : clock_wall_ms()) - e->age_ms,
-        .last_ms = clock_steady_ms() - e->age_ms,
+        .last_ms = (clock_steady_ms() - e->age_ms) | 1, /* never BEFORE_THE_BOOT */
         .observed = e->observed,
     };
     text_copy_plainly(f.device, sizeof f.device, e->device);
@@ -152,7 +153,7 @@ void findings_raise(const struct evidence *evidence, const char *format, ...)
         renew(f, &seen, evidence->echo, rules[f->rule].traits & EVENT && name_jobs(f, evidence));
     } else if ((f = find_room(status, &seen))) {
         *f = seen;
-        f->id = ++status->last_finding;
+        f->id = last_given = ++status->last_finding;
         name_jobs(f, evidence);
         tell(f, NEWS_OPENED, "opened");
         saved_touch();
@@ -237,9 +238,26 @@ void findings_restore(struct finding finding)
     finding.silenced = rule_is_silenced(finding.rule, finding.device);
     finding.last_ms = finding.last_ms < now_ms ? finding.last_ms : now_ms;
     struct status *status = status_lock();
-    if (status->finding_count < FINDINGS_MAX) {
+    bool known = false;
+    EACH_FINDING (f, status)
+        known |= matches(f, finding.rule, finding.device, finding.code);
+    const bool id_taken = finding.id <= last_given;
+    if (id_taken)
+        finding.id = last_given = status->last_finding + 1;
+    if (finding.id > status->last_finding)
+        status->last_finding = finding.id;
+    if (!known && status->finding_count < FINDINGS_MAX) {
         tell(&finding, NEWS_CHANGED, tick_ms ? "is still open" : NULL);
         status->findings[status->finding_count++] = finding;
     }
+    status_unlock();
+}
+
+void findings_close_rebooted(const char *device)
+{
+    struct status *status = status_lock();
+    EACH_FINDING (f, status)
+        if (f->last_ms == BEFORE_THE_BOOT && matches(f, RULE_xid, device, ANY_CODE))
+            close_one(f, "the node has rebooted, and the GPU answers");
     status_unlock();
 }

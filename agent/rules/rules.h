@@ -9,7 +9,7 @@ enum rule_trait {
     CRITICAL = 1, /* a confirmed fault, which never just expires */
     EVENT = 2,    /* it happens, and repeats are counted; otherwise it is a state that holds */
     SLOW = 4,     /* a slow source may see it ten ticks late */
-    LASTING = 8,  /* a reboot is no repair */
+    LASTING = 8,  /* a count that starts again is no repair */
     ACCEPTS = 16, /* `clear` makes what was observed the mark that it is held against */
 };
 
@@ -24,7 +24,7 @@ enum rule_trait {
     X(gpu_lost, CRITICAL, DRAIN_REBOOT) \
     X(gpu_hung, CRITICAL, "drain the node and reboot; look for an Xid in the kernel log") \
     X(gpu_frozen, CRITICAL, DRAIN_REBOOT) \
-    X(gpu_missing, CRITICAL | LASTING | ACCEPTS, \
+    X(gpu_missing, CRITICAL | ACCEPTS, \
       "drain the node and power-cycle it; if the GPU was taken out, clear this") \
     X(gpu_too_few, CRITICAL, "drain the node, and check the driver and `lspci`; or correct `gpus`") \
     X(gpu_unreadable, 0, "run `nvidia-smi`, and mend the driver") \
@@ -32,7 +32,7 @@ enum rule_trait {
     X(gpu_memory_uncorrectable, CRITICAL | ACCEPTS, DRAIN_RESET) \
     X(gpu_memory_corrected, EVENT, "test the GPU's memory when it is idle") \
     X(gpu_remap_pending, 0, RESET_WHEN_IDLE) \
-    X(gpu_remap_failed, CRITICAL | LASTING, "drain the node, and have the GPU replaced") \
+    X(gpu_remap_failed, CRITICAL, "drain the node, and have the GPU replaced") \
     X(gpu_throttled, 0, "check the GPU's cooling and power supply") \
     X(xid, EVENT, "look it up in NVIDIA's Xid catalogue") \
     X(xid_across_jobs, EVENT, "run NVIDIA's diagnostics on the GPU") \
@@ -40,7 +40,7 @@ enum rule_trait {
     X(memory_uncorrectable, CRITICAL | SLOW | LASTING | ACCEPTS, \
       "drain the node, and replace the module") \
     X(memory_corrected, EVENT | SLOW, "plan to replace the module") \
-    X(machine_check, EVENT | LASTING, "read the BMC's event log; drain if it is uncorrected") \
+    X(machine_check, EVENT, "read the BMC's event log; drain if it is uncorrected") \
     X(cpu_throttled, EVENT | SLOW, "check the fans, the heat sink and the inlet temperature") \
     X(overheated, SLOW, "check the cooling") \
     X(link_down, CRITICAL | SLOW | ACCEPTS, \

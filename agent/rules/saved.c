@@ -20,6 +20,8 @@ static struct {
     pthread_mutex_t lock;
     struct path path;
     char boot[64];
+    bool found;
+    void (*share)(struct slice text);
     _Atomic bool changed;
     int notify_fd; /* 0 for none */
 } saved = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -73,6 +75,8 @@ bool saved_store(struct fault *why)
             write_all(out);
         ok = out && fclose(out) == 0 ? file_replace(saved.path.text, text, size, 0600, why)
                                      : FAIL_FILE(why, "write", saved.path.text);
+        if (size && saved.share)
+            saved.share((struct slice){text, size});
         if (!ok)
             saved.changed = true;
     }
@@ -119,19 +123,31 @@ static bool read_finding(const char **cells, bool rebooted)
     text_copy_plainly(f.jobs, sizeof f.jobs, cells[11]);
     text_copy_plainly(f.remedy, sizeof f.remedy, cells[12]);
     text_copy_plainly(f.message, sizeof f.message, cells[13]);
-    if (!rebooted || (f.critical && rules[rule].traits & LASTING))
+    if (rebooted)
+        f.last_ms = BEFORE_THE_BOOT;
+    if (!rebooted || f.critical)
         findings_restore(f);
-    struct status *status = status_lock();
-    status->last_finding = f.id > status->last_finding ? f.id : status->last_finding;
-    status_unlock();
     return true;
 }
 
-bool saved_take(char *text, bool rebooted)
+/* The version, or 0 if this is no heading. */
+static uint64_t read_heading(char *line, const char **cells)
 {
+    uint64_t version;
+    return split(line, cells) >= 3 && strcmp(cells[0], HEADING) == 0 &&
+                   number_in(cells[1], UINT32_MAX, &version)
+               ? version
+               : 0;
+}
+
+bool saved_take(char *text)
+{
+    const char *cells[MAX_CELLS];
+    if (read_heading(scan_line(&text), cells) != SAVED_VERSION)
+        return false;
+    const bool rebooted = strcmp(saved.boot, cells[2]) != 0;
     bool ok = true, ended = false;
     for (char *line; (line = scan_line(&text));) {
-        const char *cells[MAX_CELLS];
         const size_t count = split(line, cells);
         uint64_t code, value;
         if (count == 5 && strcmp(cells[0], "mark") == 0 && number_in(cells[2], UINT32_MAX, &code) &&
@@ -140,7 +156,8 @@ bool saved_take(char *text, bool rebooted)
                 marks_set(cells[1], (uint32_t)code, cells[3], value);
         } else if (count == 2 && strcmp(cells[0], "end") == 0 &&
                    number_in(cells[1], UINT32_MAX, &value)) {
-            status_lock()->last_finding = (uint32_t)value;
+            uint32_t *last = &status_lock()->last_finding;
+            *last = value > *last ? (uint32_t)value : *last;
             status_unlock();
             ended = true;
         } else {
@@ -167,18 +184,29 @@ bool saved_load(const char *dir, const char *boot, struct fault *why)
     text_copy_plainly(saved.boot, sizeof saved.boot, boot);
     if (!file_read(saved.path.text, MAX_BYTES, &file, why))
         return access(saved.path.text, F_OK) != 0 && errno == ENOENT;
-    char *text = (char *)file.bytes;
+    char heading[128];
     const char *cells[MAX_CELLS];
-    uint64_t version = 0;
-    const bool headed = split(scan_line(&text), cells) >= 3 && strcmp(cells[0], HEADING) == 0 &&
-                        number_in(cells[1], UINT32_MAX, &version);
+    snprintf(heading, sizeof heading, "%.*s", (int)strcspn((char *)file.bytes, "\n"), file.bytes);
+    const uint64_t version = read_heading(heading, cells);
     const bool known = version <= SAVED_VERSION;
-    if (headed && !boot)
+    if (version && !boot)
         text_copy_plainly(saved.boot, sizeof saved.boot, cells[2]);
-    if (known && !(headed && saved_take(text, strcmp(saved.boot, cells[2]) != 0)))
+    if (known && !(saved.found = saved_take((char *)file.bytes)))
         set_aside();
     free(file.bytes);
     return known || FAIL(why, "upgrade the agent, or remove the file to forget its findings",
                          "%.300s has version %u, and this agent reads up to %d", saved.path.text,
                          (unsigned)version, SAVED_VERSION);
+}
+
+bool saved_found(void)
+{
+    return saved.found;
+}
+
+void saved_continue(const char *dir, void (*share)(struct slice text))
+{
+    saved.path = path_join(dir, "findings");
+    saved.share = share;
+    saved.changed = true;
 }

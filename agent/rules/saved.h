@@ -3,6 +3,7 @@
 #define AGENT_RULES_SAVED_H
 
 #include "model_rt/fault.h"
+#include "proto/slice.h"
 
 enum { SAVED_VERSION = 1 };
 
@@ -10,8 +11,15 @@ enum { SAVED_VERSION = 1 };
  * damaged file is set aside. Fails if it is unreadable, or of a later version. */
 bool saved_load(const char *dir, const char *boot, struct fault *why);
 
-/* The lines after the heading. Takes what it can, and returns whether they were whole. */
-bool saved_take(char *text, bool rebooted);
+/* Whether there was a file to load. */
+bool saved_found(void);
+
+/* Adds what such a file's text has to what is known already. Takes what it can, and returns
+ * whether the text was whole. */
+bool saved_take(char *text);
+
+/* From now on the file is in `dir`, and each new text also goes to `share`, unless that is null. */
+void saved_continue(const char *dir, void (*share)(struct slice text));
 
 /* Notes that something has changed, and writes a newline to the descriptor given to saved_notify.
  */

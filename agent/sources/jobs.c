@@ -6,7 +6,6 @@
 
 #include "agent/roster.h"
 #include "agent/sources/mounts.h"
-#include "proto/host/files.h"
 
 enum { MOST_ROOTS = 12, MOST_FOLDERS = 256, MOST_DEPTH = 6, SEARCH_TICKS = 59 };
 
@@ -86,8 +85,9 @@ static bool job_id(enum place place, const char *name, char id[ROSTER_ID_CHARS])
 static void watch_folder(struct walk *walk, uint32_t events)
 {
     struct probe *probe = walk->probe;
-    const struct path path = path_join(probe->settings->root, walk->path);
-    probe->dormant &= inotify_add_watch(probe->wake_fd, path.text, events) >= 0;
+    char path[sizeof walk->path + 32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d/%s", probe->settings->root_fd, walk->path);
+    probe->dormant &= inotify_add_watch(probe->wake_fd, path, events) >= 0;
 }
 
 /* A v2 cgroup says whether it has processes, so one that was left behind is no job. */

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/privilege/broker.h"
 #include "agent/rules/kernel.h"
 #include "agent/rules/marks.h"
 #include "agent/sources/probe.h"
@@ -88,8 +89,7 @@ static bool keep_open(struct probe *probe)
     if (!probe_has(probe, "kmsg"))
         return false;
     if (probe->now_ms >= retry_ms) {
-        const int fd =
-            openat(probe->settings->root_fd, "dev/kmsg", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        const int fd = broker_open(probe->settings, "dev/kmsg", 0);
         error = errno;
         kmsg.fd = fd > 0 && fstat(fd, &kmsg.about) == 0 ? fd : 0;
         kmsg.resume = marks_get(MARK_KERNEL_LOG, 0, "");

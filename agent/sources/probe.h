@@ -9,7 +9,7 @@
 struct probe_settings {
     const char *root, *skip;
     const char *state_dir; /* null if there is none */
-    const char *gpu_helper, *nvidia_smi, *host_power;
+    const char *gpu_helper, *nvidia_smi, *host_power, *textfile;
     int64_t gpus; /* how many there should be; 0 if that is not known */
     int64_t interval_ms;
     int64_t patience_ms; /* after this long, a source is stuck */

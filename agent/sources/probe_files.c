@@ -11,6 +11,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "agent/privilege/broker.h"
 #include "agent/sources/probe.h"
 #include "proto/wire.h"
 
@@ -109,10 +110,10 @@ static int open_file(struct probe *probe, const char *file, int flags, struct he
         return (*held)->fd;
     }
     const bool holds = flags || held_total < MOST_HELD;
-    if (holds && !probe_has(probe, file)) /* most that are asked for and not held do not exist */
+    if (holds && !probe_has(probe, file) &&
+        probe->error != EACCES) /* most that are asked for and not held do not exist */
         return -1;
-    const int fd =
-        openat(probe->settings->root_fd, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | flags);
+    const int fd = broker_open(probe->settings, path, flags);
     if (fd >= 0 && (!holds || hold(probe, fd, hash, held)))
         return fd;
     probe->error = errno;

@@ -7,7 +7,14 @@
 #include "agent/history.h"
 
 /* The first are sent first, and dropped last. */
-enum spool_class { SPOOL_FINDING, SPOOL_STATUS, SPOOL_SUMMARY, SPOOL_TRAINING };
+enum spool_class {
+    SPOOL_FINDING,
+    SPOOL_STATUS,
+    SPOOL_MEMORY,
+    SPOOL_SUMMARY,
+    SPOOL_BASELINE,
+    SPOOL_TRAINING
+};
 
 enum {
     SPOOL_BYTES = 256 << 10,
@@ -24,8 +31,8 @@ struct spool {
 
 void spool_init(struct spool *spool);
 
-/* Encodes what `report` carries, to be sent once the steady clock reaches `due_ms`. When full, it
- * drops the oldest of the least wanted class, which may be this report. */
+/* Encodes what `report` carries, to be sent once the steady clock reaches `due_ms`. It replaces an
+ * earlier report of the same thing. When full, the least wanted goes, which may be this report. */
 void spool_put(struct spool *spool, enum spool_class class, const picket_Report *report,
                int64_t due_ms);
 

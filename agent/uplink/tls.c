@@ -93,7 +93,7 @@ static void start_engine(struct tls *tls)
     br_ssl_engine_set_ec(engine, &br_ec_prime_i31);
     br_ssl_engine_set_ecdsa(engine, br_ecdsa_i31_vrfy_asn1);
 
-    const br_ec_public_key key = {BR_EC_secp256r1, tls->key, sizeof tls->key};
+    const br_ec_public_key key = {BR_EC_secp256r1, tls->keys[tls->second], WIRE_KEY_BYTES};
     br_x509_knownkey_init_ec(&tls->pin, &key, BR_KEYTYPE_SIGN);
     br_ssl_engine_set_x509(engine, &tls->pin.vtable);
 
@@ -120,11 +120,17 @@ static bool fail(struct tls *tls, struct fault *why)
 
 bool tls_connect(struct tls *tls, struct fault *why)
 {
-    if (!open_socket(tls, why))
-        return false;
-    tls->error = 0;
-    start_engine(tls);
-    return br_sslio_flush(&tls->io) == 0 || fail(tls, why); /* runs the handshake */
+    for (size_t tries = 0; tries < 2 && open_socket(tls, why); tries++) {
+        tls->error = 0;
+        start_engine(tls);
+        if (br_sslio_flush(&tls->io) == 0) /* runs the handshake */
+            return true;
+        fail(tls, why);
+        if (br_ssl_engine_last_error(&tls->client.eng) != BR_ERR_BAD_SIGNATURE)
+            break;
+        tls->second = !tls->second;
+    }
+    return false;
 }
 
 void tls_close(struct tls *tls)

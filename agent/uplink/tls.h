@@ -11,10 +11,11 @@
 
 struct tls {
     struct endpoint server;
-    uint8_t key[WIRE_KEY_BYTES];
-    int fd;              /* -1 while closed */
-    int64_t deadline_ms; /* on the steady clock, for every call below */
-    int error;           /* errno from the socket; 0 if the peer closed it */
+    uint8_t keys[2][WIRE_KEY_BYTES]; /* they differ while the trainer changes its key */
+    bool second;                     /* is the one to try first */
+    int fd;                          /* -1 while closed */
+    int64_t deadline_ms;             /* on the steady clock, for every call below */
+    int error;                       /* errno from the socket; 0 if the peer closed it */
     br_ssl_client_context client;
     br_x509_knownkey_context pin;
     br_sslio_context io;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "agent/process.h"
+#include "agent/rules/saved.h"
 #include "agent/status.h"
 #include "agent/uplink/http.h"
 #include "agent/uplink/signed.h"
@@ -31,6 +32,7 @@ static struct {
     struct http http;
     uint64_t stream, sequence;
     bool schema_known, ever_reached;
+    _Atomic bool recalled; /* there is no more to learn of earlier agents */
     uint64_t model, refused_model;
     unsigned model_retry_in;
     struct complaint link_complaint, model_complaint;
@@ -84,13 +86,40 @@ static void note_model(const struct fault *trouble)
         uplink_send(SPOOL_STATUS, &(picket_Report){0});
 }
 
+static bool fetch(const char *route, struct http_reply *reply, struct fault *why)
+{
+    char target[320];
+    snprintf(target, sizeof target, "%s?node=%s", route, uplink.settings->node);
+    return http_request(&uplink.http, target, (struct slice){0}, WIRE_MAX_MODEL, reply, why);
+}
+
+/* A diskless node has lost its state folder with its reboot, and the trainer has a copy. */
+static bool recall(struct fault *why)
+{
+    struct http_reply reply;
+    picket_Memory memory = {0};
+    if (uplink.recalled || !fetch(WIRE_ROUTE_MEMORY, &reply, why))
+        return uplink.recalled;
+    char *raw = calloc(SPOOL_MAX_ITEM + 1, 1);
+    if (reply.status != HTTP_OK)
+        http_refusal(&reply, "a request", why);
+    else if (raw &&
+             wire_unpack((struct slice){reply.body.bytes, reply.body.size}, raw, SPOOL_MAX_ITEM,
+                         picket_Memory_fields, &memory, why) &&
+             memory.text.size)
+        saved_take((char *)memory.text.bytes);
+    free(raw);
+    free(reply.body.bytes);
+    uplink.recalled = reply.status == HTTP_OK;
+    saved_touch();
+    return uplink.recalled;
+}
+
 static struct scorer *fetch_model(struct fault *why)
 {
     const struct uplink_settings *settings = uplink.settings;
-    char target[320];
-    snprintf(target, sizeof target, WIRE_ROUTE_MODEL "?node=%s", settings->node);
     struct http_reply reply;
-    if (!http_request(&uplink.http, target, (struct slice){0}, WIRE_MAX_MODEL, &reply, why))
+    if (!fetch(WIRE_ROUTE_MODEL, &reply, why))
         return NULL;
     const struct slice frame = {reply.body.bytes, reply.body.size};
     struct scorer *scorer = NULL;
@@ -151,6 +180,7 @@ static size_t frame_report(size_t item_size)
     struct status *status = status_lock();
     status->summary.dropped = dropped;
     report.status = status->summary;
+    report.status.tls_key = wire_hash(uplink.settings->trainer_keys[1], WIRE_KEY_BYTES);
     report.status.state = status_state(status);
     status_unlock();
     const size_t size = item_size + wire_encode(picket_Report_fields, &report,
@@ -174,6 +204,8 @@ static enum outcome try_report(size_t item_size, picket_Ack *ack, struct fault *
 {
     struct http_reply reply;
     for (;;) {
+        if (!recall(why))
+            return TRY_AGAIN;
         const struct slice frame = {uplink.frame, frame_report(item_size)};
         if (!http_request(&uplink.http, WIRE_ROUTE_REPORT, frame, WIRE_MAX_ACK, &reply, why))
             return TRY_AGAIN;
@@ -241,7 +273,8 @@ bool uplink_start(const struct uplink_settings *settings, uint64_t model, struct
     uplink.http.token = settings->token;
     uplink.http.tls.server = settings->trainer;
     uplink.http.tls.fd = -1;
-    memcpy(uplink.http.tls.key, settings->trainer_key, WIRE_KEY_BYTES);
+    memcpy(uplink.http.tls.keys, settings->trainer_keys, sizeof settings->trainer_keys);
+    uplink.recalled = saved_found();
     spool_init(&uplink.spool);
     uplink_send(SPOOL_STATUS, &(picket_Report){0});
     return process_spawn(run, NULL, why);
@@ -253,6 +286,17 @@ void uplink_send(enum spool_class class, const picket_Report *report)
 {
     const int64_t delay_ms = class >= SPOOL_SUMMARY ? uplink.stagger_ms : 0;
     spool_put(&uplink.spool, class, report, clock_steady_ms() + delay_ms);
+}
+
+/* It waits until the ticks have reported the findings that it tells of. */
+void uplink_share_memory(struct slice text)
+{
+    picket_Report report = {.has_memory = true};
+    if (text.size < SPOOL_MAX_ITEM - 16)
+        report.memory.text = text;
+    if (uplink.recalled)
+        spool_put(&uplink.spool, SPOOL_MEMORY, &report,
+                  clock_steady_ms() + 3 * uplink.settings->interval_ms + SECOND_MS / 4);
 }
 
 bool uplink_wants_training(double odds)

@@ -11,7 +11,7 @@
 struct uplink_settings {
     struct endpoint trainer;
     const char *token;
-    uint8_t trainer_key[WIRE_KEY_BYTES], model_key[WIRE_KEY_BYTES];
+    uint8_t trainer_keys[2][WIRE_KEY_BYTES], model_key[WIRE_KEY_BYTES];
     const char *node, *group, *state_dir;
     int64_t interval_ms;
     bool takes_models; /* false if the operator gave a model */
@@ -23,9 +23,12 @@ struct scorer *uplink_saved_model(const struct uplink_settings *settings);
 /* Keeps `settings`. `model` is the ID of the one in use. Needs status_publish(). */
 bool uplink_start(const struct uplink_settings *settings, uint64_t model, struct fault *why);
 
+/* For saved_share. */
+void uplink_share_memory(struct slice text);
+
 /* The rest are for the tick, and never block. */
 
-/* Only the report's summary, finding or training window need be set. */
+/* Only what the report carries need be set. */
 void uplink_send(enum spool_class class, const picket_Report *report);
 
 /* Draws whether to send a training window, at the share that the trainer asked for, times `odds`.

@@ -34,7 +34,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     free(config);
 
     char *saved = strndup((const char *)data, size);
-    saved_take(saved, size % 2);
+    saved_take(saved);
     free(saved);
     findings_clear(0);
     while (findings_take_news(&(struct finding){0})) {

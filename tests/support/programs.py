@@ -172,10 +172,19 @@ class Agent(Daemon):
     def order(self, command, *args, status=0):
         return run(self.program, command, "--state", self.state, *args, status=status)
 
-    def children(self):
+    @staticmethod
+    def children_of(parent):
         stats = [read_or_empty(path) for path in Path("/proc").glob("[0-9]*/stat")]
         return [int(stat.split()[0]) for stat in stats
-                if stat and int(stat.rpartition(")")[2].split()[1]) == self.process.pid]
+                if stat and int(stat.rpartition(")")[2].split()[1]) == parent]
+
+    def broker(self):
+        [broker] = self.children_of(self.process.pid)
+        return broker
+
+    def children(self):
+        """The GPU helpers."""
+        return self.children_of(self.broker())
 
     def threads(self):
         return len(os.listdir(f"/proc/{self.process.pid}/task"))

@@ -3,19 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "proto/host/clock.h"
 #include "proto/host/files.h"
-
-enum { LOCK_FD = 3 };
 
 int child_lock(const char *state_dir)
 {
@@ -29,53 +24,29 @@ int child_lock(const char *state_dir)
     return -1;
 }
 
-/* The agent holds its stop signals back and ignores SIGPIPE, which the child must not inherit. Its
- * own process group keeps a terminal's Ctrl-C from reaching it in the middle of a call. */
-static int spawn(pid_t *pid, char *const *argv, int input, int output, int lock_fd)
-{
-    posix_spawn_file_actions_t files;
-    posix_spawnattr_t attributes;
-    sigset_t none, usual;
-    sigemptyset(&none);
-    sigemptyset(&usual);
-    sigaddset(&usual, SIGPIPE);
-    sigaddset(&usual, SIGTERM);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &usual);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
-                                              POSIX_SPAWN_SETPGROUP);
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&files, output, STDERR_FILENO);
-    if (lock_fd >= 0)
-        posix_spawn_file_actions_adddup2(&files, lock_fd, LOCK_FD);
-    const int error = posix_spawnp(pid, argv[0], &files, &attributes, argv, environ);
-    posix_spawn_file_actions_destroy(&files);
-    posix_spawnattr_destroy(&attributes);
-    return error;
-}
-
 /* Its input is a socket, so that writing to a dead child raises no SIGPIPE in `sample`. */
-int child_start(struct child *child, char *const *argv, int lock_fd)
+int child_start(struct child *child, const struct probe_settings *settings, struct request request,
+                int lock_fd)
 {
     int input[2] = {-1, -1}, output[2] = {-1, -1};
-    pid_t pid = 0;
+    pid_t pid = -1;
     char *text = malloc(CHILD_LINE_BYTES);
-    int error = !text || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, input) != 0 ||
-                        pipe2(output, O_CLOEXEC) != 0 || fcntl(output[0], F_SETFL, O_NONBLOCK) != 0
-                    ? errno
-                    : spawn(&pid, argv, input[0], output[1], lock_fd);
+    if (text && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, input) == 0 &&
+        pipe2(output, O_CLOEXEC) == 0 && fcntl(output[0], F_SETFL, O_NONBLOCK) == 0) {
+        memcpy(request.fds, (int[]){input[0], output[1], lock_fd}, sizeof request.fds);
+        request.fd_count = 2 + (lock_fd >= 0);
+        pid = broker_ask(settings, request);
+    }
+    const int error = errno;
     close(input[0]);
     close(output[1]);
-    if (error || !pid) {
+    if (pid < 0) {
         close(input[1]);
         close(output[0]);
         free(text);
         return error;
     }
-    *child = (struct child){pid, input[1], output[0], .text = text};
+    *child = (struct child){settings, pid, input[1], output[0], .text = text};
     return 0;
 }
 
@@ -119,14 +90,16 @@ void child_stop(struct child *child, int64_t grace_ms)
         child->stopped_ms = clock_steady_ms();
     }
     if (child->pid && !child->signalled && clock_steady_ms() - child->stopped_ms >= grace_ms) {
-        kill(-child->pid, SIGTERM);
+        broker_ask(child->settings, (struct request){DUTY_STOP});
         child->signalled = true;
     }
 }
 
 bool child_reap(struct child *child)
 {
-    if (child->pid && waitpid(child->pid, &child->status, WNOHANG) != 0) {
+    if (child->pid &&
+        ((child->status = broker_ask(child->settings, (struct request){DUTY_REAP})) >= 0 ||
+         errno != EAGAIN)) {
         close(child->to);
         close(child->from);
         free(child->text);

@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "agent/privilege/broker.h"
+
 /* Below the state folder. The child holds it for as long as it lives, even past its agent. */
 #define CHILD_LOCK "gpu.lock"
 
@@ -14,6 +16,7 @@ enum { CHILD_LINE_BYTES = 16 << 10 };
 
 /* Starts zeroed. */
 struct child {
+    const struct probe_settings *settings;
     pid_t pid; /* 0 once it is reaped */
     int to, from;
     bool silent;        /* its output has ended */
@@ -27,8 +30,10 @@ struct child {
 /* Returns the lock's descriptor; or -1, with errno EWOULDBLOCK if an earlier child still has it. */
 int child_lock(const char *state_dir);
 
-/* Searches the PATH. The child inherits `lock_fd`, unless that is -1. Returns an errno, or 0. */
-int child_start(struct child *child, char *const *argv, int lock_fd);
+/* `request` is a DUTY_SPAWN. The child inherits `lock_fd`, unless that is -1. Returns an errno, or
+ * 0. */
+int child_start(struct child *child, const struct probe_settings *settings, struct request request,
+                int lock_fd);
 
 void child_send(struct child *child);
 

@@ -22,7 +22,7 @@ enum {
     SAMPLE_WAITS = 3,
 
     GRACE_MS = 1000,
-    LEAST_LOOP_MS = 100,
+    AWAIT_MS = 100,
     MOST_LINES = 4096,
 };
 
@@ -195,33 +195,13 @@ static void note_end(struct probe *probe)
     }
 }
 
-/* Beside the agent, where `make` leaves it, or else on the PATH. */
-static void find_helper(char path[PATH_MAX])
-{
-    const ssize_t size = readlink("/proc/self/exe", path, PATH_MAX - sizeof HELPER);
-    char *slash = size > 0 ? memrchr(path, '/', (size_t)size) : NULL;
-    if (slash)
-        memcpy(slash + 1, HELPER, sizeof HELPER);
-    if (!slash || access(path, X_OK) != 0)
-        memcpy(path, HELPER, sizeof HELPER);
-}
-
 static int start_child(const struct probe_settings *settings, int lock_fd)
 {
-    char path[PATH_MAX], query[768], loop[24];
-    struct text out = TEXT_IN(query);
-    const char *given = nvidia.smi ? settings->nvidia_smi : settings->gpu_helper;
-    if (given || nvidia.smi)
-        snprintf(path, sizeof path, "%s", given ? given : child_name());
-    else
-        find_helper(path);
-    text_add(&out, "--query-gpu=");
-    table_query(&nvidia.table, &out);
-    snprintf(loop, sizeof loop, "--loop-ms=%d",
-             (int)(settings->interval_ms > LEAST_LOOP_MS ? settings->interval_ms : LEAST_LOOP_MS));
-    char *const argv[] = {path, nvidia.smi ? query : NULL, "--format=csv",
-                          settings->once ? NULL : loop, NULL};
-    return child_start(&nvidia.child, argv, lock_fd);
+    struct request request = {DUTY_SPAWN};
+    struct text fields = TEXT_IN(request.text);
+    if (nvidia.smi)
+        table_query(&nvidia.table, &fields);
+    return child_start(&nvidia.child, settings, request, lock_fd);
 }
 
 static void start(struct probe *probe, int lock_fd)
@@ -314,7 +294,7 @@ static void read_once(struct probe *probe)
     while (!nvidia.answered && !nvidia.failures && probe->now_ms < until_ms) {
         if (!nvidia.child.pid)
             start(probe, -1);
-        child_await(&nvidia.child, LEAST_LOOP_MS);
+        child_await(&nvidia.child, AWAIT_MS);
         probe->now_ms = clock_steady_ms();
         follow_child(probe);
     }

@@ -1,7 +1,9 @@
 /* How full each file system is, and whether it has turned read-only. Asking a dead network mount
  * blocks, so those are a source of their own, which is off unless the operator wants it. */
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 #include "agent/rules/marks.h"
 #include "agent/sources/mounts.h"
@@ -70,13 +72,16 @@ static size_t choose(char *text, bool network, struct mount *chosen)
     return count;
 }
 
-/* By path: an open descriptor would keep the file system from being unmounted. */
+/* A descriptor that stayed open would keep the file system from being unmounted. */
 static bool measure(struct probe *probe, struct device *device)
 {
     struct statfs about;
-    const struct path path = path_join(probe->settings->root, device->name + 1);
-    if (statfs(path.text, &about) != 0) {
-        probe->error = errno;
+    const int fd =
+        openat(probe->settings->root_fd, device->name[1] ? device->name + 1 : ".", O_PATH);
+    const bool ok = fd >= 0 && fstatfs(fd, &about) == 0;
+    probe->error = errno;
+    close(fd);
+    if (!ok) {
         probe_enter(probe, "%s", device->name + 1);
         probe_trouble(probe, "");
         return false;

@@ -1,0 +1,89 @@
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "agent/privilege/confine.h"
+#include "agent/sources/gpu/child.h"
+#include "agent/sources/scan.h"
+#include "proto/host/files.h"
+#include "proto/host/log.h"
+
+enum { NOBODY = 65534, PASSWD_BYTES = 16 << 20, LOCKED_BYTES = 64 << 20 };
+
+struct account {
+    uint64_t user, group;
+};
+
+/* A number, or a name in /etc/passwd: a static program cannot ask a directory service. */
+static bool find_account(const char *name, struct account *account)
+{
+    struct blob file;
+    struct fault why;
+    const char *digits = name;
+    bool found = scan_number(&digits, '\0', &account->user);
+    account->group = account->user;
+    if (found || !file_read("/etc/passwd", PASSWD_BYTES, &file, &why))
+        return found && account->user < UINT32_MAX;
+    char *text = (char *)file.bytes;
+    for (const char *line; !found && (line = scan_line(&text));)
+        found = word_is(scan_word(&line, ':'), name) && (line = scan_past(line, ":")) &&
+                scan_number(&line, ':', &account->user) && scan_number(&line, ':', &account->group);
+    free(file.bytes);
+    return found;
+}
+
+/* A folder that has anything else in it is not the agent's to give away. */
+static bool holds_only_state(void)
+{
+    static const char *const own[] = {"lock",   "status",   "findings", "model",
+                                      "orders", CHILD_LOCK, NULL};
+    DIR *folder = opendir(".");
+    bool only = folder != NULL;
+    for (const struct dirent *entry; only && (entry = readdir(folder));)
+        only = name_starts_with(entry->d_name, own) || !entry->d_name[strspn(entry->d_name, ".")];
+    if (folder)
+        closedir(folder);
+    return only;
+}
+
+/* Returns what stands in the way, or null. */
+static const char *become(struct account account, int root_fd)
+{
+    struct stat root;
+    const uid_t user = (uid_t)account.user;
+    const gid_t group = (gid_t)account.group;
+    if (fstat(root_fd, &root) == 0 && !(root.st_mode & S_IXOTH) && root.st_uid != user)
+        return "only its owner may enter the folder that `root` names";
+    if (!holds_only_state())
+        return "the state folder has other files in it";
+    setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){LOCKED_BYTES, LOCKED_BYTES});
+    close(open(CHILD_LOCK, O_RDWR | O_CREAT | O_NOFOLLOW, 0600));
+    return setgroups(0, NULL) == 0 && lchown(CHILD_LOCK, user, group) == 0 &&
+                   lchown(".", user, group) == 0 && setgid(group) == 0 && setuid(user) == 0
+               ? NULL
+               : strerror(errno);
+}
+
+bool confine_user(const char *user, int root_fd, struct fault *why)
+{
+    struct account account = {0};
+    if (geteuid() != 0)
+        return true;
+    if (user && !find_account(user, &account))
+        return FAIL(why, "give a name from /etc/passwd, or a number", "there is no user \"%.64s\"",
+                    user);
+    if (!user && !find_account("picket-agent", &account) && !find_account("nobody", &account))
+        account = (struct account){NOBODY, NOBODY};
+    const char *obstacle = account.user ? become(account, root_fd) : NULL;
+    if (!obstacle)
+        return true;
+    fault_set(why, "mend that, or set `user` to root", "cannot give up root: %s", obstacle);
+    if (!user)
+        log_warning(why);
+    return !user;
+}
