@@ -32,15 +32,18 @@ TRAINER := $(call sources,trainer)
 # The objects of sources $(2) in flavour $(1): host, asan, or $(STATIC).
 objects = $(patsubst %.c,$(B)/$(1)/%.o,$(2))
 
+MPI_INCLUDE = /usr/lib/$(HOST)-linux-gnu/openmpi/include
+
 # Without contraction every target rounds alike, so a score is the same bits everywhere.
-LANGUAGE = -std=gnu11 -D_GNU_SOURCE -I. -isystem $(B)/gen -ffp-contract=off -fno-math-errno
+LANGUAGE = -std=gnu11 -D_GNU_SOURCE -I. -isystem $(B)/gen -idirafter $(MPI_INCLUDE) \
+	-ffp-contract=off -fno-math-errno
 WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initializers $(WERROR)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -MD -MP -MF $@.d -fstack-protector-strong $(CFLAGS) -c $< -o $@
 SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 AGENT_LIBS = -lbearssl -llz4 -lprotobuf-nanopb
 TRAINER_LIBS = -lmicrohttpd -lgnutls -lsqlite3 -lopenblas -ljansson -lcsv -llz4 \
-	-lprotobuf-nanopb -lm -lpthread
+	-lprotobuf-nanopb -lcurl -lmpi -lm -lpthread
 
 # Installs package groups $(1), then makes $(2) in parallel.
 prepare = scripts/install-packages $(1) && $(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) $(2)
@@ -71,7 +74,7 @@ lint:
 	$(PYTHON) -m flake8 tests tests/fakes/nvidia-smi
 	scripts/check-layers
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | \
-		grep -vE 'bench/(onnx|jitter)' | \
+		grep -v bench/onnx | \
 		xargs -P $(JOBS) -I FILE clang-tidy --quiet FILE -- $(LANGUAGE) -fno-caret-diagnostics
 
 format:

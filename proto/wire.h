@@ -18,6 +18,7 @@ enum {
     WIRE_MAX_ACK = 4 << 10,
     WIRE_MAX_MODEL = 4 << 20,
 
+    WIRE_MAX_KEPT = 40 << 10, /* of a node's memory, and of its baseline */
     WIRE_MAX_METRICS = 512,
     WIRE_MAX_WINDOW_SAMPLES = 256,
     WIRE_SUMMARY_SAMPLES = 60,

@@ -26,7 +26,8 @@ test-slow:
 UNIT_TESTS := $(patsubst %.c,$(B)/asan/%,$(wildcard tests/unit/test_*.c))
 
 test-programs: manuals $(UNIT_TESTS) $(B)/host/demo-load $(B)/asan/picket-agent \
-		$(B)/asan/picket-nvml $(B)/fakes/libnvidia-ml.so.1 $(B)/debian/prometheus/done
+		$(B)/asan/picket-nvml $(B)/fakes/libnvidia-ml.so.1 $(B)/debian/prometheus/done \
+		$(B)/debian/prometheus-alertmanager/done $(B)/musl/confined
 	@:
 
 $(B)/asan/picket-agent: $(call objects,asan,$(AGENT) $(SHARED))
@@ -46,6 +47,9 @@ $(B)/asan/all.a: $(call objects,asan,$(UNDER_TEST))
 
 $(UNIT_TESTS): %: %.o $(B)/asan/all.a
 	$(call say,LINK) $(CC) $(SANITIZE) $^ -lcmocka -lbearssl $(TRAINER_LIBS) -o $@
+
+$(B)/musl/confined: $(call objects,musl,tests/cross/confined.c agent/privilege/seccomp.c)
+	$(call say,LINK) $(STATIC_LINK)
 
 $(B)/%/kernel-sums: $(call objects,$(STATIC),tests/cross/kernel_sums.c) $(STATIC_SHARED)
 	$(call say,LINK) $(STATIC_LINK)

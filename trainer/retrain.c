@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "proto/host/clock.h"
-#include "trainer/store/models.h"
+#include "trainer/checks.h"
 #include "trainer/store/samples.h"
 
 /* Scales and channels are a first training's, and an update keeps them. So once the samples have
@@ -18,32 +18,47 @@ static bool is_worth_updating(const struct mrt_model *model, const struct datase
            dataset_samples(dataset) < 2 * model->samples;
 }
 
-bool retrain(struct store *stores, size_t count, const char *group, struct training training,
-             bool afresh, struct blob *file, struct fault *why)
+bool retrain(struct store *stores, size_t count, struct training training, struct retraining how,
+             struct blob *file, struct fault *why)
 {
+    const char *group = how.publication.group;
     struct dataset dataset = {0};
     struct mrt_file current;
-    struct fault then_afresh;
+    bool trained;
     *file = (struct blob){0};
     if (training.base) {
         metrics_add_run(&dataset.metrics, training.base->model.names,
                         training.base->model.names_bytes);
         dataset.interval_ms = training.base->model.interval_ms;
     }
-    const struct blob bytes =
-        afresh || training.base ? (struct blob){0} : store_trained_file(stores, group);
+    const struct blob bytes = store_current_file(stores, group, &trained);
     bool ok = stores_to_dataset(stores, count, group, &dataset, why);
     if (ok && !training.base)
         dataset_drop_unread(&dataset);
-    if (ok && mrt_file_read(&current, bytes.bytes, bytes.size, &then_afresh) &&
+    if (ok && trained && !how.afresh && !training.base &&
+        mrt_file_read(&current, bytes.bytes, bytes.size, &(struct fault){0}) &&
         is_worth_updating(&current.model, &dataset))
         training.base = &current;
-    ok = ok && train_model(&dataset, &training, file, why);
+    ok = ok && train_model(&dataset, &training, file, why) &&
+         (how.force || model_passes(stores, group, &dataset, *file, why));
     dataset_free(&dataset);
     free(bytes.bytes);
+    how.publication.origin = "trained";
     for (size_t i = 0; ok && i < count; i++)
-        ok = store_publish(&stores[i], group, *file, "trained", why);
+        ok = store_publish(&stores[i], *file, how.publication, why);
     return ok;
+}
+
+bool retrain_adopt(struct store *store, struct blob file, struct retraining how, struct fault *why)
+{
+    struct dataset dataset = {0};
+    const char *group = how.publication.group;
+    bool ok = how.force || stores_to_dataset(store, 1, group, &dataset, why);
+    dataset_drop_unread(&dataset);
+    ok = ok && (how.force || model_passes(store, group, &dataset, file, why));
+    dataset_free(&dataset);
+    how.publication.origin = "file";
+    return ok && store_publish(store, file, how.publication, why);
 }
 
 bool retrain_is_due(struct store *store, const char *group, int64_t first_samples, int64_t every_ms)
@@ -51,9 +66,11 @@ bool retrain_is_due(struct store *store, const char *group, int64_t first_sample
     const bool due = SQL_RUN(
         &store->sql,
         "SELECT iif(last IS NULL, (SELECT max(training_samples) FROM nodes WHERE grp = ?3) >= ?1,"
-        "  last <= ?2 AND"
+        "  last <= ?2 AND NOT trying AND"
         "  (SELECT received_ms FROM training WHERE grp = ?3 ORDER BY id DESC LIMIT 1) > last)"
-        " FROM (SELECT max(published_ms) AS last FROM models WHERE grp = ?3)",
+        " FROM (SELECT max(published_ms) AS last, max(stage IS 'canary' AND NOT withdrawn) AS "
+        "trying"
+        "  FROM models WHERE grp = ?3 AND stage IS NOT 'draft')",
         SQL_INT(first_samples), SQL_INT(clock_wall_ms() - every_ms), SQL_TEXT(group));
     struct fault ingest_reports_it;
     return sql_check(&store->sql, &ingest_reports_it) && due;

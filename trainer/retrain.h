@@ -3,17 +3,25 @@
 #define TRAINER_RETRAIN_H
 
 #include "trainer/learn/train.h"
-#include "trainer/store/store.h"
+#include "trainer/store/models.h"
 
-/* Trains on all the stores together, and publishes in each. Unless `afresh` or given a base, it
- * updates the first store's current model where that still fits. The caller frees `file`, which is
- * empty if training failed. */
-bool retrain(struct store *stores, size_t count, const char *group, struct training training,
-             bool afresh, struct blob *file, struct fault *why);
+struct retraining {
+    struct publication publication;
+    bool afresh; /* do not update the first store's current model, even if that still fits */
+    bool force;  /* publish without the checks */
+};
+
+/* Trains on all the stores together, checks the model, and publishes it in each. The caller frees
+ * `file`, which is empty if training failed. */
+bool retrain(struct store *stores, size_t count, struct training training, struct retraining how,
+             struct blob *file, struct fault *why);
+
+/* Checks a model from elsewhere on the store's samples, and publishes it. */
+bool retrain_adopt(struct store *store, struct blob file, struct retraining how, struct fault *why);
 
 /* The first model is due once a node has sent `first_samples`, so that a large fleet's model knows
- * more than its first minute. Later ones are due `every_ms` after the last, if windows have come.
- */
+ * more than its first minute. Later ones are due `every_ms` after the last, if windows have come
+ * and none is on trial. */
 bool retrain_is_due(struct store *store, const char *group, int64_t first_samples,
                     int64_t every_ms);
 

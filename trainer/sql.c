@@ -1,5 +1,8 @@
 #include "trainer/sql.h"
 
+#include <string.h>
+#include <unistd.h>
+
 static void note(struct sql *sql, int result)
 {
     if (sql->failed || result == SQLITE_OK || result == SQLITE_ROW || result == SQLITE_DONE)
@@ -15,6 +18,14 @@ static void note(struct sql *sql, int result)
     fault_set(&sql->failure, remedy, "%.250s: %s", sql->name, sqlite3_errmsg(sql->db));
 }
 
+/* Short waits, or a writer that is hardly ever idle would never be caught at it. */
+static int wait_a_moment(void *unused, int tries)
+{
+    (void)unused;
+    usleep(1000);
+    return tries < 20000;
+}
+
 bool sql_open(struct sql *sql, const char *path, const char *name, int flags, struct fault *why)
 {
     *sql = (struct sql){.name = name};
@@ -23,12 +34,14 @@ bool sql_open(struct sql *sql, const char *path, const char *name, int flags, st
         sql_close(sql);
         return false;
     }
-    sqlite3_busy_timeout(sql->db, 20000);
+    sqlite3_busy_handler(sql->db, wait_a_moment, NULL);
     return true;
 }
 
 void sql_close(struct sql *sql)
 {
+    for (size_t i = 0; sql->db && i < SQL_KEPT; i++)
+        sqlite3_finalize(sql->kept[i]);
     sqlite3_close(sql->db);
     sql->db = NULL;
 }
@@ -91,6 +104,23 @@ int64_t sql_first_int(struct sql *sql, sqlite3_stmt *statement)
         return 0;
     const int64_t value = sqlite3_column_int64(statement, 0);
     note(sql, sqlite3_finalize(statement));
+    return value;
+}
+
+int64_t sql_run(struct sql *sql, const char *text, const struct sql_value *values)
+{
+    sqlite3_stmt **kept = sql->kept;
+    while (*kept && kept < sql->kept + SQL_KEPT - 1 && strcmp(sqlite3_sql(*kept), text) != 0)
+        kept++;
+    if (!*kept || kept == sql->kept + SQL_KEPT - 1) {
+        sqlite3_finalize(*kept);
+        *kept = sql_query(sql, text, NULL);
+    }
+    bind_all(sql, *kept, values);
+    const int result = sql->failed ? SQLITE_DONE : sqlite3_step(*kept);
+    const int64_t value = result == SQLITE_ROW ? sqlite3_column_int64(*kept, 0) : 0;
+    note(sql, result);
+    note(sql, sqlite3_reset(*kept));
     return value;
 }
 

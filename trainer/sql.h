@@ -9,11 +9,14 @@
 #include "model_rt/fault.h"
 #include "proto/slice.h"
 
+enum { SQL_KEPT = 64 };
+
 struct sql {
     sqlite3 *db;
     const char *name; /* for messages */
     bool failed;
     struct fault failure;
+    sqlite3_stmt *kept[SQL_KEPT]; /* by sql_run */
 };
 
 struct sql_value {
@@ -47,7 +50,7 @@ struct sql_value {
 /* Values are not copied: they must last until the statement has ended. */
 #define SQL_VALUES(...) ((const struct sql_value[]){__VA_ARGS__, {0}})
 #define SQL_QUERY(sql, text, ...) sql_query(sql, text, SQL_VALUES(__VA_ARGS__))
-#define SQL_RUN(sql, text, ...) sql_first_int(sql, SQL_QUERY(sql, text, __VA_ARGS__))
+#define SQL_RUN(sql, text, ...) sql_run(sql, text, SQL_VALUES(__VA_ARGS__))
 
 /* `name` must last as long as the connection. */
 bool sql_open(struct sql *sql, const char *path, const char *name, int flags, struct fault *why);
@@ -67,6 +70,9 @@ bool sql_next(struct sql *sql, sqlite3_stmt *statement);
 
 /* Ends the statement, and returns the first column of its first row, or 0. */
 int64_t sql_first_int(struct sql *sql, sqlite3_stmt *statement);
+
+/* sql_query and sql_first_int in one, which keeps the statement for the next time. */
+int64_t sql_run(struct sql *sql, const char *text, const struct sql_value *values);
 
 struct slice sql_slice(sqlite3_stmt *row, int column);
 

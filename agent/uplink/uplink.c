@@ -292,7 +292,7 @@ void uplink_send(enum spool_class class, const picket_Report *report)
 void uplink_share_memory(struct slice text)
 {
     picket_Report report = {.has_memory = true};
-    if (text.size < SPOOL_MAX_ITEM - 16)
+    if (text.size <= WIRE_MAX_KEPT)
         report.memory.text = text;
     if (uplink.recalled)
         spool_put(&uplink.spool, SPOOL_MEMORY, &report,

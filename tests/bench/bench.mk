@@ -1,6 +1,7 @@
 # Each benchmark prints its part of docs/performance.md. BENCH_SECONDS shortens them.
 
-BENCHMARKS = bench-cost bench-memory bench-tick bench-onnx bench-jitter bench-scale
+BENCHMARKS = bench-cost bench-memory bench-tick bench-onnx bench-jitter bench-scale bench-load \
+	bench-ranks
 PEERS = sysstat collectd-core netdata-core prometheus-node-exporter
 BENCH = PICKET_BUILD=$(B) $(PYTHON) -B tests/bench
 TOY = $(call objects,musl,tests/support/toy_model.c) $(STATIC_SHARED)
@@ -38,6 +39,14 @@ bench-scale:
 	+@$(call prepare,build,programs $(B)/fakes/libnvidia-ml.so.1)
 	@$(BENCH)/scale.py
 
+bench-load:
+	+@$(call prepare,build bench,programs $(B)/host/bench-fleet)
+	@$(BENCH)/load.py
+
+bench-ranks:
+	+@$(call prepare,build bench,programs)
+	@$(BENCH)/ranks.py
+
 detection:
 	+@$(call prepare,build detection,programs)
 	@$(BENCH)/detection.py $(or $(PICKET_SHARED),../shared) $(B)/detection
@@ -56,5 +65,6 @@ $(B)/host/bench-onnx: tests/bench/onnx.c tests/bench/pace.h | $(ONNX_RUNTIME)
 		-isystem $(ONNX_RUNTIME)/include/onnxruntime/core/session -isystem $(ONNX_RUNTIME)/include \
 		-Wl,-rpath,$(abspath $(ONNX_RUNTIME))/lib,--allow-shlib-undefined
 
-$(B)/host/bench-jitter: tests/bench/jitter.c
-	$(call say,CC) OMPI_CC=$(CC) mpicc.openmpi $(LANGUAGE) $(WARNINGS) -O2 $< -o $@
+$(B)/host/bench-jitter $(B)/host/bench-fleet: $(B)/host/bench-%: $(B)/host/tests/bench/%.o \
+		$(call objects,host,$(SHARED))
+	$(call say,LINK) $(CC) $^ $(TRAINER_LIBS) -o $@

@@ -10,7 +10,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 
-from programs import BUILD, PICKET, STATIC_AGENT, Agent, Daemon, Trainer, run  # noqa: E402, F401
+from programs import (BUILD, PICKET, SHARED, STATIC_AGENT, Agent, Daemon,  # noqa: E402, F401
+                      Trainer, objects, run)
 
 SECONDS = int(os.environ.get("BENCH_SECONDS", 300))
 

@@ -1,22 +1,30 @@
 """The agent on a real kernel, under QEMU."""
 import json
+import os
+import signal
+import time
 
 import pytest
 
-from guest import NETWORK, Guest, link_to
-from programs import BUILD, REPO
+from guest import HOSTS_FILES, HOSTS_USR, NETWORK, Guest, link_to
+from ledger import Ledger
+from programs import BUILD, REPO, run, wait_for
 
 pytestmark = pytest.mark.slow
 
 
-def test_18_a_real_slurm_job_is_named_and_only_a_confirmed_fault_drains(tmp_path):
-    guest = Guest(tmp_path, "slurm.sh", "netfs fscache 9pnet 9pnet_virtio 9p")
+def with_slurm(folder, script):
+    guest = Guest(folder, script, HOSTS_FILES)
+    guest.add("slurm-setup", REPO / "tests/guests/slurm-setup.sh")
     guest.add("opt/bin", REPO / "cross/slurm/picket-health-check")
     for name in "munged slurmctld slurmd slurmstepd srun sinfo scontrol".split():
         paths = BUILD.glob(f"debian/*/usr/*bin/{name}*")  # some have Debian's suffix, -wlm
         guest.add(f"opt/bin/{name}", min(paths))
-    said = guest.run("-virtfs", "local,path=/usr,mount_tag=usr,security_model=none,readonly=on",
-                     megabytes=1024)
+    return guest
+
+
+def test_18_a_real_slurm_job_is_named_and_only_a_confirmed_fault_drains(tmp_path):
+    said = with_slurm(tmp_path, "slurm.sh").run(*HOSTS_USR, megabytes=1024)
     oom = json.loads(said["OOM"])
     assert (oom["kind"], oom["job"], oom["blame"]) == ("oom_kill", "4711", "job")
     assert said["AFTER_OOM"] == "idle none"
@@ -39,3 +47,49 @@ def test_a_diskless_node_gets_its_model_and_reports_a_fault(tmp_path, trainer):
     alert = trainer.list("alerts")[-1]
     assert (alert["node"], alert["model"]) == ("n1", model["model"])
     assert "memory_shared_bytes" in alert["message"]
+
+
+def test_the_trainer_drains_through_a_real_slurm(tmp_path):
+    guest = with_slurm(tmp_path, "drain.sh")
+    guest.add_trainer()
+    nodes = guest.run(*HOSTS_USR, megabytes=1024)["NODES"].split(";")[:-1]
+    assert [(name, "drain" in state, reason[:28]) for name, state, reason in (
+        node.split("|") for node in nodes)] == [
+        ("g1", True, "maintenance"), ("g2", True, "picket: alert 2, xid on 0000"),
+        ("g3", True, "picket: alert 3, xid on 0000"), ("g4", False, "none")]
+
+
+def test_a_full_disk_a_bad_network_a_clock_step_and_a_power_cut_lose_nothing(tmp_path, trainer):
+    guest = Guest(tmp_path, "bad-day.sh", f"{HOSTS_FILES} {NETWORK} sch_netem virtio_blk "
+                  "crc32c_generic crc16 mbcache jbd2 ext4")
+    guest.add_trainer()
+    run("/sbin/mke2fs", "-q", "-t", "ext4", "-m", 0, tmp_path / "disk", "64M")
+    devices = (
+        *HOSTS_USR, "-virtfs", f"local,path={tmp_path},mount_tag=shared,security_model=none",
+        "-drive", f"file={tmp_path}/disk,format=raw,if=virtio", "-nic",
+        f"user,model=virtio-net-pci,restrict=on,hostfwd=tcp:{trainer.keys['trainer']}-:7447")
+    machine, ledger = guest.start(*devices, megabytes=512), Ledger(trainer)
+    try:
+        for trouble in "full-disk", "partition", "loss", "clock":
+            ledger.wait_for_progress(200)
+            (tmp_path / trouble).touch()
+            wait_for((tmp_path / f"{trouble}.on").exists)
+            if trouble == "full-disk":
+                wait_for(lambda: any("disk is full" in text for _, text in ledger.refusals), 200)
+            else:
+                time.sleep(8)  # past the clients' patience
+            (tmp_path / f"{trouble}.over").touch()
+        for _ in range(3):
+            ledger.wait_for_progress(200)
+            os.killpg(machine.pid, signal.SIGKILL)
+            machine.wait()
+            time.sleep(1)
+            machine = guest.start(*devices, megabytes=512)
+        ledger.wait_for_progress(200)
+        (tmp_path / "end").touch()
+        guest.finish(machine)
+    finally:
+        ledger.stop()
+        if machine.poll() is None:
+            os.killpg(machine.pid, signal.SIGKILL)
+    ledger.check(tmp_path / "after.db")

@@ -125,5 +125,6 @@ def test_20_two_agents_under_one_name_are_reported(tmp_path, node, trainer):
     def problems():
         return {each["node"]: each["problem"] for each in trainer.list("nodes")}
     assert "duplicate" in wait_for(lambda: problems().get("n1"))
+    assert wait_for(lambda: trainer.list("alerts"))[0]["kind"] == "duplicate_name"
     agents[0].stop()
     wait_for(lambda: problems() == {"n1": None, "n2": None})

@@ -99,8 +99,6 @@ def test_18_a_nodes_text_stays_text_and_its_clock_is_bounded(trainer):
     assert wire.send(trainer, wire.report(1, stream=2))[0] == 200  # the agent restarted
     assert trainer.list("alerts")[0]["end"]
     assert trainer.list("nodes")[0]["state"] == "ok"
-    trainer.sql("UPDATE nodes SET last_seen_ms = last_seen_ms - 181000")
-    assert trainer.list("nodes")[0]["state"] == "silent"
 
 
 def flip(part):

@@ -133,7 +133,7 @@ def test_19_a_fault_outlasts_its_job_and_the_agent_and_a_cleared_one_stays_close
     agent.finding("xid", count=1)
 
 
-def test_a_reboot_repairs_only_what_a_reboot_repairs(node, watch):
+def test_a_reboot_repairs_only_what_a_reboot_repairs(node, watch, nvml):
     fit(node, "edac").put(EDAC, {"ue_count": 1})
     node.write("sys/kernel/random/boot_id", "first\n")
     node.say(XID_79)

@@ -9,6 +9,8 @@ from programs import BUILD, REPO, STATIC_AGENT
 
 KERNEL = BUILD / "debian/linux-image-amd64"
 VIRTIO = "virtio_ring virtio virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci"
+HOSTS_FILES = "netfs fscache 9pnet 9pnet_virtio 9p"
+HOSTS_USR = "-virtfs", "local,path=/usr,mount_tag=usr,security_model=none,readonly=on"
 NETWORK = "failover net_failover virtio_net"
 
 
@@ -38,17 +40,28 @@ class Guest:
         (self.root / path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(origin, self.root / path)
 
-    def run(self, *devices, megabytes=256):
-        """Returns once the guest has turned itself off, with what it printed as `KEY: value`."""
+    def add_trainer(self):
+        """It runs on the host's libraries, of which Debian reaches some through /etc."""
+        self.add("opt/bin/picket", BUILD / "bin/picket")
+        shutil.copytree("/etc/alternatives", self.root / "etc/alternatives", symlinks=True)
+
+    def start(self, *devices, megabytes=256):
         image = self.root.with_suffix(".cpio")
         with open(image, "wb") as file:
             subprocess.run("find . | cpio --quiet -o -H newc -R 0:0", shell=True, cwd=self.root,
                            stdout=file, check=True)
-        subprocess.run([
-            "qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-smp", "2", "-m", str(megabytes),
+        return subprocess.Popen([
+            "timeout", "-s", "KILL", "500", "qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-smp", "2", "-m", str(megabytes),
             "-nodefaults", "-display", "none", "-no-reboot", "-serial", f"file:{self.log_path}",
             "-kernel", next(KERNEL.glob("boot/vmlinuz-*")), "-initrd", image,
-            "-append", "console=ttyS0 loglevel=1 panic=-1", *devices], check=True, timeout=500)
+            "-append", "console=ttyS0 loglevel=1 panic=-1", *devices], start_new_session=True)
+
+    def run(self, *devices, megabytes=256):
+        return self.finish(self.start(*devices, megabytes=megabytes))
+
+    def finish(self, process):
+        """Returns once the guest has turned itself off, with what it printed as `KEY: value`."""
+        assert process.wait() == 0
         said = dict(re.findall(r"^([A-Z_]+): (.*)$", self.log(), re.M))
         assert said.get("END") == "0", self.log()
         return said

@@ -2,9 +2,11 @@
 import csv
 import json
 import os
+import re
 import sqlite3
 import subprocess
 import time
+import urllib.request
 from pathlib import Path
 
 REPO = Path(__file__).resolve().parents[2]
@@ -16,6 +18,7 @@ AGENT = PICKET.with_name("picket-agent")
 STATIC_AGENT = BUILD / "bin/picket-agent"
 # A sanitizer's report must not pass for an expected failure.
 os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = "exitcode=99"
+os.environ["no_proxy"] = "*"
 
 
 def run(*args, status=0, **options):
@@ -106,6 +109,19 @@ class Trainer(Daemon):
 
     def list(self, what):
         return objects(PICKET, what, self.dir)
+
+    def token(self, node):
+        return run(PICKET, "token", self.dir, node).stdout.strip()
+
+    def console(self):
+        return re.search("the console is at http://(.*)", self.log())[1]
+
+    def metrics(self, token=None):
+        token = (self.dir / "viewer.token").read_text().strip() if token is None else token
+        request = urllib.request.Request(f"http://{self.console()}/metrics",
+                                         headers={"Authorization": f"Bearer {token}"})
+        with urllib.request.urlopen(request, timeout=30) as reply:
+            return reply.read().decode()
 
     def sql(self, statement, *values):
         db = sqlite3.connect(self.dir / "picket.db", timeout=30, isolation_level=None)

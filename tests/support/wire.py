@@ -37,24 +37,34 @@ def frame(raw):
     return b"PKW\1" + struct.pack("<II", len(raw), zlib.crc32(raw)) + length + raw
 
 
-def report(sequence, payload=b"", node=b"n1", stream=1, names=NAMES):
-    return frame(field(1, node) + fixed64(2, stream) + field(3, sequence) + field(4, 1000)
-                 + fixed64(5, fnv1a(NAMES)) + field(6, names) + field(7, field(1, 1)) + payload)
+def report(sequence, payload=b"", node=b"n1", stream=1, names=NAMES, schema=NAMES, interval_ms=1000):
+    return frame(field(1, node) + fixed64(2, stream) + field(3, sequence) + field(4, interval_ms)
+                 + fixed64(5, fnv1a(schema)) + field(6, names) + field(7, field(1, 1)) + payload)
 
 
-def summary(metrics=2):
+def summary(metrics=2, samples=60):
     now, values = int(time.time() * 1000), struct.pack(f"<{metrics}f", *[1] * metrics)
-    return field(8, field(1, now) + field(2, now) + field(3, 60)
+    return field(8, field(1, now) + field(2, now) + field(3, samples)
                  + b"".join(field(number, values) for number in (4, 5, 6)))
 
 
-def finding(message, start_ms):
-    return field(9, field(1, 1) + field(2, b"anomaly") + field(4, start_ms) + field(11, message))
+def window(samples=((1767225600, 1, 2),), number=10):
+    """A sample is its time in seconds, and its values."""
+    times, *metrics = zip(*samples)
+    return field(number, field(1, b"".join(struct.pack("<q", 1000 * each) for each in times))
+                 + field(2, b"".join(struct.pack(f"<{len(times)}f", *each) for each in metrics)))
 
 
-def connect(trainer):
+def finding(message, start_ms, number=1, kind=b"anomaly", critical=False, blame=1, end_ms=0,
+            samples=None):
+    return field(9, field(1, number) + field(2, kind) + field(3, int(critical)) + field(4, start_ms)
+                 + field(5, end_ms) + field(11, message) + field(14, blame)
+                 + (window(samples, 12) if samples else b""))
+
+
+def connect(trainer, timeout=30):
     context = ssl.create_default_context(cafile=trainer.dir / "tls.crt")
-    return http.client.HTTPSConnection(trainer.keys["trainer"], context=context, timeout=30)
+    return http.client.HTTPSConnection(trainer.keys["trainer"], context=context, timeout=timeout)
 
 
 def send(trainer, body, token=None, method="POST", route="/v1/report", headers=None):

@@ -135,7 +135,47 @@ TEST(a_full_spool_drops_old_training_windows_and_sends_findings_first)
     assert_int_equal(spool.used, 0);
 }
 
-RUN_TESTS(CASE(a_window_arrives_as_it_was_sampled), CASE(every_cut_of_a_frame_is_refused),
+TEST(a_day_of_reports_keeps_every_finding_and_summaries_of_every_hour)
+{
+    enum { MINUTES = 24 * 60, FINDING_EVERY = 10 };
+    static struct spool spool;
+    static uint8_t item[SPOOL_MAX_ITEM];
+    static float values[METRIC_COUNT];
+    const struct slice metrics = {values, sizeof values};
+    spool_init(&spool);
+    for (uint32_t minute = 1; minute <= MINUTES; minute++) {
+        picket_Report report = {.has_summary = true,
+                                .summary = {minute, minute, 60, metrics, metrics, metrics}};
+        spool_put(&spool, SPOOL_SUMMARY, &report, 0);
+        report =
+            (picket_Report){.has_finding = true, .finding = {minute, "xid", .has_window = true}};
+        report.finding.window = training_report().training;
+        if (minute % FINDING_EVERY == 0)
+            spool_put(&spool, SPOOL_FINDING, &report, 0);
+    }
+    size_t findings = 0, windows = 0, summaries = 0;
+    int64_t last = 0;
+    while (spool.used) {
+        picket_Report report = {0};
+        assert_true(wire_decode((struct slice){item, spool_take(&spool, item)},
+                                picket_Report_fields, &report, &(struct fault){0}));
+        assert_false(report.has_finding && summaries);
+        findings += report.has_finding && strcmp(report.finding.kind, "xid") == 0;
+        windows += report.finding.has_window;
+        if (report.has_summary) {
+            assert_in_range(report.summary.start_ms - last, 1, 60);
+            last = report.summary.start_ms;
+            summaries++;
+        }
+    }
+    assert_int_equal(findings, MINUTES / FINDING_EVERY);
+    assert_int_equal(last, MINUTES);
+    assert_true(windows > 0);
+    assert_int_equal(spool_count_dropped(&spool, 0), MINUTES - summaries + findings - windows);
+}
+
+RUN_TESTS(CASE(a_day_of_reports_keeps_every_finding_and_summaries_of_every_hour),
+          CASE(a_window_arrives_as_it_was_sampled), CASE(every_cut_of_a_frame_is_refused),
           CASE(a_bytes_field_of_another_wire_type_is_refused),
           CASE(a_field_from_a_later_version_is_passed_over),
           CASE(a_summary_covers_sixty_samples_and_skips_what_is_missing),

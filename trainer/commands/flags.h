@@ -31,6 +31,11 @@ struct learning_flags {
     {"no-refine", OPTION_SWITCH, &(flags).no_refine, NULL, "also learn from what looks anomalous"}, \
     {"seed", OPTION_COUNT, &(flags).seed, "N", "the same seed gives the same model (default 0)", \
      0, INT64_MAX}
+
+#define PUBLISHING_OPTIONS(how) \
+    {"group", OPTION_TEXT, &(how).publication.group, "NAME", "for this group of nodes"}, \
+    {"force", OPTION_SWITCH, &(how).force, NULL, "publish even a model that fails the checks"}, \
+    {"no-canaries", OPTION_SWITCH, &(how).publication.no_canaries, NULL, "give it to all nodes at once"}
 /* clang-format on */
 
 /* Exits on a wrong value. */

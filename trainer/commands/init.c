@@ -7,52 +7,56 @@
 #include "trainer/keys.h"
 #include "trainer/server/listen.h"
 #include "trainer/store/store.h"
+#include "trainer/tokens.h"
 
-#define AGENT_CONFIG "agent.conf"
+static const char *const files[] = {KEYS_TLS_KEY, KEYS_TLS_CERTIFICATE, KEYS_MODEL_KEY,
+                                    STORE_FILE,   TRAINER_CONFIG,       AGENT_CONFIG};
 
-static const char *const files[] = {KEYS_TLS_KEY,     KEYS_TLS_CERTIFICATE, KEYS_MODEL_KEY,
-                                    KEYS_AGENT_TOKEN, STORE_FILE,           TRAINER_CONFIG,
-                                    AGENT_CONFIG};
-
-static bool write_trainer_config(const char *dir, const struct endpoint *listen, struct fault *why)
+static bool write_trainer_config(const char *dir, const struct endpoint *listen, bool any_port,
+                                 struct fault *why)
 {
     char chars[1024];
     struct text out = TEXT_IN(chars);
     text_add(&out, "# `picket serve --help` describes every key.\nlisten = ");
     text_add_endpoint(&out, listen);
+    text_add(&out, "%s", any_port ? "\nconsole = 127.0.0.1:0" : "");
     text_add(&out, "\n# first_model_samples = 1000\n# retrain_every = 1d\n# training_share = 0.01\n"
                    "# false_alerts = 0.2\n");
-    return file_replace(path_join(dir, TRAINER_CONFIG).text, chars, out.length, 0644, why);
+    return file_replace(path_join(dir, TRAINER_CONFIG).text, chars, out.length, 0600, why);
 }
 
 static bool write_agent_config(const char *dir, const struct endpoint *advertised,
-                               const struct agent_keys *keys, struct fault *why)
+                               const struct agent_keys *keys, const char *token, struct fault *why)
 {
     char chars[2048];
     struct text out = TEXT_IN(chars);
     text_add(&out, "# For every node, as /etc/picket/agent.conf. The token is a secret.\n"
                    "# `picket-agent run --help` describes every key.\ntrainer = ");
     text_add_endpoint(&out, advertised);
-    text_add(&out, "\ntoken = %s\ntrainer_key = %s\nmodel_key = %s\n", keys->token,
-             keys->trainer_key, keys->model_key);
+    text_add(&out, "\ntoken = %s\ntrainer_key = %s\nmodel_key = %s\n", token, keys->trainer_key,
+             keys->model_key);
     return file_replace(path_join(dir, AGENT_CONFIG).text, chars, out.length, 0600, why);
 }
 
 static bool fill(const char *dir, const struct endpoint *listen, const struct endpoint *advertised,
-                 struct fault *why)
+                 bool any_port, struct fault *why)
 {
     struct agent_keys keys;
     struct store store;
+    struct secrets secrets[TOKEN_KINDS] = {0};
     umask(077);
+    for (enum token_kind kind = 0; kind < TOKEN_KINDS; kind++)
+        if (!secrets_add(&secrets[kind], why) || !secrets_store(&secrets[kind], dir, kind, why))
+            return false;
     if (!keys_create(dir, advertised->host, &keys, why) || !store_create(&store, dir, why))
         return false;
     store_close(&store);
-    return write_trainer_config(dir, listen, why) &&
-           write_agent_config(dir, advertised, &keys, why);
+    return write_trainer_config(dir, listen, any_port, why) &&
+           write_agent_config(dir, advertised, &keys, secrets[TOKEN_FLEET].lines[0], why);
 }
 
 static bool create(const char *dir, const struct endpoint *listen,
-                   const struct endpoint *advertised, struct fault *why)
+                   const struct endpoint *advertised, bool any_port, struct fault *why)
 {
     for (size_t i = 0; i < sizeof files / sizeof *files; i++)
         if (access(path_join(dir, files[i]).text, F_OK) == 0)
@@ -60,7 +64,7 @@ static bool create(const char *dir, const struct endpoint *listen,
                         "%.300s already holds a trainer's %s", dir, files[i]);
     if (!file_make_dirs(dir, 0700, why))
         return false;
-    if (fill(dir, listen, advertised, why))
+    if (fill(dir, listen, advertised, any_port, why))
         return true;
     for (size_t i = 0; i < sizeof files / sizeof *files; i++) /* so that it can be tried again */
         unlink(path_join(dir, files[i]).text);
@@ -102,14 +106,15 @@ static int run(struct call *call)
     struct fault why;
     if (!text_to_endpoint(listen_flag, &listen))
         cli_refuse(call, "--listen is \"%s\"; write HOST:PORT", listen_flag);
-    if (!listen.port) {
+    const bool any_port = !listen.port;
+    if (any_port) {
         const int fd = listen_on(&listen, &why);
         if (fd < 0)
             return log_error(&why);
         close(fd);
     }
     const struct endpoint advertised = advertised_as(call, advertise_flag, &listen);
-    if (!create(dir, &listen, &advertised, &why))
+    if (!create(dir, &listen, &advertised, any_port, &why))
         return log_error(&why);
 
     char address[320];

@@ -2,10 +2,12 @@
 #include <stdlib.h>
 
 #include "model_rt/file.h"
+#include "proto/host/clock.h"
 #include "proto/names.h"
 #include "trainer/commands/commands.h"
+#include "trainer/commands/flags.h"
 #include "trainer/commands/table.h"
-#include "trainer/store/models.h"
+#include "trainer/retrain.h"
 #include "trainer/store/views.h"
 
 #define JSON_OPTION(target)                                                                        \
@@ -47,14 +49,23 @@ static int run_nodes(struct call *call)
     static const struct listing listing = {
         view_nodes,
         "no node has reported yet; start `picket-agent run` with this trainer's agent.conf",
-        {{"node"}, {"state"}, {"last_seen", true}, {"model"}, {"reports"}, {"score"}, {"problem"}}};
+        {{"node"},
+         {"state"},
+         {"last_seen", true},
+         {"model"},
+         {"reports"},
+         {"score"},
+         {"silenced_until", true},
+         {"problem"}}};
     bool json = false;
     cli_parse(call, (struct option[]){JSON_OPTION(&json), {0}}, 1, 1);
     struct store store;
     struct fault why;
-    return finish(&store,
-                  store_open(&store, call->args[0], &why) && show(&store, &listing, json, &why),
-                  &why);
+    const bool ok = store_open(&store, call->args[0], &why) && show(&store, &listing, json, &why);
+    if (ok &&
+        SQL_RUN(&store.sql, "SELECT ? - alive_ms > 15000 FROM trainer", SQL_INT(clock_wall_ms())))
+        log_line("warning: `picket serve` is not running, so these states are old");
+    return finish(&store, ok, &why);
 }
 
 static int run_alerts(struct call *call)
@@ -70,6 +81,7 @@ static int run_alerts(struct call *call)
                                             {"device"},
                                             {"job"},
                                             {"model"},
+                                            {"action"},
                                             {"message"}}};
     bool json = false;
     int64_t alert = 0;
@@ -90,12 +102,12 @@ static int run_alerts(struct call *call)
     return finish(&store, ok, &why);
 }
 
-static bool publish_file(struct store *store, const char *group, const char *path,
+static bool publish_file(struct store *store, struct retraining how, const char *path,
                          struct fault *why)
 {
     struct blob bytes;
     const bool ok = file_read(path, MRT_MAX_FILE_BYTES, &bytes, why) &&
-                    (store_publish(store, group, bytes, "file", why) || FAIL_IN(why, path));
+                    (retrain_adopt(store, bytes, how, why) || FAIL_IN(why, path));
     free(bytes.bytes);
     return ok;
 }
@@ -114,12 +126,13 @@ static int run_models(struct call *call)
          {"samples"},
          {"interval"},
          {"baselines"},
-         {"nodes"}}};
+         {"nodes"},
+         {"note"}}};
     bool json = false;
-    const char *group = "";
+    struct retraining how = {{""}};
     struct option options[] = {
         JSON_OPTION(&json),
-        {"group", OPTION_TEXT, &group, "NAME", "publish or roll back for this group of nodes"},
+        PUBLISHING_OPTIONS(how),
         {0},
     };
     cli_parse(call, options, 1, 3);
@@ -129,9 +142,10 @@ static int run_models(struct call *call)
         cli_refuse(call, "after DIR comes nothing, `publish MODEL` or `rollback`");
     struct store store;
     struct fault why;
-    const bool ok = store_open(&store, call->args[0], &why) && group_name_check(group, &why) &&
-                    (!publish || publish_file(&store, group, call->args[2], &why)) &&
-                    (!rollback || store_rollback(&store, group, &why)) &&
+    const bool ok = store_open(&store, call->args[0], &why) &&
+                    group_name_check(how.publication.group, &why) &&
+                    (!publish || publish_file(&store, how, call->args[2], &why)) &&
+                    (!rollback || store_rollback(&store, how.publication.group, &why)) &&
                     show(&store, &listing, json, &why);
     return finish(&store, ok, &why);
 }

@@ -7,6 +7,7 @@
 #include "trainer/alloc.h"
 #include "trainer/commands/commands.h"
 #include "trainer/commands/flags.h"
+#include "trainer/learn/ranks.h"
 #include "trainer/retrain.h"
 #include "trainer/store/samples.h"
 
@@ -37,16 +38,17 @@ static const char *choose_group(struct store *store, const char *given, struct m
     return given ? given : groups->count == 1 ? groups->names[0] : "";
 }
 
-static bool from_stores(const struct call *call, const char *group, struct training training,
-                        bool afresh, struct blob *file, struct fault *why)
+static bool from_stores(const struct call *call, struct training training, struct retraining how,
+                        struct blob *file, struct fault *why)
 {
     struct store *stores = must_alloc(call->count, sizeof *stores);
     struct metrics groups = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < call->count; i++)
         ok = store_open(&stores[i], call->args[i], why);
-    ok = ok && retrain(stores, call->count, choose_group(stores, group, &groups), training, afresh,
-                       file, why);
+    if (ok)
+        how.publication.group = choose_group(stores, how.publication.group, &groups);
+    ok = ok && retrain(stores, call->count, training, how, file, why);
     metrics_free(&groups);
     for (size_t i = 0; i < call->count; i++)
         store_close(&stores[i]);
@@ -84,8 +86,8 @@ static unsigned part_named(const struct call *call, const char *name)
 
 static int run(struct call *call)
 {
-    const char *history = NULL, *output = NULL, *update = NULL, *without = NULL, *group = NULL;
-    bool afresh = false;
+    const char *history = NULL, *output = NULL, *update = NULL, *without = NULL;
+    struct retraining how = {0};
     struct history_flags history_flags = {0};
     struct learning_flags learning = {0};
     struct option options[] = {
@@ -94,8 +96,9 @@ static int run(struct call *call)
         {"output", OPTION_TEXT, &output, "MODEL", "write the model to this file", .letter = 'o'},
         {"update", OPTION_TEXT, &update, "MODEL",
          "fine-tune this model's patterns, and add new ones"},
-        {"group", OPTION_TEXT, &group, "NAME", "from stores: train this group of nodes"},
-        {"afresh", OPTION_SWITCH, &afresh, NULL, "from stores: do not update the current model"},
+        PUBLISHING_OPTIONS(how),
+        {"afresh", OPTION_SWITCH, &how.afresh, NULL,
+         "from stores: do not update the current model"},
         LEARNING_OPTIONS(learning),
         {"without", OPTION_TEXT, &without, "PART",
          "to measure its worth: reduction, weights, level or network"},
@@ -107,11 +110,19 @@ static int run(struct call *call)
         cli_refuse(call, "give either trainers' folders or --history");
     if (history ? !output : source.jobs != NULL)
         cli_refuse(call, history ? "--history needs -o MODEL" : "--jobs goes with --history");
-    if (update && (afresh || without))
+    if (update && (how.afresh || without))
         cli_refuse(call, "--update does not go with --afresh or --without");
     struct progress progress = {0};
     struct training training = training_from_flags(learning, &progress);
     training.without |= without ? part_named(call, without) : 0;
+
+    how.afresh |= without || learning.patterns;
+    ranks_start();
+    if (ranks_own()) {
+        train_help(training);
+        ranks_finish();
+        return EXIT_SUCCESS;
+    }
 
     struct blob old_bytes = {0}, bytes = {0};
     struct mrt_file old, file;
@@ -120,8 +131,7 @@ static int run(struct call *call)
     const bool ok = (!output || check_writable(output, &why)) &&
                     (!update || read_model_file(update, &old_bytes, &old, &why)) &&
                     (history ? from_history(&source, &training, &bytes, &why)
-                             : from_stores(call, group, training,
-                                           afresh || without || learning.patterns, &bytes, &why)) &&
+                             : from_stores(call, training, how, &bytes, &why)) &&
                     (!output || file_replace(output, bytes.bytes, bytes.size, 0644, &why)) &&
                     mrt_file_read(&file, bytes.bytes, bytes.size, &why);
     if (ok) {
@@ -130,6 +140,8 @@ static int run(struct call *call)
         printf("model %s: %u job patterns, %zu KiB shared, %zu KiB of baselines\n", id,
                file.model.pattern_count - 1, file.shared.size >> 10, file.baselines.size >> 10);
     }
+    train_dismiss();
+    ranks_finish();
     free(old_bytes.bytes);
     free(bytes.bytes);
     return ok ? EXIT_SUCCESS : log_error(&why);
@@ -138,4 +150,6 @@ static int run(struct call *call)
 const struct command command_train = {
     "train", "(DIR... | --history HIST [--jobs FILE] -o MODEL) [FLAGS]",
     "Train a model now, from trainers' stores or from history",
-    "From stores, the model is also signed and published in each.", run};
+    "From stores, the model is also checked, signed and published in each. Under mpirun or srun,\n"
+    "the ranks share the work.",
+    run};

@@ -10,6 +10,7 @@
 #include "proto/host/log.h"
 #include "trainer/alloc.h"
 #include "trainer/learn/draft.h"
+#include "trainer/learn/ranks.h"
 #include "trainer/learn/threshold.h"
 
 /* A node with fewer samples does as well by warming up on its own. */
@@ -70,7 +71,7 @@ static void trace_held(struct draft *draft, size_t node, const struct mrt_usual 
 }
 
 static struct mrt_baseline fit_node(struct draft *draft, size_t node,
-                                    struct trace *traces[MRT_MODES], size_t slot)
+                                    struct trace *traces[MRT_MODES])
 {
     const struct series *series = &draft->dataset->series[node];
     const struct view *view = &draft->views[node];
@@ -80,7 +81,7 @@ static struct mrt_baseline fit_node(struct draft *draft, size_t node,
     mrt_detector_fit(detector, view->center, view->scale);
     fit(detector, series, view, 0, view->held_from, best);
     for (enum mrt_mode mode = 0; mode <= best; mode++)
-        trace_held(draft, node, &detector->usual, mode, &traces[mode][slot]);
+        trace_held(draft, node, &detector->usual, mode, &traces[mode][node]);
     fit(detector, series, view, view->held_from, series->count, best);
 
     struct mrt_baseline baseline = mrt_usual_view(&detector->usual, series->node);
@@ -92,6 +93,34 @@ static struct mrt_baseline fit_node(struct draft *draft, size_t node,
         draft_keep(draft, baseline.residual_cov, mrt_triangle(baseline.channels));
     free(detector);
     return baseline;
+}
+
+static float *share_floats(struct draft *draft, const float *floats, size_t count, size_t node)
+{
+    float *all = ranks_is_mine(node) ? (float *)floats : DRAFT_NEW(draft, all, count);
+    ranks_share(all, count * sizeof *all, node);
+    return all;
+}
+
+/* From the rank that fitted it. */
+static void share_node(struct draft *draft, size_t node, struct mrt_baseline *b,
+                       struct trace *traces[MRT_MODES])
+{
+    ranks_share(b, sizeof *b, node);
+    if (!b->samples)
+        return;
+    b->node = draft->dataset->series[node].node;
+    b->center = draft->views[node].center;
+    b->scale = draft->views[node].scale;
+    b->mean = share_floats(draft, b->mean, b->channels, node);
+    b->level_cov = share_floats(draft, b->level_cov, mrt_triangle(b->channels), node);
+    b->residual_cov = share_floats(draft, b->residual_cov, mrt_triangle(b->channels), node);
+    for (size_t mode = 0; mode < MRT_MODES; mode++) {
+        struct trace *trace = &traces[mode][node];
+        ranks_share(&trace->count, sizeof trace->count, node);
+        trace->scores = share_floats(draft, trace->scores, trace->count, node);
+        trace->instants = share_floats(draft, trace->instants, trace->count, node);
+    }
 }
 
 static void set_thresholds(struct draft *draft, enum mrt_mode mode, struct trace *traces,
@@ -129,14 +158,19 @@ size_t draft_calibrate(struct draft *draft, struct mrt_baseline *baselines)
     size_t count = 0;
     progress_begin(progress, "calibrating", nodes);
     for (size_t node = 0; node < nodes && !progress->stopped; node++) {
-        if (draft->dataset->series[node].count >= BASELINE_MIN_SAMPLES) {
-            baselines[count] = fit_node(draft, node, traces, count);
-            count += baselines[count].samples != 0;
-        }
+        if (ranks_is_mine(node) && draft->dataset->series[node].count >= BASELINE_MIN_SAMPLES)
+            baselines[node] = fit_node(draft, node, traces);
         progress_update(progress, node + 1);
     }
     if (progress->stopped)
         return 0;
+    for (size_t node = 0; node < nodes; node++) {
+        share_node(draft, node, &baselines[node], traces);
+        baselines[count] = baselines[node];
+        for (size_t mode = 0; mode < MRT_MODES; mode++)
+            traces[mode][count] = traces[mode][node];
+        count += baselines[node].samples != 0;
+    }
     if (count < nodes)
         log_line(
             "%zu of %zu nodes have too few samples for a baseline (%d); each will warm up its own",

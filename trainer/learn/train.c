@@ -5,6 +5,8 @@
 #include "proto/wire.h"
 #include "trainer/alloc.h"
 #include "trainer/learn/draft.h"
+#include "trainer/learn/handout.h"
+#include "trainer/learn/ranks.h"
 
 static void begin_model(struct draft *draft)
 {
@@ -81,6 +83,8 @@ static void make_model(struct draft *draft, struct blob *file)
         find_structure(draft);
     log_line("%u metrics make %u channels; %zu segments show %u job patterns", draft->model.metrics,
              draft->model.shape.channels, draft->segment_count, draft->model.pattern_count - 1);
+    ranks_must_agree(wire_hash(&draft->random, sizeof draft->random) + draft->segment_count * 7919 +
+                     (uint64_t)draft->model.shape.channels * 31 + draft->model.pattern_count);
     draft_profile_patterns(draft);
     draft_fit_networks(draft);
 
@@ -90,6 +94,21 @@ static void make_model(struct draft *draft, struct blob *file)
     if (!training->progress->stopped)
         write_file(&draft->model, baselines, count, file);
     free(baselines);
+}
+
+static void work(struct dataset *dataset, const struct training *training, struct blob *file)
+{
+    /* The matrices are too small to gain from threads, and their number would change the sums. */
+    openblas_set_num_threads(1);
+
+    struct draft draft = {dataset, training, {training->seed}};
+    NEW(draft.views, dataset->count);
+    make_model(&draft, file);
+    for (size_t node = 0; node < dataset->count; node++)
+        free(draft.views[node].channels);
+    free(draft.views);
+    free(draft.segments);
+    tape_free(&draft.memory);
 }
 
 bool train_model(struct dataset *dataset, const struct training *training, struct blob *file,
@@ -107,17 +126,8 @@ bool train_model(struct dataset *dataset, const struct training *training, struc
     log_line("%s %zu samples of %zu metrics from %zu node%s",
              training->base ? "updating with" : "training on", samples, dataset->metrics.count,
              dataset->count, dataset->count == 1 ? "" : "s");
-    /* The matrices are too small to gain from threads, and their number would change the sums. */
-    openblas_set_num_threads(1);
-
-    struct draft draft = {dataset, training, {training->seed}};
-    NEW(draft.views, dataset->count);
-    make_model(&draft, file);
-    for (size_t node = 0; node < dataset->count; node++)
-        free(draft.views[node].channels);
-    free(draft.views);
-    free(draft.segments);
-    tape_free(&draft.memory);
+    hand_out(dataset, training, &(struct blob){0});
+    work(dataset, training, file);
     if (training->progress->stopped)
         return FAIL(why, "nothing was changed", "training was interrupted");
 
@@ -128,4 +138,27 @@ bool train_model(struct dataset *dataset, const struct training *training, struc
     *file = (struct blob){0};
     why->remedy = "look for absurd values in the samples";
     return FAIL_IN(why, "training gave an unusable model");
+}
+
+void train_help(struct training training)
+{
+    for (bool more = true; more;) {
+        struct dataset dataset = {0};
+        struct blob base = {0}, file = {0};
+        struct mrt_file old;
+        training.base = NULL;
+        if ((more = hand_out(&dataset, &training, &base))) {
+            training.base =
+                mrt_file_read(&old, base.bytes, base.size, &(struct fault){0}) ? &old : NULL;
+            work(&dataset, &training, &file);
+        }
+        dataset_free(&dataset);
+        free(base.bytes);
+        free(file.bytes);
+    }
+}
+
+void train_dismiss(void)
+{
+    hand_out(NULL, NULL, NULL);
 }

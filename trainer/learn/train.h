@@ -28,4 +28,8 @@ struct training {
 bool train_model(struct dataset *dataset, const struct training *training, struct blob *file,
                  struct fault *why);
 
+/* For every rank but the first: helps with its trainings, until that one dismisses them. */
+void train_help(struct training training);
+void train_dismiss(void);
+
 #endif

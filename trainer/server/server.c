@@ -1,145 +1,175 @@
 #include "trainer/server/server.h"
 
-#include <microhttpd.h>
-#include <netdb.h>
-#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 
 #include "proto/host/clock.h"
-#include "proto/host/log.h"
 #include "trainer/alloc.h"
-#include "trainer/keys.h"
+#include "trainer/frame.h"
+#include "trainer/server/deadlines.h"
 #include "trainer/server/listen.h"
-#include "trainer/server/routes.h"
+#include "trainer/store/models.h"
 
 enum {
-    IDLE_SECONDS = 150, /* over two summaries at the usual interval, so connections are kept */
+    IDLE_MS = 150000, /* over two summaries at the usual interval, so connections are kept */
     MAX_CONNECTIONS = 16384,
-    SPARE_FILES = 64,
-    REFUSALS_LOGGED_A_MINUTE = 60,
-    MIN_TOKEN_CHARS = 16,
+    SPARE_FILES = 256,
+    CONNECTION_BYTES = 8 << 10, /* which a request's headers must fit */
+    MOST_HELD_BYTES = 128 << 20,
+    FETCH_COST = 20, /* in reports */
 };
 
 struct request {
-    bool authorised;
-    size_t size; /* of the body so far, which is kept only if it is authorised */
-    uint8_t *body;
+    bool authorised, crowded_out;
+    const char *own_node; /* the only one that it may speak for; null for any */
+    size_t size, held_bytes;
+    uint8_t *body; /* kept only if it is authorised */
+    struct delivery delivery;
 };
 
-static bool is_authorised(const struct server *server, struct MHD_Connection *connection)
+static bool hold(struct server *server, struct request *request, size_t bytes)
 {
-    static const char scheme[] = "Bearer ";
-    const char *header =
-        MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_AUTHORIZATION);
-    if (!header || strncasecmp(header, scheme, sizeof scheme - 1) != 0)
-        return false;
-    const char *token = header + sizeof scheme - 1;
-    return strlen(token) == strlen(server->token) &&
-           gnutls_memcmp(token, server->token, strlen(token)) == 0;
-}
-
-static void log_refusal(struct server *server, struct MHD_Connection *connection,
-                        const struct fault *why)
-{
-    const int64_t now_ms = clock_steady_ms();
-    if (now_ms - server->refusals_since_ms > MINUTE_MS) {
-        server->refusals_since_ms = now_ms;
-        server->refusals = 0;
+    request->crowded_out |= server->held_bytes + bytes > MOST_HELD_BYTES;
+    if (!request->crowded_out) {
+        server->held_bytes += bytes;
+        request->held_bytes += bytes;
     }
-    if (++server->refusals > REFUSALS_LOGGED_A_MINUTE)
-        return;
-    char client[NI_MAXHOST] = "an unknown address";
-    const union MHD_ConnectionInfo *info =
-        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS);
-    if (info)
-        getnameinfo(info->client_addr, sizeof(struct sockaddr_in6), client, sizeof client, NULL, 0,
-                    NI_NUMERICHOST);
-    log_line("warning: refused a request from %s: %s; %s%s", client, why->cause, why->remedy,
-             server->refusals == REFUSALS_LOGGED_A_MINUTE ? " (more in this minute go unlogged)"
-                                                          : "");
+    return !request->crowded_out;
 }
 
-static enum MHD_Result send_answer(struct server *server, struct MHD_Connection *connection,
-                                   struct answer answer)
+static void identify(struct server *server, struct MHD_Connection *connection,
+                     struct request *request)
 {
-    const bool ok = answer.status == MHD_HTTP_OK;
-    if (!ok) {
-        if (answer.status != WIRE_STATUS_UNKNOWN_SCHEMA)
-            log_refusal(server, connection, &answer.why);
-        enum { ROOM = 1024 };
-        text_defang(answer.why.cause);
-        struct text out = text_in(must_resize(answer.body.bytes, ROOM, 1), ROOM);
-        text_add(&out, "%s\n%s\n", answer.why.cause, answer.why.remedy);
-        answer.body = (struct blob){(uint8_t *)out.chars, out.length};
-    }
-    struct MHD_Response *response = must_exist(MHD_create_response_from_buffer(
-        answer.body.size, answer.body.bytes, MHD_RESPMEM_MUST_FREE));
-    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
-                            ok ? "application/octet-stream" : "text/plain");
-    const enum MHD_Result result = MHD_queue_response(connection, answer.status, response);
-    MHD_destroy_response(response);
-    return result;
-}
-
-static struct answer refusal(unsigned status, const char *remedy, const char *cause)
-{
-    struct answer answer = {status};
-    fault_set(&answer.why, remedy, "%s", cause);
-    return answer;
+    struct sender *sender = &request->delivery.sender;
+    const char *node = NULL, *secret = access_check(&server->access, connection, TOKEN_NODE, &node);
+    request->own_node = (sender->vouched = secret != NULL) ? node : NULL;
+    if (!secret && !server->settings->require_node_tokens)
+        secret = access_check(&server->access, connection, TOKEN_FLEET, NULL);
+    request->authorised = secret != NULL;
+    sender->token = secret ? secret_id(secret) : 0;
+    sender->most_nodes = server->settings->max_nodes;
+    answer_name_client(connection, sender->address, sizeof sender->address);
 }
 
 static struct answer too_large(void)
 {
-    struct answer answer = {MHD_HTTP_CONTENT_TOO_LARGE};
-    fault_set(&answer.why, "send less at a time", "the body is over the limit of %d bytes",
-              WIRE_MAX_REPORT);
+    return answer_refusal(MHD_HTTP_CONTENT_TOO_LARGE, "send less at a time",
+                          "the body is over the limit of %d bytes", WIRE_MAX_REPORT);
+}
+
+static struct answer too_busy(void)
+{
+    return answer_refusal(MHD_HTTP_SERVICE_UNAVAILABLE, "an agent tries again by itself",
+                          "the trainer is stopping, or has too much under way");
+}
+
+/* An answer without a status lets it pass. */
+static struct answer admit(struct server *server, const struct request *request, const char *node,
+                           int64_t cost)
+{
+    if (request->own_node && strcmp(request->own_node, node) != 0)
+        return answer_refusal(MHD_HTTP_FORBIDDEN, "give it its own, from `picket token`",
+                              "the token is for node %.64s, and not for %.64s", request->own_node,
+                              node);
+    if (!rates_allow(&server->rates, node, cost))
+        return answer_refusal(MHD_HTTP_TOO_MANY_REQUESTS, "give the agent a longer interval",
+                              "node %.64s makes over %d requests a second", node, RATE_A_SECOND);
+    return (struct answer){0};
+}
+
+/* An answer without a status is still to come. */
+static struct answer take_report(struct server *server, struct MHD_Connection *connection,
+                                 struct request *request)
+{
+    struct delivery *d = &request->delivery;
+    struct answer answer = {MHD_HTTP_BAD_REQUEST};
+    if (!frame_unpack((struct slice){request->body, request->size}, WIRE_MAX_REPORT,
+                      picket_Report_fields, &d->report, &d->raw, &answer.why) ||
+        (answer = admit(server, request, d->report.node, 1)).status)
+        return answer;
+    d->connection = connection;
+    d->sender.now_ms = clock_wall_ms();
+    return hold(server, request, d->raw.size) && ingester_take(&server->ingester, d) ? answer
+                                                                                     : too_busy();
+}
+
+static struct answer fetch(struct server *server, struct MHD_Connection *connection,
+                           struct request *request, bool model)
+{
+    const char *node = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "node");
+    node = node ? node : "";
+    struct answer answer = admit(server, request, node, model ? FETCH_COST : 1);
+    if (answer.status)
+        return answer;
+    const struct blob body = model ? store_model_for(&server->store, node, server->signer)
+                                   : store_memory_of(&server->store, node);
+    answer.status =
+        sql_check(&server->store.sql, &answer.why) ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE;
+    if (answer.status == MHD_HTTP_OK && !body.size)
+        answer = answer_refusal(MHD_HTTP_NOT_FOUND, "wait for the first training",
+                                "there is no model yet");
+    else if (!hold(server, request, body.size))
+        answer = too_busy();
+    answer.body = body;
     return answer;
 }
 
 static struct answer dispatch(struct server *server, struct MHD_Connection *connection,
-                              const char *url, const char *method, const struct request *request)
+                              const char *url, const char *method, struct request *request)
 {
     if (!request->authorised)
-        return refusal(MHD_HTTP_UNAUTHORIZED, "use the token in this trainer's agent.conf",
-                       "the token is wrong or missing");
+        return answer_refusal(MHD_HTTP_UNAUTHORIZED,
+                              server->settings->require_node_tokens
+                                  ? "use the node's own, from `picket token`"
+                                  : "use the token in this trainer's agent.conf",
+                              "the token is wrong or missing");
     if (request->size > WIRE_MAX_REPORT)
         return too_large();
-    const bool is_report = strcmp(url, WIRE_ROUTE_REPORT) == 0;
-    if (!is_report && strcmp(url, WIRE_ROUTE_MODEL) != 0)
-        return refusal(MHD_HTTP_NOT_FOUND, "see docs/protocol.md", "there is no such route");
-    if (strcmp(method, is_report ? "POST" : "GET") != 0)
-        return refusal(MHD_HTTP_METHOD_NOT_ALLOWED, is_report ? "use POST" : "use GET",
-                       "the route does not take this method");
-    if (is_report)
-        return route_report(&server->store, (struct slice){request->body, request->size},
-                            server->training_share);
-    return route_model(&server->store,
-                       MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "node"));
+    if (request->crowded_out)
+        return too_busy();
+    const bool report = strcmp(url, WIRE_ROUTE_REPORT) == 0,
+               model = strcmp(url, WIRE_ROUTE_MODEL) == 0;
+    if (!report && !model && strcmp(url, WIRE_ROUTE_MEMORY) != 0)
+        return answer_refusal(MHD_HTTP_NOT_FOUND, "see docs/protocol.md", "there is no such route");
+    if (strcmp(method, report ? "POST" : "GET") != 0)
+        return answer_refusal(MHD_HTTP_METHOD_NOT_ALLOWED, report ? "use POST" : "use GET",
+                              "the route does not take this method");
+    return report ? take_report(server, connection, request)
+                  : fetch(server, connection, request, model);
 }
 
-/* Called once for the headers, then for each piece of the body, then once more. */
+/* Called for the headers, for each piece of the body, at its end, and once a report is stored. */
 static enum MHD_Result handle(void *context, struct MHD_Connection *connection, const char *url,
                               const char *method, const char *version, const char *piece,
                               size_t *piece_size, void **state)
 {
-    (void)version;
+    static const char type[] = "application/octet-stream";
     struct server *server = context;
     struct request *request = *state;
+    (void)version;
     if (!request) {
         *state = NEW(request, 1);
-        request->authorised = is_authorised(server, connection);
+        identify(server, connection, request);
+        if (request->authorised) /* a stranger has only the time that its connection began with */
+            deadline_set(connection, server->settings->request_timeout_ms);
         const char *length = MHD_lookup_connection_value(connection, MHD_HEADER_KIND,
                                                          MHD_HTTP_HEADER_CONTENT_LENGTH);
-        if (length && strtoull(length, NULL, 10) > WIRE_MAX_REPORT)
-            return send_answer(server, connection, too_large());
-        return MHD_YES;
+        return length && strtoull(length, NULL, 10) > WIRE_MAX_REPORT
+                   ? answer_send(connection, too_large(), type)
+                   : MHD_YES;
     }
-    if (!*piece_size)
-        return send_answer(server, connection, dispatch(server, connection, url, method, request));
-
+    if (!*piece_size) {
+        struct answer *stored = &request->delivery.answer;
+        const struct answer answer = request->delivery.connection
+                                         ? *stored
+                                         : dispatch(server, connection, url, method, request);
+        if (answer.status)
+            stored->body.bytes = NULL;
+        return answer.status ? answer_send(connection, answer, type) : MHD_YES;
+    }
     const size_t size = request->size + *piece_size;
-    if (request->authorised && size <= WIRE_MAX_REPORT) {
+    if (request->authorised && size <= WIRE_MAX_REPORT && hold(server, request, *piece_size)) {
         request->body = must_resize(request->body, size, 1);
         memcpy(request->body + request->size, piece, *piece_size);
     }
@@ -152,16 +182,23 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
 static void finish(void *context, struct MHD_Connection *connection, void **state,
                    enum MHD_RequestTerminationCode code)
 {
+    struct server *server = context;
     struct request *request = *state;
-    if (request && request->size && code != MHD_REQUEST_TERMINATED_COMPLETED_OK &&
+    if (!request)
+        return;
+    if (request->size && code != MHD_REQUEST_TERMINATED_COMPLETED_OK &&
         code != MHD_REQUEST_TERMINATED_DAEMON_SHUTDOWN) {
         struct fault why;
         fault_set(&why, "an agent sends it again by itself",
                   "the request was cut short after %zu bytes", request->size);
-        log_refusal(context, connection, &why);
+        answer_log_refusal(connection, &why);
     }
-    if (request)
-        free(request->body);
+    if (request->authorised)
+        deadline_set(connection, IDLE_MS);
+    server->held_bytes -= request->held_bytes;
+    free(request->delivery.answer.body.bytes);
+    free(request->delivery.raw.bytes);
+    free(request->body);
     free(request);
     *state = NULL;
 }
@@ -174,40 +211,38 @@ static unsigned connection_limit(void)
     files.rlim_cur = files.rlim_max < MAX_CONNECTIONS + SPARE_FILES ? files.rlim_max
                                                                     : MAX_CONNECTIONS + SPARE_FILES;
     setrlimit(RLIMIT_NOFILE, &files);
-    return files.rlim_cur > (rlim_t)2 * SPARE_FILES ? (unsigned)files.rlim_cur - SPARE_FILES
-                                                    : SPARE_FILES;
+    const unsigned limit = files.rlim_cur > (rlim_t)2 * SPARE_FILES
+                               ? (unsigned)files.rlim_cur - SPARE_FILES
+                               : SPARE_FILES;
+    if (limit < MAX_CONNECTIONS)
+        log_line(
+            "warning: the limit on open files allows only %u agents; raise `ulimit -Hn` for more",
+            limit);
+    return limit;
 }
 
-static bool read_secrets(struct server *server, const char *dir, struct fault *why)
+bool server_start(struct server *server, struct settings *settings, struct fault *why)
 {
-    const struct path token_path = path_join(dir, KEYS_AGENT_TOKEN);
-    if (!file_read(path_join(dir, KEYS_TLS_KEY).text, KEYS_MAX_FILE_BYTES, &server->key, why) ||
+    const char *dir = server->access.dir = settings->dir;
+    server->settings = settings;
+    if (!store_open(&server->store, dir, why) || !access_load(&server->access, why) ||
+        !file_read(path_join(dir, KEYS_TLS_KEY).text, KEYS_MAX_FILE_BYTES, &server->key, why) ||
         !file_read(path_join(dir, KEYS_TLS_CERTIFICATE).text, KEYS_MAX_FILE_BYTES,
                    &server->certificate, why) ||
-        !file_read(token_path.text, KEYS_MAX_FILE_BYTES, &server->token_file, why))
+        !(server->signer = keys_load_signer(dir, why)) ||
+        !ingester_start(&server->ingester, settings, why))
         return false;
-    server->token = text_trim((char *)server->token_file.bytes);
-    return strlen(server->token) >= MIN_TOKEN_CHARS ||
-           FAIL(why, "copy the token from agent.conf into it", "%.300s has under %d characters",
-                token_path.text, MIN_TOKEN_CHARS);
-}
-
-bool server_start(struct server *server, const char *dir, struct endpoint *endpoint,
-                  double training_share, struct fault *why)
-{
-    server->training_share = training_share;
-    if (!store_open(&server->store, dir, why) || !read_secrets(server, dir, why))
-        return false;
-    const int fd = listen_on(endpoint, why);
+    const int fd = listen_on(&settings->listen, why);
     if (fd < 0)
         return false;
     server->daemon = MHD_start_daemon(
-        MHD_USE_TLS | MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, handle, server,
-        MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_HTTPS_MEM_KEY, server->key.bytes,
+        MHD_USE_TLS | MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
+        handle, server, MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_HTTPS_MEM_KEY, server->key.bytes,
         MHD_OPTION_HTTPS_MEM_CERT, server->certificate.bytes, MHD_OPTION_HTTPS_PRIORITIES,
-        "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2", MHD_OPTION_CONNECTION_TIMEOUT,
-        (unsigned)IDLE_SECONDS, MHD_OPTION_CONNECTION_LIMIT, connection_limit(),
-        MHD_OPTION_NOTIFY_COMPLETED, finish, server, MHD_OPTION_END);
+        SERVER_TLS_VERSIONS, MHD_OPTION_CONNECTION_LIMIT, connection_limit(),
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES, MHD_OPTION_NOTIFY_CONNECTION,
+        deadlines_notice, &settings->request_timeout_ms, MHD_OPTION_NOTIFY_COMPLETED, finish,
+        server, MHD_OPTION_END);
     return server->daemon ||
            FAIL(why, "restore them from a backup",
                 "cannot start TLS with " KEYS_TLS_KEY " and " KEYS_TLS_CERTIFICATE " in %.250s",
@@ -216,10 +251,12 @@ bool server_start(struct server *server, const char *dir, struct endpoint *endpo
 
 void server_stop(struct server *server)
 {
+    ingester_stop(&server->ingester);
     if (server->daemon)
         MHD_stop_daemon(server->daemon);
     store_close(&server->store);
+    if (server->signer)
+        gnutls_privkey_deinit(server->signer);
     free(server->key.bytes);
     free(server->certificate.bytes);
-    free(server->token_file.bytes);
 }

@@ -2,23 +2,27 @@
 #ifndef TRAINER_SERVER_SERVER_H
 #define TRAINER_SERVER_SERVER_H
 
-#include "proto/host/text.h"
-#include "trainer/store/store.h"
+#include "trainer/keys.h"
+#include "trainer/server/access.h"
+#include "trainer/server/ingest.h"
+
+#define SERVER_TLS_VERSIONS "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
 
 /* Starts zeroed. */
 struct server {
+    const struct settings *settings;
     struct MHD_Daemon *daemon;
-    struct store store;
-    struct blob key, certificate, token_file;
-    const char *token;
-    double training_share;
-    int64_t refusals_since_ms;
-    unsigned refusals;
+    struct ingester ingester;
+    struct store store; /* for reading */
+    struct access access;
+    struct rates rates;
+    struct blob key, certificate;
+    gnutls_privkey_t signer;
+    size_t held_bytes; /* of requests and answers under way */
 };
 
-/* Call server_stop afterwards, also after a failure. */
-bool server_start(struct server *server, const char *dir, struct endpoint *endpoint,
-                  double training_share, struct fault *why);
+/* Fills in the port, if that was 0. Call server_stop afterwards, also after a failure. */
+bool server_start(struct server *server, struct settings *settings, struct fault *why);
 void server_stop(struct server *server);
 
 #endif

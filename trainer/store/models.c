@@ -9,39 +9,98 @@
 #include "trainer/keys.h"
 #include "trainer/metrics.h"
 
-static void log_current(struct store *store, const char *group, const char *verb)
+enum { BASELINES_AT_A_TIME = 32 };
+
+/* Of the node named ?1. */
+#define ITS_MODEL                                                                                  \
+    "(SELECT version FROM models WHERE NOT withdrawn"                                              \
+    " AND grp = coalesce((SELECT grp FROM nodes WHERE name = ?1), '') AND (stage IS NULL OR"       \
+    " stage = 'canary' AND version = (SELECT canary FROM nodes WHERE name = ?1))"                  \
+    " ORDER BY version DESC LIMIT 1)"
+
+static void log_newest(struct store *store, const char *group, const char *verb)
 {
-    sqlite3_stmt *row = SQL_QUERY(
-        &store->sql, "SELECT id, version FROM current_model WHERE grp = ?", SQL_TEXT(group));
+    sqlite3_stmt *row =
+        SQL_QUERY(&store->sql,
+                  "SELECT id, version, stage NOT NULL FROM models WHERE grp = ? AND NOT withdrawn"
+                  " AND stage IS NOT 'draft' ORDER BY version DESC LIMIT 1",
+                  SQL_TEXT(group));
     while (sql_next(&store->sql, row)) {
         char id[MRT_ID_CHARS];
         mrt_format_id((uint64_t)sqlite3_column_int64(row, 0), id);
-        log_line("%s model %s (version %d)%s%s in %s; agents take it with their next report", verb,
-                 id, sqlite3_column_int(row, 1), *group ? " for group " : "", group, store->dir);
+        log_line("%s model %s (version %d)%s%s in %s; %s", verb, id, sqlite3_column_int(row, 1),
+                 *group ? " for group " : "", group, store->dir,
+                 sqlite3_column_int(row, 2) ? "a few canaries try it first"
+                                            : "agents take it with their next report");
     }
 }
 
-static bool add_parts(struct sql *sql, const char *group, const struct mrt_file *file,
-                      const char *origin, gnutls_privkey_t signer, struct fault *why)
+/* A few at a time, and signed outside the transaction, so that no report waits long. */
+static bool add_baselines(struct sql *sql, const struct mrt_file *file, int64_t version,
+                          gnutls_privkey_t signer, struct fault *why)
+{
+    struct mrt_span part = {0};
+    for (bool more = true; more;) {
+        struct {
+            struct mrt_span part;
+            struct mrt_baseline baseline;
+            struct signature signature;
+        } some[BASELINES_AT_A_TIME], *end = some;
+        for (; end < some + BASELINES_AT_A_TIME &&
+               (more = mrt_file_next(file, &part, &end->baseline));
+             end++) {
+            end->part = part;
+            if (!keys_sign(signer, part.bytes, part.size, &end->signature, why))
+                return false;
+        }
+        sql_script(sql, "BEGIN IMMEDIATE");
+        for (size_t i = 0; some + i < end; i++)
+            SQL_RUN(sql, "INSERT OR IGNORE INTO baselines VALUES (?, ?, ?, ?)", SQL_INT(version),
+                    SQL_TEXT(some[i].baseline.node),
+                    SQL_BLOB(some[i].part.bytes, some[i].part.size),
+                    SQL_BLOB(some[i].signature.bytes, some[i].signature.size));
+        if (!sql_commit(sql, why))
+            return false;
+    }
+    return true;
+}
+
+/* A group's first model has none to fall back on, so it needs no trial. */
+static bool release(struct sql *sql, int64_t version, struct publication publication,
+                    struct fault *why)
+{
+    sql_script(sql, "BEGIN IMMEDIATE");
+    SQL_RUN(sql,
+            "UPDATE models SET withdrawn = 1, note = 'a newer one came during its trial'"
+            " WHERE grp = ? AND stage = 'canary' AND NOT withdrawn",
+            SQL_TEXT(publication.group));
+    SQL_RUN(sql,
+            "UPDATE models SET published_ms = ?2, stage = iif(NOT ?3"
+            " AND EXISTS (SELECT 1 FROM current_model WHERE grp = ?4)"
+            " AND (SELECT count(*) FROM nodes WHERE grp = ?4 AND NOT silent) >= ?5, 'canary', NULL)"
+            " WHERE version = ?1",
+            SQL_INT(version), SQL_INT(clock_wall_ms()), SQL_INT(publication.no_canaries),
+            SQL_TEXT(publication.group), SQL_INT(LEAST_FLEET_FOR_CANARIES));
+    return sql_commit(sql, why);
+}
+
+static bool add_model(struct sql *sql, const struct mrt_file *file, struct publication publication,
+                      gnutls_privkey_t signer, struct fault *why)
 {
     const struct mrt_model *model = &file->model;
     struct signature signature;
     if (!keys_sign(signer, file->shared.bytes, file->shared.size, &signature, why))
         return false;
-    const int64_t version = SQL_RUN(
-        sql, "INSERT INTO models VALUES (NULL, ?, ?, ?, ?, ?, ?, 0, ?, ?, ?) RETURNING version",
-        SQL_INT(model->id), SQL_INT(clock_wall_ms()), SQL_TEXT(origin), SQL_INT(model->samples),
-        SQL_INT(model->metrics), SQL_INT(model->interval_ms), SQL_TEXT(group),
-        SQL_BLOB(file->shared.bytes, file->shared.size), SQL_BLOB(signature.bytes, signature.size));
-    struct mrt_baseline baseline;
-    for (struct mrt_span part = {0}; mrt_file_next(file, &part, &baseline);) {
-        if (!keys_sign(signer, part.bytes, part.size, &signature, why))
-            return false;
-        SQL_RUN(sql, "INSERT OR IGNORE INTO baselines VALUES (?, ?, ?, ?)", SQL_INT(version),
-                SQL_TEXT(baseline.node), SQL_BLOB(part.bytes, part.size),
+    const int64_t version =
+        SQL_RUN(sql,
+                "INSERT INTO models VALUES (NULL, ?, ?, ?, ?, ?, ?, 0, ?, ?, ?, 'draft', NULL) "
+                "RETURNING version",
+                SQL_INT(model->id), SQL_INT(clock_wall_ms()), SQL_TEXT(publication.origin),
+                SQL_INT(model->samples), SQL_INT(model->metrics), SQL_INT(model->interval_ms),
+                SQL_TEXT(publication.group), SQL_BLOB(file->shared.bytes, file->shared.size),
                 SQL_BLOB(signature.bytes, signature.size));
-    }
-    return true;
+    return sql_check(sql, why) && add_baselines(sql, file, version, signer, why) &&
+           release(sql, version, publication, why);
 }
 
 /* Agents would refuse such a model one by one; better to say so here. */
@@ -60,7 +119,7 @@ static bool suits_fleet(struct sql *sql, const struct mrt_model *model, struct f
                        "the model knows none of the metrics that this trainer's agents send");
 }
 
-bool store_publish(struct store *store, const char *group, struct blob bytes, const char *origin,
+bool store_publish(struct store *store, struct blob bytes, struct publication publication,
                    struct fault *why)
 {
     struct mrt_file file;
@@ -68,16 +127,12 @@ bool store_publish(struct store *store, const char *group, struct blob bytes, co
         !suits_fleet(&store->sql, &file.model, why))
         return false;
     gnutls_privkey_t signer = keys_load_signer(store->dir, why);
-    if (!signer)
-        return false;
-    sql_script(&store->sql, "BEGIN IMMEDIATE");
-    if (!add_parts(&store->sql, group, &file, origin, signer, why))
-        sql_fail(&store->sql, why);
-    gnutls_privkey_deinit(signer);
-    if (!sql_commit(&store->sql, why))
-        return false;
-    log_current(store, group, "published");
-    return true;
+    const bool ok = signer && add_model(&store->sql, &file, publication, signer, why);
+    if (signer)
+        gnutls_privkey_deinit(signer);
+    if (ok)
+        log_newest(store, publication.group, "published");
+    return ok;
 }
 
 bool store_rollback(struct store *store, const char *group, struct fault *why)
@@ -85,35 +140,38 @@ bool store_rollback(struct store *store, const char *group, struct fault *why)
     struct sql *sql = &store->sql;
     sql_script(sql, "BEGIN IMMEDIATE");
     SQL_RUN(sql,
-            "UPDATE models SET withdrawn = 1"
-            " WHERE version = (SELECT version FROM current_model WHERE grp = ?)",
+            "UPDATE models SET withdrawn = 1, note = 'the operator rolled it back' WHERE version ="
+            " (SELECT max(version) FROM models WHERE grp = ? AND NOT withdrawn AND stage IS NOT "
+            "'draft')",
             SQL_TEXT(group));
-    if (!store_current_model(store, group)) {
+    if (!SQL_RUN(sql, "SELECT part NOT NULL FROM current_model WHERE grp = ?", SQL_TEXT(group))) {
         fault_set(why, "publish another instead", "there is no earlier model to go back to");
         sql_fail(sql, why);
     }
     if (!sql_commit(sql, why))
         return false;
-    log_current(store, group, "went back to");
+    log_newest(store, group, "went back to");
     return true;
 }
 
-uint64_t store_current_model(struct store *store, const char *group)
+uint64_t store_model_id_for(struct store *store, const char *node)
 {
-    return (uint64_t)SQL_RUN(&store->sql, "SELECT id FROM current_model WHERE grp = ?",
-                             SQL_TEXT(group));
+    return (uint64_t)SQL_RUN(&store->sql, "SELECT id FROM models WHERE version = " ITS_MODEL,
+                             SQL_TEXT(node));
 }
 
-struct blob store_trained_file(struct store *store, const char *group)
+struct blob store_current_file(struct store *store, const char *group, bool *trained)
 {
     struct blob file = {NULL, MRT_PART_HEADER_BYTES};
     sqlite3_stmt *row = SQL_QUERY(
         &store->sql,
-        "WITH own AS (SELECT * FROM current_model WHERE origin = 'trained' AND grp = ?)"
-        " SELECT part FROM own UNION ALL SELECT b.part FROM own JOIN baselines b USING (version)",
+        "WITH own AS (SELECT * FROM current_model WHERE grp = ?) SELECT part, origin FROM own"
+        " UNION ALL SELECT b.part, origin FROM own JOIN baselines b USING (version)",
         SQL_TEXT(group));
+    *trained = false;
     while (sql_next(&store->sql, row)) {
         const struct slice part = sql_slice(row, 0);
+        *trained = strcmp(sql_text(row, 1), "trained") == 0;
         file.bytes = must_resize(file.bytes, file.size + part.size, 1);
         if (part.size)
             memcpy(file.bytes + file.size, part.bytes, part.size);
@@ -125,18 +183,44 @@ struct blob store_trained_file(struct store *store, const char *group)
     return file;
 }
 
-struct blob store_model_for(struct store *store, const char *node)
+/* What a node sent is signed only if it is sound, and its own under this very model. */
+static bool is_own_baseline(struct slice shared, struct slice part, const char *node)
+{
+    struct mrt_model model;
+    struct mrt_baseline baseline;
+    struct fault why;
+    if (!shared.size || !part.size)
+        return false;
+    void *copies[] = {memcpy(must_alloc(shared.size, 1), shared.bytes, shared.size), /* aligned */
+                      memcpy(must_alloc(part.size, 1), part.bytes, part.size)};
+    const bool own = mrt_model_read(&model, copies[0], shared.size, &why) &&
+                     mrt_baseline_read(&baseline, &model, copies[1], part.size, &why) &&
+                     strcmp(baseline.node, node) == 0;
+    free(copies[0]);
+    free(copies[1]);
+    return own;
+}
+
+struct blob store_model_for(struct store *store, const char *node, gnutls_privkey_t signer)
 {
     struct blob frame = {0};
     sqlite3_stmt *row =
         SQL_QUERY(&store->sql,
-                  "SELECT m.part, m.signature, b.part, b.signature FROM current_model m"
-                  " LEFT JOIN baselines b ON b.version = m.version AND b.node = ?1"
-                  " WHERE m.grp = coalesce((SELECT grp FROM nodes WHERE name = ?1), '')",
+                  "SELECT m.part, m.signature, b.part, b.signature,"
+                  " (SELECT baseline FROM kept JOIN nodes ON nodes.id = kept.node WHERE name = ?1)"
+                  " FROM models m LEFT JOIN baselines b ON b.version = m.version AND b.node = ?1"
+                  " WHERE m.version = " ITS_MODEL,
                   SQL_TEXT(node));
     while (sql_next(&store->sql, row)) {
-        const picket_SignedModel model = {sql_slice(row, 0), sql_slice(row, 1), sql_slice(row, 2),
-                                          sql_slice(row, 3)};
+        picket_SignedModel model = {sql_slice(row, 0), sql_slice(row, 1), sql_slice(row, 2),
+                                    sql_slice(row, 3)};
+        const struct slice own = sql_slice(row, 4);
+        struct signature signature;
+        if (is_own_baseline(model.shared, own, node) &&
+            keys_sign(signer, own.bytes, own.size, &signature, &(struct fault){0})) {
+            model.baseline = own;
+            model.baseline_signature = (struct slice){signature.bytes, signature.size};
+        }
         frame = frame_pack(picket_SignedModel_fields, &model);
     }
     return frame;

@@ -1,23 +1,37 @@
-/* Published models. A group's current one is its newest that has not been rolled back. */
+/* Published models. A group's current one is its newest that is neither withdrawn nor on trial. */
 #ifndef TRAINER_STORE_MODELS_H
 #define TRAINER_STORE_MODELS_H
 
+#include "trainer/keys.h"
 #include "trainer/store/store.h"
 
-/* Checks the model file, signs its parts, and makes it current. `origin` is one word. */
-bool store_publish(struct store *store, const char *group, struct blob bytes, const char *origin,
+/* With fewer nodes that report, a group gets a new model at once. */
+enum { LEAST_FLEET_FOR_CANARIES = 8 };
+
+struct publication {
+    const char *group;
+    const char *origin; /* one word */
+    bool no_canaries;
+};
+
+/* Checks the model file, signs its parts, and puts it on trial or makes it current. */
+bool store_publish(struct store *store, struct blob bytes, struct publication publication,
                    struct fault *why);
 
-/* Withdraws the current model in favour of the one before. */
+/* Withdraws the model on trial, or else the current one in favour of the one before. */
 bool store_rollback(struct store *store, const char *group, struct fault *why);
 
-/* The current model's ID, or 0. Check the store's `sql` afterwards. */
-uint64_t store_current_model(struct store *store, const char *group);
+/* After each of the following, check the store's `sql`. */
 
-/* The current model's file, if this trainer trained it; otherwise empty. Check likewise. */
-struct blob store_trained_file(struct store *store, const char *group);
+/* The ID of the model that the node should run, or 0. */
+uint64_t store_model_id_for(struct store *store, const char *node);
 
-/* The current model as `node` should get it, framed; empty if there is none. Check likewise. */
-struct blob store_model_for(struct store *store, const char *node);
+/* That model, framed, with the newest baseline that there is of the node; empty if there is none.
+ */
+struct blob store_model_for(struct store *store, const char *node, gnutls_privkey_t signer);
+
+/* The current model's file; empty if there is none. `trained` tells whether this trainer made it.
+ */
+struct blob store_current_file(struct store *store, const char *group, bool *trained);
 
 #endif

@@ -38,8 +38,8 @@ static struct series *series_of(struct dataset *dataset, size_t earlier_stores_c
     return dataset_add_series(dataset, node);
 }
 
-static void add_window(struct dataset *dataset, struct series *series, const picket_Window *window,
-                       const char *names, size_t metrics)
+void dataset_add_window(struct dataset *dataset, struct series *series, const picket_Window *window,
+                        const char *names, size_t metrics)
 {
     size_t places[WIRE_MAX_METRICS];
     for (size_t i = 0; i < metrics; i++, names = mrt_next_name(names))
@@ -65,6 +65,12 @@ static void add_windows(struct sql *sql, const char *group, struct dataset *data
         " AND training.id > coalesce((SELECT id FROM"
         "  (SELECT id, sum(samples) OVER (ORDER BY id DESC) AS total FROM training"
         "   WHERE interval_ms = ?1 AND grp = ?3) WHERE total > ?2 LIMIT 1), 0)"
+        /* A fault is not learned, however long it lasts. The built-in detector's word is not
+           enough. */
+        " AND NOT EXISTS (SELECT 1 FROM alerts a WHERE a.node = nodes.id"
+        "  AND a.start_ms < training.start_ms + training.samples * ?1"
+        "  AND (a.end_ms IS NULL OR a.end_ms > training.start_ms) AND a.label IS NOT 'false'"
+        "  AND (a.model NOT NULL OR a.severity = 'critical' OR a.label = 'fault'))"
         " ORDER BY nodes.name, start_ms",
         SQL_INT(dataset->interval_ms), SQL_INT(capacity), SQL_TEXT(group));
     while (sql_next(sql, row)) {
@@ -73,8 +79,8 @@ static void add_windows(struct sql *sql, const char *group, struct dataset *data
         struct blob raw;
         struct fault why;
         if (store_unpack_window(sql_slice(row, 3), metrics, &window, &raw, &why))
-            add_window(dataset, series_of(dataset, earlier, sql_text(row, 0)), &window,
-                       sql_slice(row, 1).bytes, metrics);
+            dataset_add_window(dataset, series_of(dataset, earlier, sql_text(row, 0)), &window,
+                               sql_slice(row, 1).bytes, metrics);
         else
             log_line("warning: left out samples of %s: %s", sql_text(row, 0), why.cause);
         free(raw.bytes);

@@ -8,6 +8,10 @@
 /* Adds the groups that have sent samples to a set of names. */
 void store_list_groups(struct store *store, struct metrics *groups);
 
+/* Appends a window's samples to a series. `names` are the window's `metrics`. */
+void dataset_add_window(struct dataset *dataset, struct series *series, const picket_Window *window,
+                        const char *names, size_t metrics);
+
 /* Takes the group's newest windows, up to the dataset's cap, at the interval that most nodes use.
  * If the dataset has its metrics and interval already, those are kept. */
 bool stores_to_dataset(struct store *stores, size_t count, const char *group,

@@ -8,6 +8,14 @@
 
 #define STORE_FILE "picket.db"
 
+/* In SQL, of a row of `nodes`: how long it may go without a report, which is three summaries' time
+ * and at least 15 seconds; whether a second agent has spoken under its name within that; and
+ * whether it is not silenced at the time ?1. */
+#define STORE_PATIENCE_MS "max(180 * interval_ms, 15000)"
+#define STORE_HAS_TWIN "coalesce(last_seen_ms - twin_ms <= " STORE_PATIENCE_MS ", 0)"
+#define STORE_TWIN_MESSAGE "two agents report under it; give each its own `name`"
+#define STORE_NOT_SILENCED "name NOT IN (SELECT node FROM silences WHERE until_ms > ?1)"
+
 struct store {
     struct sql sql;
     const char *dir;

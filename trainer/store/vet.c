@@ -62,6 +62,8 @@ bool vet_report(const picket_Report *report, size_t metrics, struct fault *why)
         return FAIL(why, REMEDY, "the report's sequence number is missing or too large");
     if (!report->interval_ms || !report->has_status || !state_name(report->status.state))
         return FAIL(why, REMEDY, "the report lacks its interval or a known state");
+    if (report->memory.text.size > WIRE_MAX_KEPT || report->baseline.size > WIRE_MAX_KEPT)
+        return FAIL(why, REMEDY, "a memory or baseline is over %d bytes", WIRE_MAX_KEPT);
     if (!metrics)
         return FAIL(why, REMEDY, "the report has neither a schema nor metric names");
     return vet_names(report, metrics, why) &&

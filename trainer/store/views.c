@@ -44,39 +44,41 @@ static json_t *collect(struct sql *sql, sqlite3_stmt *row, struct fault *why)
     return NULL;
 }
 
-/* A node is silent after three summaries' time without a report, and at least 15 seconds. */
 json_t *view_nodes(struct store *store, struct fault *why)
 {
     return collect(
         &store->sql,
         SQL_QUERY(
             &store->sql,
-            "SELECT name AS node,"
-            " iif(?1 - last_seen_ms > max(3 * ?2 * interval_ms, 15000), 'silent', state) AS state,"
+            "SELECT name AS node, iif(silent, 'silent', state) AS state,"
             " last_seen_ms AS 'last_seen:time', model AS 'model:model', reports, score, kernel,"
             " interval_ms / 1000.0 AS interval, training_samples, nullif(grp, '') AS 'group',"
             " (SELECT sum(dropped) FROM streams WHERE node = nodes.id) AS dropped_reports,"
-            " iif(last_seen_ms - twin_ms <= 3 * ?2 * interval_ms,"
-            "  'duplicate name: two agents report under it; give each its own `name`', problem) AS "
-            "problem"
-            " FROM nodes ORDER BY name",
-            SQL_INT(clock_wall_ms()), SQL_INT(WIRE_SUMMARY_SAMPLES)),
+            " until_ms AS 'silenced_until:time', reason AS silenced_for,"
+            " iif(" STORE_HAS_TWIN ", 'duplicate name: " STORE_TWIN_MESSAGE "', problem) AS problem"
+            " FROM nodes LEFT JOIN silences ON silences.node = name AND until_ms > ? ORDER BY name",
+            SQL_INT(clock_wall_ms())),
         why);
+}
+
+json_t *view_alerts_where(struct store *store, const char *rest, const struct sql_value *values,
+                          struct fault *why)
+{
+    char text[2048];
+    snprintf(
+        text, sizeof text,
+        "SELECT alerts.id AS id, name AS node, kind, severity, start_ms AS 'start:time',"
+        " end_ms AS 'end:time', job, metrics AS 'metrics:json', message, device, blame, remedy,"
+        " count, alerts.score AS score, threshold, alerts.model AS 'model:model',"
+        " alerts.kernel AS kernel, action, label, changed AS revision"
+        " FROM alerts JOIN nodes ON nodes.id = alerts.node WHERE %s",
+        rest);
+    return collect(&store->sql, sql_query(&store->sql, text, values), why);
 }
 
 json_t *view_alerts(struct store *store, struct fault *why)
 {
-    return collect(
-        &store->sql,
-        sql_query(&store->sql,
-                  "SELECT alerts.id AS id, name AS node, kind, severity, start_ms AS 'start:time',"
-                  " end_ms AS 'end:time', job, metrics AS 'metrics:json', message,"
-                  " device, blame, remedy, count,"
-                  " alerts.score AS score, threshold, alerts.model AS 'model:model', alerts.kernel "
-                  "AS kernel"
-                  " FROM alerts JOIN nodes ON nodes.id = alerts.node ORDER BY alerts.id",
-                  NULL),
-        why);
+    return view_alerts_where(store, "1 ORDER BY alerts.id", NULL, why);
 }
 
 json_t *view_models(struct store *store, struct fault *why)
@@ -85,15 +87,14 @@ json_t *view_models(struct store *store, struct fault *why)
         &store->sql,
         sql_query(&store->sql,
                   "SELECT version, id AS 'model:model',"
-                  " CASE WHEN withdrawn THEN 'withdrawn' WHEN version IN (SELECT version FROM "
-                  "current_model)"
-                  "  THEN 'current' ELSE 'previous' END AS state,"
+                  " CASE WHEN withdrawn THEN 'withdrawn' WHEN stage NOT NULL THEN stage"
+                  "  WHEN version IN (SELECT version FROM current_model) THEN 'current'"
+                  "  ELSE 'previous' END AS state,"
                   " published_ms AS 'published:time', origin, samples, metrics,"
-                  " nullif(grp, '') AS 'group',"
-                  " interval_ms / 1000.0 AS interval,"
+                  " nullif(grp, '') AS 'group', interval_ms / 1000.0 AS interval,"
                   " (SELECT count(*) FROM baselines WHERE version = models.version) AS baselines,"
-                  " (SELECT count(*) FROM nodes WHERE model = models.id) AS nodes"
-                  " FROM models ORDER BY version",
+                  " (SELECT count(*) FROM nodes WHERE model = models.id) AS nodes, note"
+                  " FROM models WHERE stage IS NOT 'draft' ORDER BY version",
                   NULL),
         why);
 }

@@ -9,6 +9,10 @@ typedef json_t *store_view(struct store *store, struct fault *why);
 
 store_view view_nodes, view_alerts, view_models;
 
+/* `rest` is SQL, and follows WHERE. */
+json_t *view_alerts_where(struct store *store, const char *rest, const struct sql_value *values,
+                          struct fault *why);
+
 /* Prints an alert's flagged window as history. */
 bool view_flagged_window(struct store *store, int64_t alert, FILE *to, struct fault *why);
 

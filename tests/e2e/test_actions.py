@@ -1,0 +1,185 @@
+"""Notifications, silences and /metrics, and drains through a fake Slurm."""
+import http.server
+import json
+import os
+import socket
+import threading
+import time
+import urllib.request
+
+import pytest
+
+import wire
+from programs import BUILD, PICKET, REPO, Daemon, read_or_empty, run, wait_for
+
+NOW = int(time.time() * 1000)
+NASTY = b"$(touch pwned); `touch pwned` \"quoted\" 'x' \\"
+
+
+def raise_fault(trainer, node, token=None, sequence=1, **options):
+    options = {"critical": True, "kind": b"xid", **options}
+    body = wire.report(sequence, wire.finding(NASTY, NOW, **options), node.encode())
+    assert wire.send(trainer, body, token)[0] == 200
+
+
+@pytest.fixture
+def webhook():
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            (server.taken if server.status == 200 else server.refused).append(body)
+            self.send_response(server.status)
+            self.end_headers()
+
+        def log_message(self, *args):
+            pass
+    server = http.server.HTTPServer(("127.0.0.1", 0), Handler)
+    server.status, server.taken, server.refused = 200, [], []
+    server.url = f"http://127.0.0.1:{server.server_port}/hook?key=s3cret"
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+def test_a_webhook_is_retried_across_a_restart(trainer, webhook):
+    webhook.status = 503
+    raise_fault(trainer.serve("--webhook", webhook.url), "n1")
+    trainer.wait_for_log("HTTP 503")
+    assert webhook.refused and "s3cret" not in trainer.log()
+    trainer.kill()
+    webhook.status = 200
+    trainer.serve("--webhook", webhook.url)
+    wait_for(lambda: webhook.taken)
+    raise_fault(trainer, "n1", sequence=2)  # the same again is no news
+    raise_fault(trainer, "n1", sequence=3, end_ms=NOW + 1)
+    wait_for(lambda: len(webhook.taken) == 2)
+    assert [(each["status"], each["node"], each["message"]) for each in webhook.taken] == [
+        (status, "n1", NASTY.decode()) for status in ("open", "closed")]
+
+
+def test_a_command_gets_the_text_as_data_and_a_silence_holds_it_back(tmp_path, trainer, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "tell").write_text("#!/bin/sh\n[ -e tried ] || { : >tried; exit 1; }\ncat >>told\n")
+    (tmp_path / "tell").chmod(0o755)
+    trainer.serve("--alert-command", tmp_path / "tell")
+    run(PICKET, "silence", trainer.dir, "n[1-2]", "--reason", "new cable")
+
+    def told():
+        return [(each["node"], each["message"].encode())
+                for each in map(json.loads, read_or_empty(tmp_path / "told").split("\n")[:-1])]
+    for node in "n1", "n3":
+        raise_fault(trainer, node)
+    assert wait_for(told) == [("n3", NASTY)]
+    assert [node["silenced_for"] for node in trainer.list("nodes")] == ["new cable", None]
+    run(PICKET, "silence", trainer.dir, "n1", "--end")
+    wait_for(lambda: told() == [("n3", NASTY), ("n1", NASTY)])
+    assert not (tmp_path / "pwned").exists()
+
+
+def free_address():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return f"127.0.0.1:{probe.getsockname()[1]}"
+
+
+def ask(url):
+    try:
+        with urllib.request.urlopen(url, timeout=10) as reply:
+            return json.load(reply)
+    except OSError:
+        return None
+
+
+def test_debians_alertmanager_takes_the_alerts(tmp_path, trainer):
+    address = free_address()
+    raise_fault(trainer.serve("--alertmanager", f"http://{address}"), "n1")
+    trainer.wait_for_log("cannot reach the Alertmanager")
+    (tmp_path / "am.yml").write_text("route: {receiver: none}\nreceivers: [{name: none}]\n")
+    root = BUILD / "debian/prometheus-alertmanager"
+    program = tmp_path / "alertmanager"  # Debian's build looks for its templates in /usr/share
+    usual = b"/usr/share/prometheus/alertmanager"
+    program.write_bytes((root / "usr/bin/prometheus-alertmanager").read_bytes().replace(
+        usual, b"/proc/self/cwd/t".ljust(len(usual), b"/")))
+    program.chmod(0o755)
+    (tmp_path / "t").symlink_to(root / usual[1:].decode())
+    Daemon().start(tmp_path / "am.log", "env", "-C", tmp_path, program, "--config.file=am.yml",
+                   "--storage.path=am", f"--web.listen-address={address}", "--cluster.listen-address=")
+    [alert] = wait_for(lambda: ask(f"http://{address}/api/v2/alerts"))
+    assert alert["labels"] == {"alertname": "Picket", "alert_id": "1", "node": "n1", "kind": "xid",
+                               "severity": "critical", "blame": "node"}
+    assert alert["annotations"]["summary"] == NASTY.decode()
+    raise_fault(trainer, "n1", sequence=2, end_ms=NOW + 1)
+    wait_for(lambda: ask(f"http://{address}/api/v2/alerts") == [])
+
+
+def test_debians_prometheus_scrapes_the_fleet(tmp_path, trainer):
+    raise_fault(trainer.serve(), "n1")
+    programs, address = BUILD / "debian/prometheus/usr/bin", free_address()
+    run(programs / "promtool", "check", "metrics", input=trainer.metrics())
+    (tmp_path / "prometheus.yml").write_text(json.dumps({"scrape_configs": [{
+        "job_name": "picket", "scrape_interval": "1s",
+        "authorization": {"credentials_file": str(trainer.dir / "viewer.token")},
+        "static_configs": [{"targets": [trainer.console()]}]}]}))
+    Daemon().start(tmp_path / "prometheus.log", programs / "prometheus",
+                   f"--config.file={tmp_path}/prometheus.yml", f"--storage.tsdb.path={tmp_path}/tsdb",
+                   f"--web.listen-address={address}")
+    found = wait_for(lambda: (ask(f"http://{address}/api/v1/query?query=picket_alerts_open")
+                              or {}).get("data", {}).get("result"))
+    assert {each["metric"]["severity"]: each["value"][1] for each in found} == {
+        "critical": "1", "warning": "0"}
+
+
+@pytest.fixture
+def slurm(tmp_path, monkeypatch):
+    """A fake, with a file for each node that holds its STATE|REASON."""
+    folder = tmp_path / "slurm"
+    folder.mkdir()
+    for name in "localhost n1 n2 n3 n4 n5".split():
+        (folder / name).write_text("idle|none")
+    for name in "sinfo", "scontrol":
+        (tmp_path / name).symlink_to(REPO / "tests/fakes/slurm")
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    monkeypatch.setenv("FAKE_SLURM", str(folder))
+    return folder
+
+
+def actions(trainer):
+    return [(alert["action"] or "").split(",")[0] for alert in trainer.list("alerts")]
+
+
+def drained(slurm):
+    return sorted(path.name for path in slurm.iterdir() if "|picket: " in path.read_text())
+
+
+def test_only_a_confirmed_fault_of_a_proven_node_is_drained(trainer, slurm):
+    trainer.serve("--drain", "slurm")
+    run(PICKET, "silence", trainer.dir, "n4")
+    raise_fault(trainer, "n1", trainer.token("n1"), critical=False)
+    raise_fault(trainer, "n2", trainer.token("n2"), blame=2)
+    raise_fault(trainer, "n4", trainer.token("n4"))
+    raise_fault(trainer, "127.0.0.9")  # from another address than its own
+    raise_fault(trainer, "localhost")
+    raise_fault(trainer, "n9", trainer.token("n9"))
+    wait_for(lambda: actions(trainer)[-1])
+    assert actions(trainer) == ["", "", "", "held: neither the node's own token nor its own address",
+                                "drained", "held: Slurm has no such node"]
+    assert drained(slurm) == ["localhost"]
+    assert (slurm / "localhost").read_text().startswith("drained|picket: alert 5, xid: ?(touch pwned)?")
+
+
+@pytest.mark.parametrize("mode", ["slurm", "dry-run", "off"])
+def test_the_cap_holds_and_others_drains_stay(trainer, slurm, mode):
+    (slurm / "n1").write_text("drained|new cable")
+    trainer.serve("--drain", mode, "--drain-cap", 2)
+    for node in "n1", "n2", "n3", "n4":
+        raise_fault(trainer, node, trainer.token(node))
+    if mode != "off":
+        done = "drained" if mode == "slurm" else "held: would drain"
+        wait_for(lambda: actions(trainer) == [
+            "left: already out of service", done, done, "held: drain_cap is reached"])
+    if mode == "slurm":
+        (slurm / "n2").write_text("idle|none")  # the administrator resumes it, and is obeyed
+        wait_for(lambda: actions(trainer)[3] == "drained")
+    trainer.stop()
+    assert drained(slurm) == ["n3", "n4"] * (mode == "slurm")
+    assert (slurm / "n1").read_text() == "drained|new cable"

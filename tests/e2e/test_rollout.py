@@ -1,0 +1,155 @@
+"""A new model is checked, tried on canaries, and not taught a fault. The fleets are simulated."""
+import os
+import time
+
+import pytest
+
+import wire
+from fakes import simulated, write_table
+from programs import PICKET, Agent, rows, run, wait_for
+
+NOW = int(time.time())
+
+
+def send_history(trainer, table, node=b"n1", first=1):
+    names = b"load\0power\0temperature\0"
+    for sequence, start in enumerate(range(1, len(table), 100), first):
+        samples = [row[:4] for row in table[start:start + 100]]
+        body = wire.report(sequence, wire.window(samples), node, names=names, schema=names,
+                           interval_ms=60000)
+        assert wire.send(trainer, body)[0] == 200
+
+
+def model_of(folder, table):
+    write_table(folder / "n1.csv", [row[:4] for row in table])
+    run(PICKET, "train", "--history", folder, "--no-refine", "-o", folder / "model")
+    return folder / "model"
+
+
+def changed(table, change):
+    return table[:1] + [[row[0], *(change(i, value) for value in row[1:])]
+                        for i, row in enumerate(table[1:])]
+
+
+@pytest.fixture
+def history(trainer):
+    table = simulated(2000, start=NOW - 2000 * 60)
+    send_history(trainer.serve("--auto-train=false"), table)
+    return table
+
+
+def test_a_model_that_never_alerts_is_not_published(tmp_path, trainer, history):
+    deaf = model_of(tmp_path / "deaf", changed(history, lambda i, value: hash((i, value)) % 10**9))
+    assert "stays quiet" in run(PICKET, "models", trainer.dir, "publish", deaf, status=1).stderr
+    assert trainer.list("models") == []
+    run(PICKET, "models", trainer.dir, "publish", deaf, "--force")
+    assert "planted faults it catches 4 gross" in run(PICKET, "train", trainer.dir).stderr
+
+
+def test_a_model_that_is_worse_on_held_back_samples_is_not_published(tmp_path, trainer, history):
+    run(PICKET, "train", trainer.dir)
+    jumpy = model_of(tmp_path / "jumpy", changed(history, lambda i, value: value / 10))
+    assert "held-back" in run(PICKET, "models", trainer.dir, "publish", jumpy, status=1).stderr
+    assert len(trainer.list("models")) == 1
+
+
+def test_a_model_that_is_worse_on_the_labels_is_not_published(tmp_path, trainer, history):
+    run(PICKET, "train", trainer.dir)
+    faulty = [row[:4] for row in simulated(60, start=NOW, fault=range(30, 60))[1:]]
+    names = b"load\0power\0temperature\0"
+    wire.send(trainer, wire.report(99, wire.finding(b"power", NOW * 1000, samples=faulty),
+                                   names=names, schema=names, interval_ms=60000))
+    lax = model_of(tmp_path / "lax", changed(
+        history, lambda i, value: value + 900 * (value > 90 and i // 40 % 2)))
+    run(PICKET, "label", trainer.dir, 1, "fault")
+    assert "0 of 1 labelled" in run(PICKET, "models", trainer.dir, "publish", lax, status=1).stderr
+    assert "no alert 7" in run(PICKET, "label", trainer.dir, 7, "false", status=1).stderr
+
+
+def test_samples_under_an_alert_are_not_learned_unless_it_was_false(trainer, history):
+    names = b"load\0power\0temperature\0"
+    wire.send(trainer, wire.report(99, wire.finding(b"hot", history[1201][0] * 1000, critical=True),
+                                   names=names, schema=names, interval_ms=60000))
+    assert "training on 1200 samples" in run(PICKET, "train", trainer.dir).stderr
+    run(PICKET, "label", trainer.dir, 1, "false")
+    assert "training on 2000 samples" in run(PICKET, "train", trainer.dir, "--afresh").stderr
+
+
+@pytest.mark.slow
+def test_a_fault_stays_open_when_the_detector_has_got_used_to_it(tmp_path, watch, node, agent_models):
+    agent = watch("--model", agent_models[0], "--scores", tmp_path / "scores")
+    node.use_memory(600000)
+    found = agent.finding("anomaly")
+    wait_for(lambda: (tmp_path / "scores").read_text().split("\n")[-2].split(",")[2] == "0", 400)
+    agent.wait_ticks(100)
+    assert agent.finding("anomaly")["id"] == found["id"] and agent.status()["state"] == "suspect"
+    node.use_memory(0)
+    wait_for(lambda: "closed" in agent.log(), 400)
+
+
+@pytest.fixture
+def fleet(tmp_path, node, trainer):
+    """Eight real agents on a model of theirs, and a way to make more models."""
+    folder = tmp_path / "history"
+    folder.mkdir()
+    run(PICKET.with_name("picket-agent"), "record", "--root", node.root, "--interval", "20ms",
+        "--count", 250, "-o", folder / "n0.csv")
+    recording = (folder / "n0.csv").read_text()
+
+    def model(seed, text=recording):
+        for i in range(8):
+            (folder / f"n{i}.csv").write_text(text)
+        run(PICKET, "train", "--history", folder, "--seed", seed, "-o", tmp_path / f"{seed}.model")
+        return tmp_path / f"{seed}.model"
+    trainer.serve("--auto-train=false", "--canary-samples", 500)
+    run(PICKET, "models", trainer.dir, "publish", model(0))
+    agents = [Agent(tmp_path / f"n{i}", "--config", trainer.config, "--root", node.root,
+                    "--interval", "20ms", name=f"n{i}") for i in range(8)]
+    wait_for(lambda: trainer.list("models")[0]["nodes"] == 8)
+    return agents, model, recording
+
+
+def test_a_model_that_alerts_too_much_stops_at_the_canaries(trainer, fleet):
+    agents, model, recording = fleet
+    run(PICKET, "models", trainer.dir, "publish", model(1, recording.replace(",204800000,", ",9e9,")),
+        "--force")
+    wait_for(lambda: [(each["state"], each["nodes"]) for each in trainer.list("models")] == [
+        ("current", 8), ("withdrawn", 0)])
+    bad = trainer.list("models")[1]
+    assert "canaries raised" in bad["note"]
+    assert 2 <= sum(bad["model"] in agent.log() for agent in agents) <= 3
+
+
+def test_a_good_model_goes_from_the_canaries_to_all(trainer, fleet):
+    assert "canaries" in run(PICKET, "models", trainer.dir, "publish", fleet[1](1)).stderr
+    for stage in [("current", 5), ("canary", 3)], [("previous", 0), ("current", 8)]:
+        wait_for(lambda: [(each["state"], each["nodes"]) for each in trainer.list("models")] == stage)
+
+
+def test_several_stores_train_one_model(tmp_path, trainer, history):
+    other = type(trainer)(tmp_path / "other").serve("--auto-train=false")
+    send_history(other, simulated(1000, seed=1, start=NOW - 60000), b"n2")
+    assert "3000 samples of 3 metrics from 2 nodes" in run(PICKET, "train", trainer.dir, other.dir).stderr
+    assert trainer.list("models")[0]["model"] == other.list("models")[0]["model"]
+
+
+@pytest.mark.parametrize("ranks", [2, 3])
+def test_mpi_ranks_train_a_model_as_good_as_one_ranks(tmp_path, ranks, monkeypatch):
+    monkeypatch.setenv("ASAN_OPTIONS", os.environ["ASAN_OPTIONS"] + ":detect_leaks=0")  # Open MPI's
+    for seed in range(3):
+        write_table(tmp_path / f"train/n{seed}.csv", simulated(1200, seed))
+    write_table(tmp_path / "test/n1.csv", simulated(600, 9, fault=range(300, 340)))
+    mpirun = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader",
+              "--mca", "oob_tcp_if_include", "lo", "-np", ranks]
+    scores = []
+    for launcher in [], mpirun:
+        done = run(*launcher, PICKET, "train", "--history", tmp_path / "train", "-o", tmp_path / "m")
+        assert done.stdout.count("model") == 1 == done.stderr.count("Refine dropped")
+        run(PICKET, "replay", tmp_path / "m", tmp_path / "test", "-o", tmp_path / "out")
+        scores.append(rows(tmp_path / "out/n1.csv")[5:])
+    assert f"on {ranks} ranks" in done.stderr and scores[1][310]["alert"] == "1"
+    calm = [sum(float(row["score"]) for row in each[:290]) for each in scores]
+    assert calm[1] == pytest.approx(calm[0], rel=0.1)
+    run(*mpirun, PICKET, "train", "--history", tmp_path / "train", "--update", tmp_path / "m",
+        "-o", tmp_path / "updated")
+    assert run(*mpirun, PICKET, "train", tmp_path / "nowhere", status=1).stderr.count("not a trainer") == 1

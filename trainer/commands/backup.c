@@ -1,0 +1,105 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "proto/host/log.h"
+#include "trainer/commands/commands.h"
+#include "trainer/keys.h"
+#include "trainer/store/store.h"
+#include "trainer/tokens.h"
+
+static const char *const others[] = {KEYS_TLS_KEY,      KEYS_TLS_CERTIFICATE,      KEYS_MODEL_KEY,
+                                     KEYS_NEXT_TLS_KEY, KEYS_NEXT_TLS_CERTIFICATE, TRAINER_CONFIG,
+                                     AGENT_CONFIG};
+enum { OTHERS = sizeof others / sizeof *others, FILES = OTHERS + TOKEN_KINDS };
+
+static const char *file_name(size_t i)
+{
+    return i < OTHERS ? others[i] : token_files[i - OTHERS];
+}
+
+static bool copy_files(const char *from, const char *to, struct fault *why)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < FILES; i++) {
+        const struct path path = path_join(from, file_name(i));
+        struct blob file = {0};
+        ok = (access(path.text, F_OK) != 0 && errno == ENOENT) ||
+             (file_read(path.text, KEYS_MAX_FILE_BYTES, &file, why) &&
+              file_replace(path_join(to, file_name(i)).text, file.bytes, file.size, 0600, why));
+        free(file.bytes);
+    }
+    return ok;
+}
+
+static bool sync_path(const char *path, struct fault *why)
+{
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    const bool ok = (fd >= 0 && fsync(fd) == 0) || FAIL_FILE(why, "write", path);
+    close(fd);
+    return ok;
+}
+
+/* One read transaction, so the copy is of one moment and no writer waits. */
+static bool copy_database(struct store *store, const char *to, struct fault *why)
+{
+    const struct path path = path_join(to, STORE_FILE);
+    struct store copy;
+    SQL_RUN(&store->sql, "VACUUM INTO ?", SQL_TEXT(path.text));
+    if (!sql_check(&store->sql, why) || !store_open(&copy, to, why))
+        return FAIL_IN(why, "the backup");
+    const bool sound =
+        sql_run(&copy.sql, "SELECT quick_check = 'ok' FROM pragma_quick_check", NULL);
+    const bool ok = sql_check(&copy.sql, why) &&
+                    (sound || FAIL(why, "check the disk", "the backup's database is damaged"));
+    store_close(&copy);
+    return ok && sync_path(path.text, why);
+}
+
+static bool back_up(struct store *store, const char *dest, struct fault *why)
+{
+    char draft[PATH_MAX];
+    size_t length = strlen(dest);
+    while (length > 1 && dest[length - 1] == '/')
+        length--;
+    snprintf(draft, sizeof draft, "%.*s.partial-XXXXXX", (int)length, dest);
+    umask(077);
+    if (rmdir(dest) != 0 && errno != ENOENT)
+        return FAIL(why, "give a folder that is new or empty", "%.300s is there already", dest);
+    if (!mkdtemp(draft))
+        return FAIL_FILE(why, "make", dest);
+    if (copy_files(store->dir, draft, why) && copy_database(store, draft, why) &&
+        sync_path(draft, why) && (rename(draft, dest) == 0 || FAIL_FILE(why, "make", dest)))
+        return sync_path(path_join(dest, "..").text, why);
+    for (size_t i = 0; i <= FILES; i++)
+        unlink(path_join(draft, i < FILES ? file_name(i) : STORE_FILE).text);
+    rmdir(draft);
+    return false;
+}
+
+static int run(struct call *call)
+{
+    const char *dest = NULL;
+    struct option options[] = {
+        {"output", OPTION_TEXT, &dest, "DEST", "the same as the argument", .letter = 'o'}, {0}};
+    cli_parse(call, options, 1, 2);
+    if (!dest == (call->count == 1))
+        cli_refuse(call, "give one DEST");
+    dest = dest ? dest : call->args[1];
+    struct store store;
+    struct fault why;
+    const bool ok = store_open(&store, call->args[0], &why) && back_up(&store, dest, &why);
+    store_close(&store);
+    if (ok)
+        printf("%s is a trainer's folder, with its secrets; `picket serve` runs on it as it is\n",
+               dest);
+    return ok ? EXIT_SUCCESS : log_error(&why);
+}
+
+const struct command command_backup = {
+    "backup", "DIR DEST", "Copy the database and the keys, also while the trainer runs",
+    "DEST appears only once it is whole.", run};

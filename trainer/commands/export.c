@@ -1,0 +1,170 @@
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "model_rt/model.h"
+#include "proto/host/log.h"
+#include "proto/rows.h"
+#include "proto/window.h"
+#include "trainer/alloc.h"
+#include "trainer/commands/commands.h"
+#include "trainer/history/hostlist.h"
+#include "trainer/metrics.h"
+#include "trainer/store/store.h"
+
+/* Of the node ?1. */
+#define WINDOWS                                                                                    \
+    "SELECT schema, frame, start_ms FROM training WHERE node = ?1"                                 \
+    " UNION ALL SELECT schema, frame, start_ms FROM alerts WHERE node = ?1 AND frame NOT NULL"
+#define MEANS "SELECT schema, mean AS frame, start_ms FROM summaries WHERE node = ?1"
+
+struct row {
+    int64_t time_ms;
+    float *values;
+};
+
+struct table {
+    struct metrics metrics;
+    struct row *rows;
+    size_t count;
+};
+
+static void add_window(struct table *table, const picket_Window *window, const char *names,
+                       size_t metrics)
+{
+    const size_t first = table->count;
+    for (size_t sample = 0; sample < window_samples(window); sample++) {
+        float *values = must_alloc(table->metrics.count, sizeof *values);
+        for (size_t i = 0; i < table->metrics.count; i++)
+            values[i] = NAN;
+        APPEND(table->rows, table->count) = (struct row){window_time(window, sample), values};
+    }
+    for (size_t i = 0; i < metrics; i++, names = mrt_next_name(names)) {
+        const size_t place = metrics_find(&table->metrics, names);
+        for (size_t row = first; place != METRIC_NOT_FOUND && row < table->count; row++)
+            table->rows[row].values[place] = window_value(window, row - first, i);
+    }
+}
+
+static void gather(struct sql *sql, int64_t node, bool means, struct table *table)
+{
+    sqlite3_stmt *row = SQL_QUERY(
+        sql,
+        means ? "SELECT names FROM schemas WHERE id IN (SELECT schema FROM (" MEANS "))"
+              : "SELECT names FROM schemas WHERE id IN (SELECT schema FROM (" WINDOWS "))",
+        SQL_INT(node));
+    while (sql_next(sql, row))
+        metrics_add_run(&table->metrics, sql_slice(row, 0).bytes, sql_slice(row, 0).size);
+    row = SQL_QUERY(sql,
+                    means ? "SELECT names, metrics, frame, start_ms FROM (" MEANS
+                            ") JOIN schemas ON id = schema"
+                          : "SELECT names, metrics, frame FROM (" WINDOWS
+                            ") JOIN schemas ON id = schema",
+                    SQL_INT(node));
+    while (sql_next(sql, row)) {
+        const size_t metrics = (size_t)sqlite3_column_int64(row, 1);
+        const int64_t time_ms = means ? sqlite3_column_int64(row, 3) : 0;
+        picket_Window window = {{&time_ms, sizeof time_ms}, sql_slice(row, 2)};
+        struct blob raw = {0};
+        struct fault why;
+        if (means ? window_check(&window, metrics, &why)
+                  : store_unpack_window(sql_slice(row, 2), metrics, &window, &raw, &why))
+            add_window(table, &window, sql_slice(row, 0).bytes, metrics);
+        else
+            log_warning(&why);
+        free(raw.bytes);
+    }
+}
+
+static int by_time(const void *a, const void *b)
+{
+    const int64_t x = ((const struct row *)a)->time_ms, y = ((const struct row *)b)->time_ms;
+    return (x > y) - (x < y);
+}
+
+/* A flagged window may overlap a training window, so each time is written once. */
+static bool write_table(const struct table *table, const char *path, size_t *written,
+                        struct fault *why)
+{
+    FILE *file = fopen(path, "we");
+    if (!file)
+        return FAIL_FILE(why, "write", path);
+    size_t bytes;
+    char *names = metrics_to_run(&table->metrics, &bytes);
+    const size_t room = 2 * bytes + ROWS_NUMBER_CHARS * (table->metrics.count + 1);
+    struct text out = text_in(must_alloc(room, 1), room);
+    rows_history_header(&out, names, table->metrics.count);
+    fputs(out.chars, file);
+    qsort(table->rows, table->count, sizeof *table->rows, by_time);
+    for (const struct row *row = table->rows; row < table->rows + table->count; row++) {
+        if (row > table->rows && row[-1].time_ms == row->time_ms)
+            continue;
+        out.length = 0;
+        rows_history(&out, row->time_ms, row->values, table->metrics.count);
+        fputs(out.chars, file);
+        ++*written;
+    }
+    free(out.chars);
+    free(names);
+    const bool failed = ferror(file);
+    return (fclose(file) == 0 && !failed) || FAIL_FILE(why, "write", path);
+}
+
+static void want(void *sql, const char *node)
+{
+    SQL_RUN(sql, "INSERT OR IGNORE INTO wanted VALUES (?)", SQL_TEXT(node));
+}
+
+static bool export(struct sql *sql, const char *dir, const char *nodes, bool means,
+                   struct fault *why)
+{
+    size_t files = 0, written = 0;
+    sql_script(sql, "CREATE TEMP TABLE wanted (name TEXT PRIMARY KEY); BEGIN");
+    bool ok = (!nodes || hostlist_expand(nodes, want, sql, why)) && file_make_dirs(dir, 0777, why);
+    sqlite3_stmt *row = SQL_QUERY(
+        sql, "SELECT id, name || '.csv' FROM nodes WHERE ? OR name IN wanted", SQL_INT(!nodes));
+    while (sql_next(sql, row)) {
+        struct table table = {0};
+        if (ok)
+            gather(sql, sqlite3_column_int64(row, 0), means, &table);
+        ok = ok && (!table.count ||
+                    write_table(&table, path_join(dir, sql_text(row, 1)).text, &written, why));
+        files += table.count > 0;
+        for (size_t i = 0; i < table.count; i++)
+            free(table.rows[i].values);
+        free(table.rows);
+        metrics_free(&table.metrics);
+    }
+    if (!sql_commit(sql, why) || !ok)
+        return false;
+    if (files)
+        printf("wrote %zu rows of %zu node%s to %s\n", written, files, files == 1 ? "" : "s", dir);
+    return files || FAIL(why, "see `picket nodes`, or try the other of samples and --summaries",
+                         "there is nothing to export");
+}
+
+static int run(struct call *call)
+{
+    const char *output = NULL, *nodes = NULL;
+    bool means = false;
+    struct option options[] = {
+        {"output", OPTION_TEXT, &output, "HIST", "the folder for NODE.csv", .letter = 'o'},
+        {"nodes", OPTION_TEXT, &nodes, "LIST", "only these, such as gpu[01-04]"},
+        {"summaries", OPTION_SWITCH, &means, NULL, "the mean of every 60 samples, without gaps"},
+        {0},
+    };
+    cli_parse(call, options, 1, 1);
+    if (!output)
+        cli_refuse(call, "-o HIST is missing");
+    struct store store;
+    struct fault why;
+    const bool ok =
+        store_open(&store, call->args[0], &why) && export(&store.sql, output, nodes, means, &why);
+    store_close(&store);
+    return ok ? EXIT_SUCCESS : log_error(&why);
+}
+
+const struct command command_export = {
+    "export", "DIR -o HIST [--nodes LIST] [--summaries]", "Write stored telemetry as history",
+    "By default, the raw samples of the training windows and flagged windows.", run};

@@ -1,0 +1,171 @@
+/* token and rotate: the commands that hand out and change secrets. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "proto/host/log.h"
+#include "proto/host/text.h"
+#include "proto/names.h"
+#include "trainer/alloc.h"
+#include "trainer/commands/commands.h"
+#include "trainer/history/hostlist.h"
+#include "trainer/keys.h"
+#include "trainer/store/store.h"
+#include "trainer/tokens.h"
+
+struct minting {
+    struct secrets secrets;
+    struct fault why;
+    bool ok;
+};
+
+static void print_token(void *context, const char *node)
+{
+    struct minting *minting = context;
+    char token[NODE_TOKEN_CHARS];
+    if (!(minting->ok = minting->ok && node_name_check(node, &minting->why)))
+        return;
+    token_for_node(minting->secrets.lines[0], node, token);
+    puts(token);
+}
+
+static int run_token(struct call *call)
+{
+    struct minting minting = {.ok = true};
+    struct store store;
+    cli_parse(call, (struct option[]){{0}}, 2, 2);
+    const bool ok = store_open(&store, call->args[0], &minting.why) &&
+                    secrets_load(&minting.secrets, call->args[0], TOKEN_NODE, &minting.why) &&
+                    hostlist_expand(call->args[1], print_token, &minting, &minting.why) &&
+                    minting.ok;
+    store_close(&store);
+    return ok ? EXIT_SUCCESS : log_error(&minting.why);
+}
+
+/* Replaces that key's line, and leaves the operator's own alone. */
+static bool set_in_agent_config(const char *dir, const char *key, const char *value,
+                                struct fault *why)
+{
+    const struct path path = path_join(dir, AGENT_CONFIG);
+    struct blob old;
+    if (!file_read(path.text, KEYS_MAX_FILE_BYTES, &old, why))
+        return false;
+    const size_t room = old.size + 1024, length = strlen(key);
+    struct text out = text_in(must_alloc(room, 1), room);
+    for (char *rest = (char *)old.bytes, *line; (line = strsep(&rest, "\n")) && (rest || *line);)
+        if (strncmp(line, key, length) != 0 || !strchr(" =", line[length]))
+            text_add(&out, "%s\n", line);
+    text_add(&out, "%s = %s\n", key, value);
+    const bool ok = file_replace(path.text, out.chars, out.length, 0600, why);
+    free(out.chars);
+    free(old.bytes);
+    return ok;
+}
+
+/* `query` counts nodes, given `id`. */
+static bool check_none_left(struct store *store, const char *query, uint64_t id, struct fault *why)
+{
+    const int64_t left = SQL_RUN(&store->sql, query, SQL_INT(id));
+    return sql_check(&store->sql, why) &&
+           (!left ||
+            FAIL(why, "give them the new configuration and restart them, or add --force",
+                 "%lld node%s would be locked out", (long long)left, left == 1 ? "" : "s"));
+}
+
+static bool rotate_token(struct store *store, enum token_kind kind, bool finish, bool force,
+                         struct fault *why)
+{
+    struct secrets secrets;
+    if (!secrets_load(&secrets, store->dir, kind, why))
+        return false;
+    for (size_t i = 1; finish && !force && i < secrets.count; i++)
+        if (!check_none_left(store, "SELECT count(*) FROM nodes WHERE token = ?",
+                             secret_id(secrets.lines[i]), why))
+            return false;
+    secrets.count = finish ? 1 : secrets.count;
+    if ((!finish && !secrets_add(&secrets, why)) ||
+        !secrets_store(&secrets, store->dir, kind, why) ||
+        (kind == TOKEN_FLEET && !set_in_agent_config(store->dir, "token", secrets.lines[0], why)))
+        return false;
+    if (finish)
+        puts("Only the newest is accepted from now on.");
+    else
+        printf("The new one is %s. The old one works until you add --finish.\n",
+               kind == TOKEN_FLEET  ? "in agent.conf"
+               : kind == TOKEN_NODE ? "what `picket token` now uses"
+                                    : "the file's first line");
+    return true;
+}
+
+static bool move(const char *dir, const char *from, const char *to, struct fault *why)
+{
+    const struct path path = path_join(dir, from);
+    return access(path.text, F_OK) != 0 || rename(path.text, path_join(dir, to).text) == 0 ||
+           FAIL_FILE(why, "rename", path.text);
+}
+
+/* The next key moves last, so a rotation that was cut short can be finished again. */
+static bool rotate_tls(struct store *store, bool finish, bool force, struct fault *why)
+{
+    const char *dir = store->dir;
+    uint8_t now[WIRE_KEY_BYTES], next[WIRE_KEY_BYTES];
+    char pins[4 * WIRE_KEY_BYTES + 2];
+    struct text out = TEXT_IN(pins);
+    const bool begun = access(path_join(dir, KEYS_NEXT_TLS_KEY).text, F_OK) == 0;
+    if (finish && !begun)
+        return FAIL(why, "begin it without --finish", "no rotation of the TLS key is under way");
+    if ((!begun && !keys_create_next(dir, why)) || !keys_read_public(dir, KEYS_TLS_KEY, now, why) ||
+        !keys_read_public(dir, KEYS_NEXT_TLS_KEY, next, why))
+        return false;
+    if (!finish) {
+        text_add_hex(&out, now, sizeof now);
+        text_add(&out, ",");
+    }
+    text_add_hex(&out, next, sizeof next);
+    if ((finish && !force &&
+         !check_none_left(store, "SELECT count(*) FROM nodes WHERE tls_key IS NOT ?",
+                          wire_hash(next, sizeof next), why)) ||
+        (finish && !(move(dir, KEYS_NEXT_TLS_CERTIFICATE, KEYS_TLS_CERTIFICATE, why) &&
+                     move(dir, KEYS_NEXT_TLS_KEY, KEYS_TLS_KEY, why))) ||
+        !set_in_agent_config(dir, "trainer_key", pins, why))
+        return false;
+    puts(finish ? "Restart `picket serve` to use the new key. Then give the nodes agent.conf "
+                  "again, which ends the old one."
+                : "agent.conf now has both keys. Once all nodes run with it, add --finish.");
+    return true;
+}
+
+static int run_rotate(struct call *call)
+{
+    static const char *const names[] = {"token", "node-tokens", "operator-token", "viewer-token",
+                                        "tls"};
+    bool finish = false, force = false;
+    struct option options[] = {
+        {"finish", OPTION_SWITCH, &finish, NULL, "stop using the old one"},
+        {"force", OPTION_SWITCH, &force, NULL, "even if that locks nodes out"},
+        {0},
+    };
+    cli_parse(call, options, 2, 2);
+    enum token_kind kind = 0;
+    while (kind <= TOKEN_KINDS && strcmp(call->args[1], names[kind]) != 0)
+        kind++;
+    if (kind > TOKEN_KINDS)
+        cli_refuse(call, "there is no secret \"%s\"", call->args[1]);
+    struct store store;
+    struct fault why;
+    const bool ok = store_open(&store, call->args[0], &why) &&
+                    (kind == TOKEN_KINDS ? rotate_tls(&store, finish, force, &why)
+                                         : rotate_token(&store, kind, finish, force, &why));
+    store_close(&store);
+    return ok ? EXIT_SUCCESS : log_error(&why);
+}
+
+const struct command command_token = {
+    "token", "DIR NODES", "Print a token for each node, which speaks for that node alone",
+    "NODES is a Slurm host list. A token ends with its node's name, and goes into that node's\n"
+    "agent.conf in place of the fleet's.",
+    run_token};
+const struct command command_rotate = {
+    "rotate", "DIR (token | node-tokens | operator-token | viewer-token | tls) [--finish]",
+    "Change a secret in two steps, without losing the fleet", NULL, run_rotate};

@@ -1,0 +1,21 @@
+/* The operators' routes, on a port and a thread of their own: plain HTTP on loopback, and HTTPS
+ * anywhere else. No agent's token opens them. */
+#ifndef TRAINER_SERVER_CONSOLE_H
+#define TRAINER_SERVER_CONSOLE_H
+
+#include "trainer/server/server.h"
+
+/* Starts zeroed. */
+struct console {
+    struct MHD_Daemon *daemon;
+    struct store store;
+    struct access access;
+    bool secure;
+};
+
+/* Borrows the server's key. Call console_stop afterwards, also after a failure. */
+bool console_start(struct console *console, const struct server *server, struct settings *settings,
+                   struct fault *why);
+void console_stop(struct console *console);
+
+#endif
