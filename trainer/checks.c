@@ -232,6 +232,9 @@ bool model_passes(struct store *store, const char *group, const struct dataset *
         return FAIL(why, REMEDY,
                     "the model stays quiet on %zu of %zu gross faults that were planted",
                     marks->planted - marks->caught[GROSS], marks->planted);
+    if (2 * marks->alerting > marks->samples)
+        return FAIL(why, REMEDY, "the model alerts on %zu of %zu held-back samples",
+                    marks->alerting, marks->samples);
     if (marks->planted)
         log_line("checked on %zu held-back samples: %zu alerts; of %zu planted faults it catches "
                  "%zu gross and %zu modest",

@@ -257,7 +257,8 @@ void findings_close_rebooted(const char *device)
 {
     struct status *status = status_lock();
     EACH_FINDING (f, status)
-        if (f->last_ms == BEFORE_THE_BOOT && matches(f, RULE_xid, device, ANY_CODE))
+        if (f->last_ms == BEFORE_THE_BOOT && matches(f, f->rule, device, ANY_CODE) &&
+            (f->rule == RULE_xid || f->rule == RULE_gpu_lost || f->rule == RULE_gpu_frozen))
             close_one(f, "the node has rebooted, and the GPU answers");
     status_unlock();
 }

@@ -43,7 +43,7 @@ void findings_retell(enum rule rule);
 /* For the tick: the next finding that opened, got worse or closed. */
 bool findings_take_news(struct finding *finding);
 
-/* The reboot was the reset that this GPU's Xids asked for. */
+/* The reboot was the reset that this GPU's findings asked for. */
 void findings_close_rebooted(const char *device);
 
 /* Takes back a finding of an earlier agent, unless this one has raised it already. */

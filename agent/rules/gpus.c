@@ -94,7 +94,7 @@ static bool judge_life(const struct hearing *h)
         findings_close(RULE_gpu_frozen, gpu->address, 0, "the GPU is back");
         findings_close(RULE_xid, gpu->address, XID_OFF_THE_BUS, "the GPU is back");
     }
-    if (gpu->whole == WHOLE_READINGS && !h->now->needs_reset)
+    if (gpu->whole >= WHOLE_READINGS && !h->now->needs_reset)
         findings_close_rebooted(gpu->address);
     return whole;
 }

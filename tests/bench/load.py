@@ -38,10 +38,12 @@ with private_network(), tempfile.TemporaryDirectory(dir=BUILD) as name:
     rows = [
         ["All connect at once, until each has an answer", f"{first} s"],
         ["Durable reports a second", f"{int(rate):,}"],
-        ["Against a bare loop of one synced write each", f"{int(rate) / syncs_a_second(folder):.1f}"],
+        ["Against a bare loop of one synced write each",
+         f"{int(rate) / syncs_a_second(folder):.1f}"],
         ["All connect again", f"{again} s"], ["Requests that had to be repeated", retries],
         ["Peak memory", f"{kib(trainer.process.pid, 'VmHWM') / 1024:.0f} MiB"],
         seconds("nodes", trainer.dir), seconds("alerts", trainer.dir)]
     trainer.stop()
     table([f"{NODES:,} simulated nodes", ""], *rows,
-          ["Disk for a summary", f"{(trainer.dir / 'picket.db').stat().st_size / summaries:,.0f} bytes"])
+          ["Disk for a summary",
+           f"{(trainer.dir / 'picket.db').stat().st_size / summaries:,.0f} bytes"])

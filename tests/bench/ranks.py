@@ -13,10 +13,11 @@ MPIRUN = "mpirun.openmpi --allow-run-as-root --use-hwthread-cpus --mca btl self,
 
 def train(data, launcher, seed):
     start = time.monotonic()
-    run(*launcher, PICKET, "train", "--history", data / "train", "--seed", seed, "-o", data / "model")
+    run(*launcher, PICKET, "train", "--history", data / "train", "--seed", seed, "-o",
+        data / "model")
     took = time.monotonic() - start
     run(PICKET, "replay", data / "model", data / "test", "-o", data / "out")
-    return took, objects(PICKET, "eval", data / "labels", data / "out")[0]["auc_pr"]
+    return took, objects(PICKET, "eval", data, data / "out")[0]["auc_pr"]
 
 
 if not ARCHIVE.exists() or len(os.sched_getaffinity(0)) < 2:

@@ -58,7 +58,8 @@ def test_a_webhook_is_retried_across_a_restart(trainer, webhook):
         (status, "n1", NASTY.decode()) for status in ("open", "closed")]
 
 
-def test_a_command_gets_the_text_as_data_and_a_silence_holds_it_back(tmp_path, trainer, monkeypatch):
+def test_a_command_gets_the_text_as_data_and_a_silence_holds_it_back(tmp_path, trainer,
+                                                                     monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "tell").write_text("#!/bin/sh\n[ -e tried ] || { : >tried; exit 1; }\ncat >>told\n")
     (tmp_path / "tell").chmod(0o755)
@@ -161,7 +162,8 @@ def test_only_a_confirmed_fault_of_a_proven_node_is_drained(trainer, slurm):
     raise_fault(trainer, "localhost")
     raise_fault(trainer, "n9", trainer.token("n9"))
     wait_for(lambda: actions(trainer)[-1])
-    assert actions(trainer) == ["", "", "", "held: neither the node's own token nor its own address",
+    assert actions(trainer) == ["", "", "",
+                                "held: neither the node's own token nor its own address",
                                 "drained", "held: Slurm has no such node"]
     assert drained(slurm) == ["localhost"]
     assert (slurm / "localhost").read_text().startswith("drained|picket: alert 5, xid: ?(touch pwned)?")

@@ -99,7 +99,8 @@ def has_kept(trainer, text):
     return trainer.sql("SELECT 1 FROM kept WHERE instr(memory, CAST(? AS BLOB))", text)
 
 
-def test_a_diskless_node_gets_its_model_baseline_and_faults_back(watch, node, trainer, agent_models):
+def test_a_diskless_node_gets_its_model_baseline_and_faults_back(watch, node, trainer,
+                                                                 agent_models):
     trainer.serve("--auto-train=false")
     run(PICKET, "models", trainer.dir, "publish", agent_models[0])
     agent = watch("--config", trainer.config, name="n2")  # of which the model has no baseline
@@ -151,7 +152,8 @@ def test_retention_by_size_takes_the_oldest(trainer):
                 " min, max, received_ms + n FROM summaries, i")
     trainer.serve("--max-size", "2M")
     wait_for(lambda: trainer.sql("PRAGMA page_count")[0][0] * 4096 <= 2 << 20)
-    [(first, last, count)] = trainer.sql("SELECT min(samples), max(samples), count(*) FROM summaries")
+    [(first, last,
+      count)] = trainer.sql("SELECT min(samples), max(samples), count(*) FROM summaries")
     assert last == 9000 and count == last - first + 1 > 800
 
 
@@ -184,7 +186,8 @@ def test_a_database_of_version_1_opens_whole(trainer):
 
 def test_an_export_is_the_agents_own_recording(tmp_path, watch, node, trainer):
     trainer.serve("--auto-train=false")
-    assert "nothing to export" in run(PICKET, "export", trainer.dir, "-o", tmp_path, status=1).stderr
+    assert "nothing to export" in run(PICKET, "export", trainer.dir, "-o", tmp_path,
+                                      status=1).stderr
     fit(node, "hwmon")
     agent = watch("--config", trainer.config, "--record", tmp_path / "own.csv")
     wait_for(lambda: trainer.sql("SELECT count(*) >= 6 FROM training")[0][0])

@@ -1,4 +1,5 @@
 """A new model is checked, tried on canaries, and not taught a fault. The fleets are simulated."""
+import math
 import os
 import time
 
@@ -39,7 +40,8 @@ def history(trainer):
 
 
 def test_a_model_that_never_alerts_is_not_published(tmp_path, trainer, history):
-    deaf = model_of(tmp_path / "deaf", changed(history, lambda i, value: hash((i, value)) % 10**9))
+    deaf = model_of(tmp_path / "deaf",
+                    changed(history, lambda i, value: value + 1e9 * math.sin(i * value)))
     assert "stays quiet" in run(PICKET, "models", trainer.dir, "publish", deaf, status=1).stderr
     assert trainer.list("models") == []
     run(PICKET, "models", trainer.dir, "publish", deaf, "--force")
@@ -76,7 +78,8 @@ def test_samples_under_an_alert_are_not_learned_unless_it_was_false(trainer, his
 
 
 @pytest.mark.slow
-def test_a_fault_stays_open_when_the_detector_has_got_used_to_it(tmp_path, watch, node, agent_models):
+def test_a_fault_stays_open_when_the_detector_has_got_used_to_it(tmp_path, watch, node,
+                                                                 agent_models):
     agent = watch("--model", agent_models[0], "--scores", tmp_path / "scores")
     node.use_memory(600000)
     found = agent.finding("anomaly")
@@ -111,7 +114,8 @@ def fleet(tmp_path, node, trainer):
 
 def test_a_model_that_alerts_too_much_stops_at_the_canaries(trainer, fleet):
     agents, model, recording = fleet
-    run(PICKET, "models", trainer.dir, "publish", model(1, recording.replace(",204800000,", ",9e9,")),
+    run(PICKET, "models", trainer.dir, "publish",
+        model(1, recording.replace(",204800000,", ",9e9,")),
         "--force")
     wait_for(lambda: [(each["state"], each["nodes"]) for each in trainer.list("models")] == [
         ("current", 8), ("withdrawn", 0)])
@@ -123,13 +127,15 @@ def test_a_model_that_alerts_too_much_stops_at_the_canaries(trainer, fleet):
 def test_a_good_model_goes_from_the_canaries_to_all(trainer, fleet):
     assert "canaries" in run(PICKET, "models", trainer.dir, "publish", fleet[1](1)).stderr
     for stage in [("current", 5), ("canary", 3)], [("previous", 0), ("current", 8)]:
-        wait_for(lambda: [(each["state"], each["nodes"]) for each in trainer.list("models")] == stage)
+        wait_for(lambda: [(each["state"],
+                           each["nodes"]) for each in trainer.list("models")] == stage)
 
 
 def test_several_stores_train_one_model(tmp_path, trainer, history):
     other = type(trainer)(tmp_path / "other").serve("--auto-train=false")
     send_history(other, simulated(1000, seed=1, start=NOW - 60000), b"n2")
-    assert "3000 samples of 3 metrics from 2 nodes" in run(PICKET, "train", trainer.dir, other.dir).stderr
+    assert "3000 samples of 3 metrics from 2 nodes" in run(PICKET, "train", trainer.dir,
+                                                           other.dir).stderr
     assert trainer.list("models")[0]["model"] == other.list("models")[0]["model"]
 
 
@@ -139,11 +145,13 @@ def test_mpi_ranks_train_a_model_as_good_as_one_ranks(tmp_path, ranks, monkeypat
     for seed in range(3):
         write_table(tmp_path / f"train/n{seed}.csv", simulated(1200, seed))
     write_table(tmp_path / "test/n1.csv", simulated(600, 9, fault=range(300, 340)))
-    mpirun = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader",
+    mpirun = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--mca", "btl",
+              "self,vader",
               "--mca", "oob_tcp_if_include", "lo", "-np", ranks]
     scores = []
     for launcher in [], mpirun:
-        done = run(*launcher, PICKET, "train", "--history", tmp_path / "train", "-o", tmp_path / "m")
+        done = run(*launcher, PICKET, "train", "--history", tmp_path / "train", "-o",
+                   tmp_path / "m")
         assert done.stdout.count("model") == 1 == done.stderr.count("Refine dropped")
         run(PICKET, "replay", tmp_path / "m", tmp_path / "test", "-o", tmp_path / "out")
         scores.append(rows(tmp_path / "out/n1.csv")[5:])
@@ -152,4 +160,5 @@ def test_mpi_ranks_train_a_model_as_good_as_one_ranks(tmp_path, ranks, monkeypat
     assert calm[1] == pytest.approx(calm[0], rel=0.1)
     run(*mpirun, PICKET, "train", "--history", tmp_path / "train", "--update", tmp_path / "m",
         "-o", tmp_path / "updated")
-    assert run(*mpirun, PICKET, "train", tmp_path / "nowhere", status=1).stderr.count("not a trainer") == 1
+    assert run(*mpirun, PICKET, "train", tmp_path / "nowhere",
+               status=1).stderr.count("not a trainer") == 1

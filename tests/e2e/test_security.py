@@ -16,7 +16,8 @@ def test_secrets_are_private_files_and_in_no_log(tmp_path, watch, trainer):
     trainer.serve()
     agent = watch("--config", trainer.config)
     wait_for(lambda: trainer.list("nodes"))
-    assert {path.name for path in trainer.dir.iterdir() if path.stat().st_mode & 0o77} == {"tls.crt"}
+    assert {path.name
+            for path in trainer.dir.iterdir() if path.stat().st_mode & 0o77} == {"tls.crt"}
     shown = trainer.log() + agent.log() + str(agent.status()) + trainer.metrics()
     for name in "agent.token", "node.secret", "operator.token", "viewer.token":
         assert (trainer.dir / name).read_text().strip() not in shown
@@ -52,7 +53,8 @@ def test_tokens_rotate_without_a_gap(trainer, kind):
     old = newest()
     assert wire.send(trainer.serve(), wire.report(1), old)[0] == 200
     run(PICKET, "rotate", trainer.dir, kind)
-    assert "1 node would be" in run(PICKET, "rotate", trainer.dir, kind, "--finish", status=1).stderr
+    assert "1 node would be" in run(PICKET, "rotate", trainer.dir, kind, "--finish",
+                                    status=1).stderr
     wait_for(lambda: wire.send(trainer, wire.report(2), newest())[0] == 200)
     assert newest() != old and wire.send(trainer, wire.report(2), old)[0] == 200
     run(PICKET, "rotate", trainer.dir, kind, "--finish")
@@ -137,7 +139,8 @@ def test_the_agent_drops_root_and_the_broker_opens_only_what_is_listed(tmp_path,
     agent.order("clear", "--all")
     agent.stop()
     assert not Path(f"/proc/{broker}").exists()
-    assert "no user" in run(AGENT, "run", "--state", tmp_path / "s", "--user", "x y", status=1).stderr
+    assert "no user" in run(AGENT, "run", "--state", tmp_path / "s", "--user", "x y",
+                            status=1).stderr
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root has something to drop")

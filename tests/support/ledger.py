@@ -41,7 +41,8 @@ class Ledger:
 
     def wait_for_progress(self, seconds=90):
         before = list(self.acknowledged)
-        wait_for(lambda: all(now > then + 1 for now, then in zip(self.acknowledged, before)), seconds)
+        wait_for(lambda: all(now > then + 1 for now, then in zip(self.acknowledged, before)),
+                 seconds)
 
     def stop(self):
         self.stopping = True

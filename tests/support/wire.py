@@ -37,7 +37,8 @@ def frame(raw):
     return b"PKW\1" + struct.pack("<II", len(raw), zlib.crc32(raw)) + length + raw
 
 
-def report(sequence, payload=b"", node=b"n1", stream=1, names=NAMES, schema=NAMES, interval_ms=1000):
+def report(sequence, payload=b"", node=b"n1", stream=1, names=NAMES, schema=NAMES,
+           interval_ms=1000):
     return frame(field(1, node) + fixed64(2, stream) + field(3, sequence) + field(4, interval_ms)
                  + fixed64(5, fnv1a(schema)) + field(6, names) + field(7, field(1, 1)) + payload)
 

@@ -114,8 +114,8 @@ static bool tell(struct chore *chore, const char *channel, courier *send, int at
     static _Thread_local unsigned refusals;
     struct sql *sql = &chore->store.sql;
     if (!SQL_RUN(sql, "SELECT 1 FROM channels WHERE name = ?", SQL_TEXT(channel)))
-        SQL_RUN(sql, "INSERT INTO channels VALUES (?, 0, ?, 0)", SQL_TEXT(channel),
-                SQL_INT(clock_wall_ms()));
+        SQL_RUN(sql, "INSERT INTO channels SELECT ?, 0, changes, 0 FROM trainer",
+                SQL_TEXT(channel));
     for (bool more = true; more && !chores_are_stopping();) {
         const int64_t told =
             SQL_RUN(sql, "SELECT told FROM channels WHERE name = ?", SQL_TEXT(channel));
@@ -123,7 +123,7 @@ static bool tell(struct chore *chore, const char *channel, courier *send, int at
         json_t *alerts = view_alerts_where(
             &chore->store,
             "changed > ?3 AND changed <= ?4 AND " STORE_NOT_SILENCED " AND (end_ms IS NULL OR"
-            " end_ms >= (SELECT since_ms FROM channels WHERE channels.name = ?2)) ORDER BY changed "
+            " changed > (SELECT since FROM channels WHERE channels.name = ?2)) ORDER BY changed "
             "LIMIT ?5",
             SQL_VALUES(SQL_INT(clock_wall_ms()), SQL_TEXT(channel), SQL_INT(told), SQL_INT(newest),
                        SQL_INT(refusals ? 1 : at_a_time)),

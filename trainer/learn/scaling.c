@@ -5,6 +5,7 @@
 #include "proto/catalogue.h"
 #include "trainer/alloc.h"
 #include "trainer/learn/draft.h"
+#include "trainer/learn/ranks.h"
 #include "trainer/learn/statistics.h"
 
 /* A metric ratchets if its steps are tiny beside its range, and it keeps going one way. One that is
@@ -43,12 +44,15 @@ void draft_choose_kinds(struct draft *draft)
     for (size_t i = 0; i < dataset->metrics.count; i++) {
         const enum metric known = catalogue_find(dataset->metrics.names[i]);
         size_t votes = 0;
-        for (size_t node = 0; known == METRIC_COUNT && node < dataset->count; node++)
+        for (size_t node = 0; known == METRIC_COUNT && ranks_is_mine(i) && node < dataset->count;
+             node++)
             votes += ratchets(dataset, &dataset->series[node], i);
         kinds[i] = known != METRIC_COUNT        ? catalogue_kinds[known]
                    : 2 * votes > dataset->count ? MRT_CHANGE
                                                 : MRT_LEVEL;
     }
+    for (size_t i = 0; i < dataset->metrics.count; i++)
+        ranks_share(&kinds[i], sizeof *kinds, i);
 }
 
 static void signals_of(const struct draft *draft, size_t node, size_t sample, float *signals)
@@ -166,9 +170,12 @@ void draft_project(struct draft *draft)
         struct view *view = &draft->views[node];
         const size_t count = draft->dataset->series[node].count;
         view->channels = must_resize(view->channels, count * n, sizeof(float));
-        for (size_t sample = 0; sample < count; sample++) {
+        for (size_t sample = 0; ranks_is_mine(node) && sample < count; sample++) {
             draft_standardise(draft, node, sample, standard);
             mrt_merge(&draft->model, standard, view->channels + sample * n);
         }
     }
+    for (size_t node = 0; node < draft->dataset->count; node++)
+        ranks_share(draft->views[node].channels,
+                    draft->dataset->series[node].count * n * sizeof(float), node);
 }

@@ -1,5 +1,7 @@
 #include "trainer/store/models.h"
 
+#include <stdlib.h>
+
 #include "model_rt/file.h"
 #include "model_rt/part.h"
 #include "proto/host/clock.h"

@@ -81,8 +81,8 @@ const char *const schema_migrations[] = {
     "CREATE TRIGGER alert_changes AFTER UPDATE OF severity, end_ms, changed ON alerts"
     "  WHEN (new.severity, new.end_ms IS NULL) != (old.severity, old.end_ms IS NULL)"
     "  OR new.changed IS NULL BEGIN " NUMBER_THE_CHANGE " END;"
-    /* Each has been told of the changes up to `told`. */
-    "CREATE TABLE channels (name TEXT PRIMARY KEY, told INTEGER NOT NULL, since_ms INTEGER NOT "
+    /* Each has been told of the changes up to `told`, and began at `since`. */
+    "CREATE TABLE channels (name TEXT PRIMARY KEY, told INTEGER NOT NULL, since INTEGER NOT "
     "NULL,"
     "  given_up INTEGER NOT NULL DEFAULT 0);",
 };
