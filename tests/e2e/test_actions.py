@@ -104,7 +104,8 @@ def test_debians_alertmanager_takes_the_alerts(tmp_path, trainer):
     program.chmod(0o755)
     (tmp_path / "t").symlink_to(root / usual[1:].decode())
     Daemon().start(tmp_path / "am.log", "env", "-C", tmp_path, program, "--config.file=am.yml",
-                   "--storage.path=am", f"--web.listen-address={address}", "--cluster.listen-address=")
+                   "--storage.path=am", f"--web.listen-address={address}",
+                   "--cluster.listen-address=")
     [alert] = wait_for(lambda: ask(f"http://{address}/api/v2/alerts"))
     assert alert["labels"] == {"alertname": "Picket", "alert_id": "1", "node": "n1", "kind": "xid",
                                "severity": "critical", "blame": "node"}
@@ -122,7 +123,8 @@ def test_debians_prometheus_scrapes_the_fleet(tmp_path, trainer):
         "authorization": {"credentials_file": str(trainer.dir / "viewer.token")},
         "static_configs": [{"targets": [trainer.console()]}]}]}))
     Daemon().start(tmp_path / "prometheus.log", programs / "prometheus",
-                   f"--config.file={tmp_path}/prometheus.yml", f"--storage.tsdb.path={tmp_path}/tsdb",
+                   f"--config.file={tmp_path}/prometheus.yml",
+                   f"--storage.tsdb.path={tmp_path}/tsdb",
                    f"--web.listen-address={address}")
     found = wait_for(lambda: (ask(f"http://{address}/api/v1/query?query=picket_alerts_open")
                               or {}).get("data", {}).get("result"))
@@ -166,7 +168,8 @@ def test_only_a_confirmed_fault_of_a_proven_node_is_drained(trainer, slurm):
                                 "held: neither the node's own token nor its own address",
                                 "drained", "held: Slurm has no such node"]
     assert drained(slurm) == ["localhost"]
-    assert (slurm / "localhost").read_text().startswith("drained|picket: alert 5, xid: ?(touch pwned)?")
+    assert (slurm / "localhost").read_text().startswith(
+        "drained|picket: alert 5, xid: ?(touch pwned)?")
 
 
 @pytest.mark.parametrize("mode", ["slurm", "dry-run", "off"])

@@ -149,7 +149,7 @@ def test_a_reboot_repairs_only_what_a_reboot_repairs(node, watch, nvml):
 
 def test_a_warning_that_does_not_come_again_expires(node, watch):
     node.say("INFO: task ls:9 blocked for more than 120 seconds.", XID_79)
-    agent = watch()
+    agent = watch("--user", "root")
     agent.wait_for_faults(("hung_task", None), ("xid", GPU))
     agent.stop()
     lines = [line.split("\t") for line in (agent.state / "findings").read_text().splitlines()]

@@ -13,7 +13,7 @@ XID = "NVRM: Xid (PCI:0000:1a:00): 48, pid=1"
 def blocking(*paths, delay="1000s"):
     """With -D the agent stays this process's child, and strace ends with it."""
     return ("strace", "-D", "-f", "-qq", "-o", os.devnull, *[f"-P{path}" for path in paths],
-            "-e", f"inject=pread64,read,statfs:delay_enter={delay}")
+            "-e", f"inject=pread64,read,fstatfs:delay_enter={delay}")
 
 
 def first_file(node, source):

@@ -51,7 +51,8 @@ class Guest:
             subprocess.run("find . | cpio --quiet -o -H newc -R 0:0", shell=True, cwd=self.root,
                            stdout=file, check=True)
         return subprocess.Popen([
-            "timeout", "-s", "KILL", "500", "qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-smp", "2", "-m", str(megabytes),
+            "timeout", "-s", "KILL", "500", "qemu-system-x86_64", "-accel", "tcg", "-cpu", "max",
+            "-smp", "2", "-m", str(megabytes),
             "-nodefaults", "-display", "none", "-no-reboot", "-serial", f"file:{self.log_path}",
             "-kernel", next(KERNEL.glob("boot/vmlinuz-*")), "-initrd", image,
             "-append", "console=ttyS0 loglevel=1 panic=-1", *devices], start_new_session=True)
