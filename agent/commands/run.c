@@ -108,10 +108,17 @@ static int run(struct call *call)
     settings_read(call, &settings);
     signals_hold();
     const char *state_dir = settings.uplink.state_dir;
-    if (!prepare(&settings, &watch, &why) || !confine(&settings, &watch, &why) ||
-        !scribe_start(&why)) {
+    if (!prepare(&settings, &watch, &why)) {
         broker_stop();
         return log_error(&why);
+    }
+    scribe_take_log();
+    const bool confined = confine(&settings, &watch, &why);
+    if (!scribe_start(&why) || !confined) {
+        log_error(&why);
+        broker_stop();
+        scribe_finish();
+        return EXIT_FAILURE;
     }
 
     log_line("picket-agent " PICKET_VERSION " watches %s%s; its state is in %s",

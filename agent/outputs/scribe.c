@@ -94,12 +94,17 @@ static void write_log(const char *line, size_t length)
     scribe_write(STDERR_FILENO, line, length);
 }
 
+void scribe_take_log(void)
+{
+    log_as_daemon(write_log);
+}
+
 bool scribe_start(struct fault *why)
 {
-    if (!process_spawn(run, NULL, why))
-        return false;
-    log_as_daemon(write_log);
-    return true;
+    if (process_spawn(run, NULL, why))
+        return true;
+    log_as_daemon(NULL);
+    return false;
 }
 
 bool scribe_finish(void)

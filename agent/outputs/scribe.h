@@ -7,7 +7,8 @@
 
 #include "model_rt/fault.h"
 
-/* Also sends the log this way. */
+/* From now on the log's lines are queued, and written once the scribe has started. */
+void scribe_take_log(void);
 bool scribe_start(struct fault *why);
 
 /* Never blocks. */
