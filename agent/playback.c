@@ -26,9 +26,11 @@ static char *next_line(struct playback *playback, struct fault *why)
     for (int c = 0; c != EOF;) {
         size_t length = 0;
         playback->line_number++;
-        while ((c = getc(playback->file)) > 0 && c != '\n' && length < LINE_BYTES - 1)
+        while ((c = getc(playback->file)) > 0 && c != '\n' && c != '\r' && length < LINE_BYTES - 1)
             playback->line[length++] = (char)c;
         playback->line[length] = '\0';
+        if (c == '\r' && (c = getc(playback->file)) != '\n' && ungetc(c, playback->file) != EOF)
+            c = '\n';
         if (ferror(playback->file))
             return playback->failed = !FAIL_FILE(why, "read", playback->path), NULL;
         if (c != '\n' && c != EOF)

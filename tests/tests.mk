@@ -6,16 +6,18 @@
 .PHONY: test test-sanitized test-slow test-programs
 
 PYTEST = PICKET_BUILD=$(B) $(PYTHON) -m pytest
+# The tests mostly wait. The slow ones run one at a time, since some watch this machine.
+TEST_JOBS = 3
 UNDER_TEST := $(filter-out %/main.c,$(AGENT) $(TRAINER)) $(SHARED) $(wildcard tests/support/*.c)
 GUEST_PACKAGES = linux-image-amd64 munge slurmd slurmctld slurm-client
 
 test:
 	+@$(call prepare,build test,test-programs)
-	@$(PYTEST) $(PYTEST_FLAGS) tests
+	@$(PYTEST) -n $(TEST_JOBS) $(PYTEST_FLAGS) tests
 
 test-sanitized:
 	+@$(call prepare,build test,test-programs $(B)/asan/picket)
-	@PICKET_SANITIZED=1 $(PYTEST) $(PYTEST_FLAGS) tests/e2e
+	@PICKET_SANITIZED=1 $(PYTEST) -n $(TEST_JOBS) $(PYTEST_FLAGS) tests/e2e
 
 test-slow:
 	+@$(call prepare,build test slow,test-programs $(GUEST_PACKAGES:%=$(B)/debian/%/done))

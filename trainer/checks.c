@@ -107,7 +107,7 @@ static void plant(const struct run *run, size_t first, const float *deviations, 
 static void try_on_node(const struct mrt_file *file, const struct dataset *dataset,
                         const struct series *series, struct marks *marks)
 {
-    static struct run run;
+    struct run run;
     float deviations[MRT_MAX_METRICS];
     const size_t held = series->count / 4 < MOST_SAMPLES ? series->count / 4 : MOST_SAMPLES,
                  first = series->count - held;
@@ -136,7 +136,7 @@ static struct marks try_on_fleet(const struct mrt_file *file, const struct datas
     size_t usable = 0, seen = 0, taken = 0;
     for (size_t i = 0; i < dataset->count; i++)
         usable += dataset->series[i].count >= (size_t)2 * MRT_WARM_UP_SAMPLES;
-    for (const struct series *s = dataset->series; s < dataset->series + dataset->count; s++) {
+    for (const struct series *s = dataset->series; s && s < dataset->series + dataset->count; s++) {
         if (s->count >= (size_t)2 * MRT_WARM_UP_SAMPLES && seen++ * MOST_NODES >= taken * usable) {
             try_on_node(file, dataset, s, &marks);
             taken++;
@@ -149,7 +149,7 @@ static struct marks try_on_fleet(const struct mrt_file *file, const struct datas
 static void try_on_window(const struct mrt_file *files[2], const struct dataset *window, bool fault,
                           struct marks marks[2])
 {
-    static struct run runs[2];
+    struct run runs[2];
     for (size_t i = 0; i < 2; i++)
         start(&runs[i], files[i], window, window->series);
     for (size_t i = 0; i < 2; i++) {

@@ -38,7 +38,7 @@ void dataset_drop_unread(struct dataset *dataset)
 {
     const size_t n = dataset->metrics.count;
     bool *read = must_alloc(n, sizeof *read), any = false;
-    for (const struct series *s = dataset->series; s < dataset->series + dataset->count; s++)
+    for (const struct series *s = dataset->series; s && s < dataset->series + dataset->count; s++)
         for (size_t i = 0; i < s->count * n; i++)
             any |= read[i % n] |= !isnan(s->values[i]);
     for (struct series *s = dataset->series; any && s < dataset->series + dataset->count; s++)

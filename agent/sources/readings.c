@@ -118,7 +118,7 @@ struct device *readings_node(struct readings *readings)
 static size_t key_bit(struct word key)
 {
     const uint8_t *c = (const uint8_t *)key.chars;
-    return (key.length * 37 + c[key.length / 2] * 11U + c[key.length - 1]) % KEY_BITS;
+    return (key.length * 37 + c[key.length / 2] * (size_t)11 + c[key.length - 1]) % KEY_BITS;
 }
 
 /* A file has many more keys than are wanted. One bit turns nearly all of those away. */

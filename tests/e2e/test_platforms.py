@@ -86,7 +86,8 @@ def test_the_agent_replays_its_recording_as_the_trainer_does(tmp_path, agent_mod
     history = agent_models[0].parent
     run(PICKET, "replay", agent_models[0], history, "-o", tmp_path)
     text = (history / "n1.csv").read_text()
-    for dialect in text, "\ufeff" + text.replace("\n", "\r\n\r\n").replace("load1", '"load1"', 1):
+    windows = "\ufeff" + text.replace("\n", "\r\n\r\n").replace("load1", '"load1"', 1)
+    for dialect in text, windows, text.replace("\n", "\r"):
         done = run(AGENT, "replay", agent_models[0], "-", "--name", "n1", input=dialect)
         assert done.stdout == (tmp_path / "n1.csv").read_text()
 

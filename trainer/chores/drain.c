@@ -157,8 +157,8 @@ bool chore_drain(struct chore *chore, struct fault *why)
     const size_t count = list_suspects(sql, again, &suspects);
     chore->last_ms = again ? clock_steady_ms() : chore->last_ms;
     bool ok = !count || list_ours(&ours, why);
-    for (const struct suspect *s = suspects; ok && s < suspects + count && !chores_are_stopping();
-         s++) {
+    for (const struct suspect *s = suspects;
+         ok && s && s < suspects + count && !chores_are_stopping(); s++) {
         const char *action = decide(chore->settings, s, &ours, why);
         if ((ok = action != NULL) && strcmp(action, s->action) != 0) {
             log_line("%s, alert %lld: %s", s->node, (long long)s->alert, action);

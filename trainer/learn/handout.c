@@ -42,7 +42,7 @@ bool hand_out(struct dataset *dataset, const struct training *training, struct b
     char *own_names = metrics_to_run(&dataset->metrics, &bytes);
     SHARE(bytes);
     char *names = share_block(own_names, bytes);
-    if (ranks_own()) {
+    if (names != own_names) {
         metrics_add_run(&dataset->metrics, names, bytes);
         free(names);
     }

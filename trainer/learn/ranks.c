@@ -67,7 +67,7 @@ void ranks_must_agree(uint64_t number)
 {
     uint64_t first = number;
     ranks_share(&first, sizeof first, 0);
-    float others = first != number;
+    float others = first != number ? 1 : 0;
     ranks_sum(&others, 1);
     if (others > 0) {
         log_line(
