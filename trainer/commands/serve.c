@@ -1,6 +1,4 @@
 #include <stdlib.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include "proto/host/clock.h"
 #include "proto/host/signals.h"
@@ -9,8 +7,6 @@
 #include "trainer/retrain.h"
 #include "trainer/server/console.h"
 #include "trainer/store/samples.h"
-
-enum { TRAINING_NICENESS = 10 };
 
 static bool asked_to_stop(void)
 {
@@ -41,11 +37,10 @@ static bool train_what_is_due(struct store *store, const struct settings *settin
     return ok;
 }
 
-/* Training runs on this thread, which gives way to all the others. */
+/* Training runs on this thread, while the others take reports. */
 static void train_until_stopped(struct store *store, const struct settings *settings)
 {
     struct progress progress = {.should_stop = asked_to_stop};
-    setpriority(PRIO_PROCESS, (id_t)gettid(), TRAINING_NICENESS);
     for (int64_t rest_ms = 0; !progress.stopped && !signals_wait((rest_ms + 500) * 1000000);) {
         const bool ok = !settings->auto_train || train_what_is_due(store, settings, &progress);
         rest_ms = ok ? 0 : !rest_ms ? MINUTE_MS : rest_ms < HOUR_MS ? 2 * rest_ms : rest_ms;
