@@ -16,7 +16,7 @@ with private_network() as folder:
         if tenth in (1, 5, 10):
             rows.append([f"Resident after {tenth * TICKS // 10:,} ticks", f"{kib(pid):,} KiB"])
     before = agent.status()["model"]
-    run(PICKET, "models", trainer.dir, "publish", train(folder, seed=2))
+    run(PICKET, "models", trainer.dir, "publish", train(folder, seed=2), "--force")
     agent.wait_for(model=lambda model: model != before)
     rows.append(["The peak, at a model swap", f"{kib(pid, 'VmHWM'):,} KiB"])
     trainer.stop()

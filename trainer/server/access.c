@@ -31,8 +31,8 @@ const char *access_check(struct access *access, struct MHD_Connection *connectio
 bool rates_allow(struct rates *rates, const char *node, int64_t cost)
 {
     const int64_t now_ms = clock_steady_ms(), each_ms = SECOND_MS / RATE_A_SECOND;
-    int64_t *empty_ms =
-        &rates->empty_ms[(wire_hash(node, strlen(node)) * 0x9E3779B97F4A7C15U) >> 48];
+    const uint64_t hash = wire_hash(node, strlen(node)) + (uint64_t)cost;
+    int64_t *empty_ms = &rates->empty_ms[(hash * 0x9E3779B97F4A7C15U) >> 48];
     const int64_t then_ms = (*empty_ms > now_ms ? *empty_ms : now_ms) + cost * each_ms;
     const bool allowed = then_ms - now_ms <= RATE_BURST * each_ms;
     if (allowed)

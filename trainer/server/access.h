@@ -29,7 +29,8 @@ struct rates {
     int64_t empty_ms[RATE_BUCKETS]; /* when each will have drained */
 };
 
-/* Whether the node may make a request that counts as `cost`. */
+/* Whether the node may make a request that counts as `cost`. Each cost has its own bucket, so a
+ * backlog of reports cannot keep a model from it. */
 bool rates_allow(struct rates *rates, const char *node, int64_t cost);
 
 #endif
