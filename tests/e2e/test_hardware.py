@@ -215,12 +215,12 @@ def test_devices_that_come_after_the_agent_are_found(node, watch):
 
 def test_no_thread_opens_a_file_once_all_is_found(tmp_path, node):
     fit(node, *set(SOURCES) - {"nfs", "lustre"})  # open, those would pin their modules
-
-    def opens(ticks):
-        trace = opened(tmp_path, node, "record", "--interval", "10ms", "--count", ticks, "-o",
-                       "-")[0]
-        return len(re.findall(r"openat\(.*(sys|proc)/.*= \d", trace))
-    assert 40 < opens(300) <= opens(100) + 5  # the mount table, as jobs looks again
+    # With -z, strace prints only the calls that succeed, and never splits one between threads.
+    run("strace", "-f", "-z", "-o", tmp_path / "trace", "-e", "trace=openat", STATIC_AGENT,
+        "record", "--interval", "10ms", "--count", 300, "-o", "-", "--root", node.root)
+    opens = Counter(re.findall(r'"((?:sys|proc)/.*?)"', (tmp_path / "trace").read_text()))
+    del opens["proc/self/mountinfo"]  # jobs looks at it again, by the clock
+    assert len(opens) > 40 and max(opens.values()) <= 3, opens  # some serve several sources
 
 
 def test_a_large_node_is_sampled_whole(node, nvml):
