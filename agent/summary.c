@@ -1,10 +1,14 @@
 #include "agent/summary.h"
 
+#include "agent/roster.h"
+#include "agent/sources/gpu/means.h"
 #include "model_rt/maths.h"
 #include "proto/wire.h"
 
-static void restart(struct summary *summary, int64_t time_ms)
+static void restart(struct summary *summary, int64_t time_ms, uint32_t job)
 {
+    summary->job = job;
+    summary->job_changed = false;
     summary->message = (picket_Summary){
         .start_ms = time_ms,
         .mean = {summary->mean, sizeof summary->mean},
@@ -18,12 +22,13 @@ static void restart(struct summary *summary, int64_t time_ms)
     }
 }
 
-const picket_Summary *summary_add(struct summary *summary, int64_t time_ms, const float *frame,
-                                  float score)
+const picket_Summary *summary_add(struct summary *summary, int64_t time_ms, uint32_t job,
+                                  const float *frame, float score)
 {
     picket_Summary *message = &summary->message;
     if (message->samples % WIRE_SUMMARY_SAMPLES == 0)
-        restart(summary, time_ms);
+        restart(summary, time_ms, job);
+    summary->job_changed |= job != summary->job;
     for (size_t i = 0; i < METRIC_COUNT; i++) {
         if (!mrt_known(frame[i]))
             continue;
@@ -35,5 +40,12 @@ const picket_Summary *summary_add(struct summary *summary, int64_t time_ms, cons
     if (mrt_known(score))
         message->max_score = mrt_max(message->max_score, score);
     message->end_ms = time_ms;
-    return ++message->samples == WIRE_SUMMARY_SAMPLES ? message : NULL;
+    if (++message->samples < WIRE_SUMMARY_SAMPLES)
+        return NULL;
+    summary->jobs[0] = '\0';
+    if (!summary->job_changed)
+        roster_name_jobs(summary->jobs, sizeof summary->jobs, 0);
+    message->jobs = (struct slice){summary->jobs, strlen(summary->jobs)};
+    gpu_means_take(message);
+    return message;
 }

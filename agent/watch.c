@@ -119,8 +119,8 @@ static void report_baseline(struct watch *watch)
 
 static void report_samples(struct watch *watch, float score)
 {
-    const picket_Summary *summary =
-        summary_add(&watch->summary, watch->ticker.time_ms, watch->sampler.frame, score);
+    const picket_Summary *summary = summary_add(&watch->summary, watch->ticker.time_ms,
+                                                watch->sampler.job, watch->sampler.frame, score);
     if (summary)
         events_summary(&watch->events, summary, watch->state);
     if (!watch->has_trainer)

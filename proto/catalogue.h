@@ -107,7 +107,27 @@
     X(sensor_slowest_fan_rpm,               MRT_LEVEL,  500) \
     X(sensor_greatest_power_watts,          MRT_LEVEL,  40) \
     X(filesystem_fullest_ratio,             MRT_LEVEL,  0.05F)
+
+/* What a summary tells of each GPU: a mean, or a counter's last reading. Rows are only added, at
+ * the end. */
+#define GPU_SUMMARY(X) \
+    X(UTILIZATION,        "gpu_utilization_ratio") \
+    X(MEMORY_UTILIZATION, "gpu_memory_utilization_ratio") \
+    X(MEMORY_USED,        "gpu_memory_used_bytes") \
+    X(POWER,              "gpu_power_watts") \
+    X(POWER_LIMIT,        "gpu_power_limit_watts") \
+    X(TEMPERATURE,        "gpu_temperature_celsius") \
+    X(MEMORY_TEMPERATURE, "gpu_memory_temperature_celsius") \
+    X(CLOCK,              "gpu_clock_hertz") \
+    X(CORRECTED,          "gpu_corrected_errors_total") \
+    X(REMAPS_CORRECTED,   "gpu_remapped_corrected_rows") \
+    X(PCIE_REPLAYS,       "gpu_pcie_replays_total") \
+    X(NVLINK_ERRORS,      "gpu_nvlink_errors_total")
 /* clang-format on */
+
+#define AS_ID(field, name) SUMMED_##field,
+enum { GPU_SUMMARY(AS_ID) GPU_SUMMARY_COUNT };
+#undef AS_ID
 
 #define AS_ID(name, kind, floor) M_##name,
 enum metric { CATALOGUE(AS_ID) METRIC_COUNT };

@@ -22,6 +22,7 @@ enum {
     WIRE_MAX_METRICS = 512,
     WIRE_MAX_WINDOW_SAMPLES = 256,
     WIRE_SUMMARY_SAMPLES = 60,
+    WIRE_MAX_GPUS = 32, /* in a summary */
 
     WIRE_KEY_BYTES = 65, /* a P-256 public key: 4, x and y */
 

@@ -33,8 +33,7 @@ static const char *boot_id(struct probe *probe)
 {
     probe_enter(probe, "proc/sys/kernel/random");
     const char *id = probe_line(probe, "boot_id");
-    probe_release(probe, true);
-    free(probe->held);
+    probe_free(probe);
     return id ? id : "";
 }
 

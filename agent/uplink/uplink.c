@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "agent/process.h"
+#include "agent/rules/findings.h"
 #include "agent/rules/saved.h"
 #include "agent/status.h"
 #include "agent/uplink/http.h"
@@ -248,6 +249,9 @@ static void deliver(size_t item_size)
     }
     uplink.schema_known = true;
     uplink.training_share = ack.training_share;
+    for (size_t i = 0; i < ack.clear_count; i++)
+        if (ack.clear[i])
+            findings_clear(ack.clear[i]);
     follow_model(ack.model);
 }
 

@@ -149,7 +149,7 @@ def test_retention_by_size_takes_the_oldest(trainer):
     trainer.stop()
     trainer.sql("WITH RECURSIVE i(n) AS (VALUES (2) UNION SELECT n + 1 FROM i WHERE n < 9000)"
                 " INSERT INTO summaries SELECT node, schema, start_ms, end_ms, n, 0, zeroblob(900),"
-                " min, max, received_ms + n FROM summaries, i")
+                " min, max, received_ms + n, jobs, gpus, gpu_values, drill FROM summaries, i")
     trainer.serve("--max-size", "2M")
     wait_for(lambda: trainer.sql("PRAGMA page_count")[0][0] * 4096 <= 2 << 20)
     [(first, last,
@@ -177,7 +177,7 @@ def test_a_database_of_version_1_opens_whole(trainer):
     db.executescript((REPO / "tests/fixtures/store-1.sql").read_text())
     db.close()
     assert [alert["message"] for alert in trainer.list("alerts")] == ["too hot"]
-    assert trainer.sql("PRAGMA user_version") == [(2,)]
+    assert trainer.sql("PRAGMA user_version") == [(3,)]
     trainer.serve("--keep", "36500d")
     for sequence in 2, 3:
         assert wire.send(trainer, wire.report(sequence, wire.summary()))[0] == 200

@@ -94,7 +94,10 @@ TEST(a_summary_covers_sixty_samples_and_skips_what_is_missing)
     static struct summary summary;
     for (int t = 0; t < 2 * WIRE_SUMMARY_SAMPLES; t++) {
         const float frame[METRIC_COUNT] = {(float)t, t % 2 ? 5 : NAN, NAN};
-        const picket_Summary *done = summary_add(&summary, t, frame, t == 70 ? 3 : t % 2 ? 1 : NAN);
+        const picket_Summary *done = summary_add(&summary, t, 0, frame,
+                                                 t == 70 ? 3
+                                                 : t % 2 ? 1
+                                                         : NAN);
         assert_int_equal(done != NULL, t % WIRE_SUMMARY_SAMPLES == WIRE_SUMMARY_SAMPLES - 1);
     }
     assert_int_equal(summary.message.start_ms, 60);

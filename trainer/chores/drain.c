@@ -131,7 +131,8 @@ static size_t list_suspects(struct sql *sql, bool again, struct suspect **suspec
                   "' || message"
                   " FROM alerts JOIN nodes ON nodes.id = alerts.node WHERE end_ms IS NULL AND "
                   "severity = 'critical'"
-                  " AND blame = 'node' AND label IS NOT 'false' AND " STORE_NOT_SILENCED
+                  " AND blame = 'node' AND NOT drill AND cause IS NULL AND label IS NOT 'false' "
+                  "AND " STORE_NOT_SILENCED
                   " AND (action IS NULL OR ?2 AND action LIKE 'held%') ORDER BY alerts.id",
                   SQL_INT(clock_wall_ms()), SQL_INT(again));
     while (sql_next(sql, row)) {

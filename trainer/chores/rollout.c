@@ -43,7 +43,8 @@ static void end_trial(struct sql *sql, const struct trial *trial, const char *fa
 }
 
 #define ITS_ALERTS                                                                                 \
-    " FROM nodes CROSS JOIN alerts ON alerts.node = nodes.id WHERE canary = ?1 AND alerts.model "  \
+    " FROM nodes CROSS JOIN alerts ON alerts.node = nodes.id WHERE NOT drill AND canary = ?1 AND " \
+    "alerts.model "                                                                                \
     "= ?2"                                                                                         \
     " AND start_ms >= ?3 - 300000 AND label IS NOT 'fault'"
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "trainer/frame.h"
+#include "trainer/store/alerts.h"
 #include "trainer/store/models.h"
 
 static void store_one(struct ingester *ingester, struct delivery *d)
@@ -18,8 +19,9 @@ static void store_one(struct ingester *ingester, struct delivery *d)
     if (d->answer.status != MHD_HTTP_OK)
         return;
     const uint64_t model = store_model_id_for(&ingester->store, d->report.node);
-    const picket_Ack ack = {d->report.sequence, model,
-                            model ? (float)ingester->settings->training_share : 1};
+    picket_Ack ack = {d->report.sequence, model,
+                      model ? (float)ingester->settings->training_share : 1};
+    alerts_add_clears(&ingester->store.sql, &d->report, &ack);
     d->answer.body = frame_pack(picket_Ack_fields, &ack);
 }
 

@@ -33,7 +33,8 @@ void alerts_take_finding(struct sql *sql, int64_t node, const picket_Report *rep
         SQL_REAL(finding->score), SQL_REAL(finding->threshold), SQL_TEXT(causes),
         SQL_TEXT(finding->message), SQL_BLOB(frame.bytes, frame.size), SQL_TEXT(finding->device),
         SQL_TEXT(blame_name(finding->blame)), SQL_TEXT(finding->jobs), SQL_TEXT(finding->remedy),
-        SQL_INT_OR_NULL(finding->count), SQL_TEXT(sender->address), SQL_INT(sender->vouched));
+        SQL_INT_OR_NULL(finding->count), SQL_TEXT(sender->address), SQL_INT(sender->vouched),
+        SQL_INT(finding->drill));
     /* A fault that outlasts its agent is the same alert under the next. */
     SQL_RUN(sql,
             "UPDATE OR IGNORE alerts SET stream = ?2"
@@ -54,11 +55,24 @@ void alerts_take_finding(struct sql *sql, int64_t node, const picket_Report *rep
             "score = ?6, threshold = ?7,"
             " metrics = ?8, message = ?9, frame = coalesce(?10, frame),"
             " device = nullif(?11, ''), blame = ?12, job = nullif(?13, ''),"
-            " remedy = nullif(?14, ''), count = ?15, address = ?16, vouched = ?17"
+            " remedy = nullif(?14, ''), count = ?15, address = ?16, vouched = ?17, drill = ?18"
             " WHERE (node, stream, finding) = (?1, ?2, ?3)",
             values);
     free(causes);
     free(frame.bytes);
+}
+
+void alerts_add_clears(struct sql *sql, const picket_Report *report, picket_Ack *ack)
+{
+    const size_t most = sizeof ack->clear / sizeof *ack->clear;
+    while (ack->clear_count < most &&
+           (ack->clear[ack->clear_count] = (uint32_t)SQL_RUN(
+                sql,
+                "SELECT finding FROM alerts INDEXED BY open_alerts"
+                " WHERE node = (SELECT id FROM nodes WHERE name = ?) AND end_ms IS NULL"
+                " AND stream = ? AND cleared_ms NOT NULL ORDER BY cleared_ms DESC LIMIT 1 OFFSET ?",
+                SQL_TEXT(report->node), SQL_INT(report->stream), SQL_INT(ack->clear_count))))
+        ack->clear_count++;
 }
 
 void alerts_close_earlier(struct sql *sql, int64_t node, uint64_t stream, bool all)

@@ -7,6 +7,9 @@
 void alerts_take_finding(struct sql *sql, int64_t node, const picket_Report *report,
                          const struct sender *sender);
 
+/* Asks the node's agent to close the findings that an operator has cleared. */
+void alerts_add_clears(struct sql *sql, const picket_Report *report, picket_Ack *ack);
+
 /* Closes what the node's other streams left open: only anomalies, or `all`. */
 void alerts_close_earlier(struct sql *sql, int64_t node, uint64_t stream, bool all);
 

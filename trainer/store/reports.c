@@ -13,12 +13,21 @@ enum { MOST_SCHEMAS = 1000 };
 static void add_summary(struct sql *sql, int64_t node, const picket_Report *report, int64_t now_ms)
 {
     const picket_Summary *summary = &report->summary;
-    SQL_RUN(sql, "INSERT INTO summaries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", SQL_INT(node),
-            SQL_INT(report->schema), SQL_INT(summary->start_ms), SQL_INT(summary->end_ms),
-            SQL_INT(summary->samples), SQL_REAL(summary->max_score),
+    SQL_RUN(sql,
+            "INSERT INTO summaries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, CAST(? AS TEXT), CAST(? "
+            "AS TEXT), ?, ?)",
+            SQL_INT(node), SQL_INT(report->schema), SQL_INT(summary->start_ms),
+            SQL_INT(summary->end_ms), SQL_INT(summary->samples), SQL_REAL(summary->max_score),
             SQL_BLOB(summary->mean.bytes, summary->mean.size),
             SQL_BLOB(summary->min.bytes, summary->min.size),
-            SQL_BLOB(summary->max.bytes, summary->max.size), SQL_INT(now_ms));
+            SQL_BLOB(summary->max.bytes, summary->max.size), SQL_INT(now_ms),
+            SQL_BLOB(summary->jobs.bytes, summary->jobs.size),
+            SQL_BLOB(summary->gpus.bytes, summary->gpus.size),
+            SQL_BLOB(summary->gpu_values.bytes, summary->gpu_values.size), SQL_INT(summary->drill));
+    SQL_RUN(
+        sql,
+        "UPDATE nodes SET jobs = CAST(?2 AS TEXT) WHERE id = ?1 AND jobs IS NOT CAST(?2 AS TEXT)",
+        SQL_INT(node), SQL_BLOB(summary->jobs.bytes, summary->jobs.size));
 }
 
 static void add_training(struct sql *sql, int64_t node, const picket_Report *report, int64_t now_ms)

@@ -69,8 +69,9 @@ static void add_windows(struct sql *sql, const char *group, struct dataset *data
            enough. */
         " AND NOT EXISTS (SELECT 1 FROM alerts a WHERE a.node = nodes.id"
         "  AND a.start_ms < training.start_ms + training.samples * ?1"
-        "  AND (a.end_ms IS NULL OR a.end_ms > training.start_ms) AND a.label IS NOT 'false'"
-        "  AND (a.model NOT NULL OR a.severity = 'critical' OR a.label = 'fault'))"
+        "  AND (a.end_ms IS NULL OR a.end_ms > training.start_ms) AND (a.drill OR a.label IS NOT "
+        "'false'"
+        "  AND (a.model NOT NULL OR a.severity = 'critical' OR a.label = 'fault')))"
         " ORDER BY nodes.name, start_ms",
         SQL_INT(dataset->interval_ms), SQL_INT(capacity), SQL_TEXT(group));
     while (sql_next(sql, row)) {

@@ -85,4 +85,17 @@ const char *const schema_migrations[] = {
     "CREATE TABLE channels (name TEXT PRIMARY KEY, told INTEGER NOT NULL, since INTEGER NOT "
     "NULL,"
     "  given_up INTEGER NOT NULL DEFAULT 0);",
+
+    "ALTER TABLE summaries ADD jobs TEXT;"
+    "ALTER TABLE summaries ADD gpus TEXT;"
+    "ALTER TABLE summaries ADD gpu_values BLOB;"
+    "ALTER TABLE summaries ADD drill INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE nodes ADD jobs TEXT;" /* as its newest summary has them */
+    /* An alert of a whole job, or of many, has node 0. */
+    "ALTER TABLE alerts ADD drill INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE alerts ADD cause INTEGER;"  /* the alert that stands for this one, */
+    "ALTER TABLE alerts ADD spoken INTEGER;" /* and whether a channel had heard of it by then */
+    "ALTER TABLE alerts ADD cleared_ms INTEGER;"
+    "CREATE INDEX alerts_by_cause ON alerts (cause) WHERE cause NOT NULL;"
+    "CREATE TABLE forecast (made_ms INTEGER NOT NULL, result TEXT NOT NULL);", /* at most one row */
 };

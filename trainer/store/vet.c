@@ -39,8 +39,26 @@ static bool vet_names(const picket_Report *report, size_t metrics, struct fault 
            FAIL(why, REMEDY, "the schema is not the hash of the metric names");
 }
 
+/* The number of line ends, or SIZE_MAX if anything else is not printable ASCII. */
+static size_t count_plain_lines(struct slice text)
+{
+    size_t lines = 0;
+    for (const char *c = text.bytes; text.size--; c++) {
+        if (*c != '\n' && (*c < ' ' || *c > '~'))
+            return SIZE_MAX;
+        lines += *c == '\n';
+    }
+    return lines;
+}
+
 static bool vet_summary(const picket_Summary *summary, size_t metrics, struct fault *why)
 {
+    const size_t gpus = count_plain_lines(summary->gpus), values = summary->gpu_values.size;
+    if (count_plain_lines(summary->jobs) || summary->jobs.size > 255)
+        return FAIL(why, REMEDY, "the summary's jobs are not up to 255 printable characters");
+    if (gpus > WIRE_MAX_GPUS || summary->gpus.size > 128 * gpus || values > 256 * gpus ||
+        (gpus && values % (gpus * sizeof(float))))
+        return FAIL(why, REMEDY, "the summary's GPUs and their values do not match");
     const size_t bytes = metrics * sizeof(float);
     return (summary->samples && summary->mean.size == bytes && summary->min.size == bytes &&
             summary->max.size == bytes) ||

@@ -18,6 +18,8 @@ static json_t *column_value(sqlite3_stmt *row, int column, const char *form)
         return json_time(integer);
     if (strcmp(form, ":model") == 0)
         return json_model_id((uint64_t)integer);
+    if (strcmp(form, ":bool") == 0)
+        return json_boolean(integer);
     if (strcmp(form, ":json") == 0)
         return json_loads(sql_text(row, column), 0, NULL);
     if (type == SQLITE_TEXT)
@@ -70,7 +72,7 @@ json_t *view_alerts_where(struct store *store, const char *rest, const struct sq
         "SELECT alerts.id AS id, name AS node, kind, severity, start_ms AS 'start:time',"
         " end_ms AS 'end:time', job, metrics AS 'metrics:json', message, device, blame, remedy,"
         " count, alerts.score AS score, threshold, alerts.model AS 'model:model',"
-        " alerts.kernel AS kernel, action, label, changed AS revision"
+        " alerts.kernel AS kernel, action, label, changed AS revision, drill AS 'drill:bool'"
         " FROM alerts JOIN nodes ON nodes.id = alerts.node WHERE %s",
         rest);
     return collect(&store->sql, sql_query(&store->sql, text, values), why);

@@ -1,6 +1,7 @@
 #include "agent/sources/gpu/gpu.h"
 
 #include "agent/rules/marks.h"
+#include "agent/sources/gpu/means.h"
 #include "model_rt/maths.h"
 #include "proto/host/clock.h"
 
@@ -44,6 +45,7 @@ void gpu_show(const struct gpu *gpu, struct device *device)
     for (enum gpu_field field = 0; field < GPU_FIELD_COUNT; field++)
         if (gpu_has(&gpu->row, field))
             device_set(device, field, gpu->row.values[field]);
+    gpu_means_add(gpu, device);
 }
 
 void gpu_finish(const struct readings *readings, double seconds, float *frame)
