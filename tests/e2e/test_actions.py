@@ -12,7 +12,7 @@ import pytest
 import wire
 from programs import BUILD, PICKET, REPO, Daemon, read_or_empty, run, wait_for
 
-NOW = int(time.time() * 1000)
+NOW = int(time.time() * 1000) - 20000  # a drain waits 15 seconds
 NASTY = b"$(touch pwned); `touch pwned` \"quoted\" 'x' \\"
 
 

@@ -8,7 +8,7 @@
 #include "trainer/server/answer.h"
 #include "trainer/server/deadlines.h"
 
-enum { MOST_CHORES = 8, NAP_MS = 50 };
+enum { MOST_CHORES = 10, NAP_MS = 50 };
 
 static struct chore chores[MOST_CHORES];
 static _Atomic bool stopping;
@@ -51,6 +51,7 @@ bool chores_start(const struct settings *s, struct fault *why)
                                              chore_deadlines,
                                              chore_retention,
                                              chore_rollout,
+                                             chore_compare,
                                              s->drain ? chore_drain : NULL,
                                              s->alertmanager ? chore_alertmanager : NULL,
                                              s->webhook ? chore_webhook : NULL,
@@ -75,6 +76,8 @@ void chores_stop(void)
     for (struct chore *chore = chores; chore < chores + MOST_CHORES; chore++) {
         if (chore->started)
             pthread_join(chore->thread, NULL);
+        if (chore->run == chore_compare)
+            chore_compare_end(chore);
         store_close(&chore->store);
     }
     curl_global_cleanup();

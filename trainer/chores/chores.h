@@ -16,13 +16,19 @@ struct chore {
     pthread_t thread;
     bool started;
     unsigned failures; /* in a row */
-    int64_t last_ms;   /* the chore's own */
+    int64_t last_ms;   /* the chore's own, as is this: */
+    void *state;
 };
 
 typedef bool chore_work(struct chore *chore, struct fault *why);
 
 /* Silent nodes, twins and the end of silences; slow clients; retention; canaries; and Slurm. */
 chore_work chore_roll_call, chore_deadlines, chore_retention, chore_rollout, chore_drain;
+
+/* Stragglers, hung jobs and shared services. The second frees its state. */
+chore_work chore_compare;
+void chore_compare_end(struct chore *chore);
+
 chore_work chore_alertmanager, chore_webhook, chore_command;
 
 /* Call chores_stop afterwards, also after a failure. */

@@ -124,17 +124,17 @@ static size_t list_suspects(struct sql *sql, bool again, struct suspect **suspec
     size_t count = 0;
     free(*suspects);
     *suspects = NULL;
-    sqlite3_stmt *row =
-        SQL_QUERY(sql,
-                  "SELECT alerts.id, vouched, name, address, action,"
-                  " 'alert ' || alerts.id || ', ' || kind || coalesce(' on ' || device, '') || ': "
-                  "' || message"
-                  " FROM alerts JOIN nodes ON nodes.id = alerts.node WHERE end_ms IS NULL AND "
-                  "severity = 'critical'"
-                  " AND blame = 'node' AND NOT drill AND cause IS NULL AND label IS NOT 'false' "
-                  "AND " STORE_NOT_SILENCED
-                  " AND (action IS NULL OR ?2 AND action LIKE 'held%') ORDER BY alerts.id",
-                  SQL_INT(clock_wall_ms()), SQL_INT(again));
+    sqlite3_stmt *row = SQL_QUERY(
+        sql,
+        "SELECT alerts.id, vouched, name, address, action, 'alert ' || alerts.id || ', ' || kind"
+        " || coalesce(' on ' || device, '') || ': ' || message"
+        " FROM alerts JOIN nodes ON nodes.id = alerts.node WHERE end_ms IS NULL"
+        " AND severity = 'critical' AND blame = 'node' AND NOT drill AND label IS NOT 'false'"
+        /* Other nodes get the time to show that the cause is a shared one. */
+        " AND cause IS NULL AND abs(?1 - start_ms) > min(15 * interval_ms, 60000)"
+        " AND " STORE_NOT_SILENCED
+        " AND (action IS NULL OR ?2 AND action LIKE 'held%') ORDER BY alerts.id",
+        SQL_INT(clock_wall_ms()), SQL_INT(again));
     while (sql_next(sql, row)) {
         struct suspect s = {sqlite3_column_int64(row, 0), sqlite3_column_int(row, 1)};
         snprintf(s.node, sizeof s.node, "%s", sql_text(row, 2));

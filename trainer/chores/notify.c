@@ -122,7 +122,8 @@ static bool tell(struct chore *chore, const char *channel, courier *send, int at
         int64_t newest = sql_run(sql, "SELECT changes FROM trainer", NULL);
         json_t *alerts = view_alerts_where(
             &chore->store,
-            "changed > ?3 AND changed <= ?4 AND " STORE_NOT_SILENCED " AND (end_ms IS NULL OR"
+            "changed > ?3 AND changed <= ?4 AND " STORE_NOT_SILENCED
+            " AND (cause IS NULL OR spoken AND end_ms NOT NULL) AND (end_ms IS NULL OR"
             " changed > (SELECT since FROM channels WHERE channels.name = ?2)) ORDER BY changed "
             "LIMIT ?5",
             SQL_VALUES(SQL_INT(clock_wall_ms()), SQL_TEXT(channel), SQL_INT(told), SQL_INT(newest),
@@ -154,8 +155,9 @@ bool chore_alertmanager(struct chore *chore, struct fault *why)
         return false;
     if (clock_steady_ms() - chore->last_ms < REPEAT_MS)
         return true;
-    json_t *open = view_alerts_where(&chore->store, "end_ms IS NULL AND " STORE_NOT_SILENCED,
-                                     SQL_VALUES(SQL_INT(clock_wall_ms())), why);
+    json_t *open =
+        view_alerts_where(&chore->store, "end_ms IS NULL AND cause IS NULL AND " STORE_NOT_SILENCED,
+                          SQL_VALUES(SQL_INT(clock_wall_ms())), why);
     const bool ok = open && (!json_array_size(open) ||
                              to_alertmanager(chore->settings, open, why) == ERRAND_DONE);
     json_decref(open);

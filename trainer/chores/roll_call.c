@@ -2,6 +2,7 @@
 #include "proto/host/clock.h"
 #include "trainer/chores/chores.h"
 #include "trainer/store/alerts.h"
+#include "trainer/store/storms.h"
 
 enum { EVERY_MS = 3000, DEAF_MS = 10000 };
 
@@ -29,9 +30,10 @@ static void find_silent(struct sql *sql, int64_t now_ms)
         " RETURNING id",
         SQL_INT(now_ms));
     while (sql_next(sql, row))
-        alerts_raise_own(sql, sqlite3_column_int64(row, 0), "silent",
-                         "the node has stopped reporting",
-                         "see whether it is up, and what `picket-agent status` says there", now_ms);
+        alerts_raise(
+            sql, &(struct own_alert){
+                     sqlite3_column_int64(row, 0), "silent", "the node has stopped reporting",
+                     "see whether it is up, and what `picket-agent status` says there", now_ms});
 }
 
 static void find_twins(struct sql *sql, int64_t now_ms)
@@ -40,9 +42,9 @@ static void find_twins(struct sql *sql, int64_t now_ms)
         sql_query(sql, "SELECT id, " STORE_HAS_TWIN " FROM nodes WHERE twin_ms NOT NULL", NULL);
     while (sql_next(sql, row)) {
         if (sqlite3_column_int(row, 1))
-            alerts_raise_own(sql, sqlite3_column_int64(row, 0), "duplicate_name",
-                             "two agents report under this name", "give each its own `name`",
-                             now_ms);
+            alerts_raise(sql, &(struct own_alert){sqlite3_column_int64(row, 0), "duplicate_name",
+                                                  "two agents report under this name",
+                                                  "give each its own `name`", now_ms});
         else
             alerts_close_own(sql, sqlite3_column_int64(row, 0), "duplicate_name", now_ms);
     }
@@ -64,11 +66,13 @@ bool chore_roll_call(struct chore *chore, struct fault *why)
     if (chore->last_ms && clock_steady_ms() - chore->last_ms < EVERY_MS)
         return true;
     sql_script(sql, "BEGIN IMMEDIATE");
-    const int64_t now_ms = clock_wall_ms();
+    const int64_t now_ms = clock_wall_ms(), before = storms_changes(sql);
     note_deafness(sql, now_ms, !chore->last_ms || chore->failures);
     find_silent(sql, now_ms);
     find_twins(sql, now_ms);
     end_silences(sql, now_ms);
+    storms_settle(sql, now_ms);
+    storms_fold(sql, now_ms, before);
     chore->last_ms = clock_steady_ms();
     return sql_commit(sql, why);
 }

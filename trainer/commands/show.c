@@ -10,11 +10,6 @@
 #include "trainer/retrain.h"
 #include "trainer/store/views.h"
 
-#define JSON_OPTION(target)                                                                        \
-    {                                                                                              \
-        "json", OPTION_SWITCH, target, NULL, "one object a line"                                   \
-    }
-
 struct listing {
     store_view *view;
     const char *if_empty;
@@ -26,14 +21,7 @@ static bool show(struct store *store, const struct listing *listing, bool json, 
     json_t *objects = listing->view(store, why);
     if (!objects)
         return false;
-    for (size_t i = 0; json && i < json_array_size(objects); i++) {
-        json_dumpf(json_array_get(objects, i), stdout, JSON_LINE);
-        putchar('\n');
-    }
-    if (!json && json_array_size(objects))
-        table_print(objects, listing->columns);
-    else if (!json)
-        log_line("%s", listing->if_empty);
+    table_or_lines(objects, listing->columns, json, listing->if_empty);
     json_decref(objects);
     return true;
 }
@@ -70,28 +58,30 @@ static int run_nodes(struct call *call)
 
 static int run_alerts(struct call *call)
 {
-    static const struct listing listing = {view_alerts,
-                                           "no alerts",
-                                           {{"id"},
-                                            {"node"},
-                                            {"kind"},
-                                            {"severity"},
-                                            {"start", true},
-                                            {"end", true},
-                                            {"device"},
-                                            {"job"},
-                                            {"model"},
-                                            {"action"},
-                                            {"message"}}};
-    bool json = false;
+    struct listing listing = {view_alerts,
+                              "no alerts",
+                              {{"id"},
+                               {"node"},
+                               {"kind"},
+                               {"severity"},
+                               {"start", true},
+                               {"end", true},
+                               {"device"},
+                               {"job"},
+                               {"model"},
+                               {"action"},
+                               {"message"}}};
+    bool json = false, all = false;
     int64_t alert = 0;
     struct option options[] = {
         JSON_OPTION(&json),
+        {"all", OPTION_SWITCH, &all, NULL, "also those that a shared cause stands for"},
         {"window", OPTION_COUNT, &alert, "ID",
          "print the samples around that alert's start, as CSV", 1, INT64_MAX},
         {0},
     };
     cli_parse(call, options, 1, 1);
+    listing.view = all ? view_all_alerts : view_alerts;
     if (json && alert)
         cli_refuse(call, "--window prints CSV, and does not go with --json");
     struct store store;

@@ -4,7 +4,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "proto/host/log.h"
 #include "proto/host/text.h"
+#include "trainer/json.h"
 
 enum { MAX_COLUMNS = 16, CELL_CHARS = 1024 };
 
@@ -20,6 +22,8 @@ static void format_cell(char cell[CELL_CHARS], const json_t *objects, size_t row
             text_add(&out, "%c", toupper((unsigned char)*c));
     else if (json_is_string(value))
         text_add(&out, "%s", json_string_value(value));
+    else if (json_is_true(value))
+        text_add(&out, "yes");
     else if (!json_is_number(value))
         text_add(&out, "-");
     else if (column->is_time)
@@ -45,4 +49,17 @@ void table_print(const json_t *objects, const struct column *columns)
             printf("%-*s%s", widths[i], cell, columns[i + 1].key ? "  " : "\n");
         }
     }
+}
+
+void table_or_lines(const json_t *objects, const struct column *columns, bool json,
+                    const char *if_empty)
+{
+    for (size_t i = 0; json && i < json_array_size(objects); i++) {
+        json_dumpf(json_array_get(objects, i), stdout, JSON_LINE);
+        putchar('\n');
+    }
+    if (!json && json_array_size(objects))
+        table_print(objects, columns);
+    else if (!json)
+        log_line("%s", if_empty);
 }

@@ -13,4 +13,8 @@ struct column {
 
 void table_print(const json_t *objects, const struct column *columns);
 
+/* The table, or with `json` one object a line. An empty table is a line in the log. */
+void table_or_lines(const json_t *objects, const struct column *columns, bool json,
+                    const char *if_empty);
+
 #endif

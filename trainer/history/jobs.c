@@ -24,13 +24,15 @@ struct alias {
 
 struct import {
     const char *path;
+    struct stage *stage;
     struct alias *aliases;
     size_t alias_count;
     struct time_reader times;
     char delimiter[8];
     size_t columns, places[WANTED];
     size_t line, broken, used;
-    struct job_run run; /* of the record in hand */
+    struct job_run run; /* of the record in hand, */
+    const char *id;     /* with the step, if it is one */
 };
 
 static int by_alias(const void *a, const void *b)
@@ -47,6 +49,9 @@ static void add_run(void *context, const char *host)
                                         sizeof *alias, by_alias);
     if (alias && import->run.start_ms <= alias->node->last_ms &&
         import->run.end_ms > alias->node->first_ms) {
+        if (!import->run.id)
+            import->run.id = APPEND(import->stage->job_ids, import->stage->job_id_count) =
+                must_exist(strndup(import->id, strcspn(import->id, ".+")));
         APPEND(alias->node->runs, alias->node->run_count) = import->run;
         import->used++;
     }
@@ -117,6 +122,7 @@ static bool read_record(struct import *import, char *record, struct fault *why)
         !strcasecmp(start, "Start")) /* never ran, or a header */
         return true;
     import->run = (struct job_run){(uint32_t)wire_hash(id, strcspn(id, ".+")), 0, INT64_MAX};
+    import->id = id;
     import->times.last_ms = 0;
     return time_read(&import->times, start, &import->run.start_ms, why) &&
            (is_unset(end) || time_read(&import->times, end, &import->run.end_ms, why)) &&
@@ -174,7 +180,7 @@ bool jobs_import(struct stage *stage, const char *path, enum date_order order, s
     FILE *file = fopen(path, "re");
     if (!file)
         return FAIL_FILE(why, "read", path);
-    struct import import = {path, .alias_count = stage->node_count, .times.order = order};
+    struct import import = {path, stage, .alias_count = stage->node_count, .times.order = order};
     NEW(import.aliases, stage->node_count);
     for (size_t i = 0; i < stage->node_count; i++)
         import.aliases[i] = (struct alias){

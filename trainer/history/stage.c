@@ -30,6 +30,9 @@ void stage_close(struct stage *stage)
         free(stage->nodes[i].runs);
     }
     free(stage->nodes);
+    for (size_t i = 0; i < stage->job_id_count; i++)
+        free(stage->job_ids[i]);
+    free(stage->job_ids);
 }
 
 bool stage_metric(struct stage *stage, const char *name, uint32_t *metric, struct fault *why)
@@ -146,8 +149,9 @@ bool stage_scan(struct stage *stage, const struct staged_node *node, const struc
         }
         for (size_t i = 0; i < wanted->count; i++)
             values[i] = settle(&columns[i], time_ms);
-        ok =
-            visit(context, &(struct sample){time_ms, timeline_at(&timeline, time_ms), values}, why);
+        const uint32_t job = timeline_at(&timeline, time_ms);
+        ok = visit(context, &(struct sample){time_ms, job, values, timeline_only_job(&timeline)},
+                   why);
     }
     if (more)
         sqlite3_finalize(row);

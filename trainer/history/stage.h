@@ -29,6 +29,8 @@ struct stage {
     bool seen[STAGE_MAX_METRICS]; /* whether a metric ever had a value */
     struct staged_node *nodes;    /* in order of name */
     size_t node_count;
+    char **job_ids; /* that the runs point to */
+    size_t job_id_count;
 };
 
 bool stage_open(struct stage *stage, struct fault *why);
@@ -42,6 +44,7 @@ struct sample {
     int64_t time_ms;
     uint32_t job; /* as mrt_detector_step takes it */
     const float *values;
+    const char *only_job; /* as timeline_only_job gives it */
 };
 
 /* Returning false ends the scan, with `why` set. */

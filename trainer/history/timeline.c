@@ -39,3 +39,11 @@ uint32_t timeline_at(struct timeline *timeline, int64_t time_ms)
     }
     return timeline->count ? set << 1 | 1 : MRT_NO_JOB_RECORDS;
 }
+
+const char *timeline_only_job(const struct timeline *timeline)
+{
+    for (size_t i = timeline->ended; i < timeline->begun; i++)
+        if (timeline->runs[i].job != timeline->runs[timeline->ended].job)
+            return "";
+    return timeline->ended < timeline->begun ? timeline->runs[timeline->ended].id : "";
+}

@@ -8,6 +8,7 @@
 struct job_run {
     uint32_t job;
     int64_t start_ms, end_ms; /* the end is the first moment without it */
+    const char *id;
 };
 
 struct timeline {
@@ -22,5 +23,8 @@ struct timeline timeline_start(struct job_run *runs, size_t count);
 /* The number for mrt_detector_step: one for each set of jobs, and one for none. With no runs at
  * all, MRT_NO_JOB_RECORDS. Times must not fall. */
 uint32_t timeline_at(struct timeline *timeline, int64_t time_ms);
+
+/* The ID of the one job at that time; empty if there is none, or several. */
+const char *timeline_only_job(const struct timeline *timeline);
 
 #endif

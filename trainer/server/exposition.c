@@ -11,11 +11,10 @@ static const struct family {
     const char *name, *help, *query;
 } families[] = {
     {"nodes", "Nodes in each state.",
-     "SELECT (SELECT count(*) FROM nodes WHERE iif(silent, 'silent', state) = column1), column1 AS "
-     "state"
+     "SELECT (SELECT count(*) FROM nodes WHERE " STORE_STATE " = column1), column1 AS state"
      " FROM (VALUES ('warming'), ('ok'), ('suspect'), ('faulty'), ('silent'))"},
     {"fleet_node_state", "1 for each node's state.",
-     "SELECT 1, name AS node, iif(silent, 'silent', state) AS state FROM nodes"},
+     "SELECT 1, name AS node, " STORE_STATE " AS state FROM nodes"},
     {"fleet_node_score", "Each node's newest score.",
      "SELECT score, name AS node FROM nodes WHERE NOT silent"},
     {"nodes_silenced", "Nodes under maintenance.", "SELECT count(*) FROM silences"},

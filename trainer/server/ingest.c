@@ -2,9 +2,11 @@
 
 #include <stdlib.h>
 
+#include "proto/host/clock.h"
 #include "trainer/frame.h"
 #include "trainer/store/alerts.h"
 #include "trainer/store/models.h"
+#include "trainer/store/storms.h"
 
 static void store_one(struct ingester *ingester, struct delivery *d)
 {
@@ -29,8 +31,11 @@ static void store_all(struct ingester *ingester, struct delivery *first)
 {
     struct fault why;
     sql_script(&ingester->store.sql, "BEGIN IMMEDIATE");
+    const int64_t before = storms_changes(&ingester->store.sql);
     for (struct delivery *d = first; d; d = d->next)
         store_one(ingester, d);
+    if (storms_changes(&ingester->store.sql) != before)
+        storms_fold(&ingester->store.sql, clock_wall_ms(), before);
     const bool durable = sql_commit(&ingester->store.sql, &why);
     for (struct delivery *d = first, *next; d; d = next) {
         next = d->next; /* once it is resumed, it may be freed */

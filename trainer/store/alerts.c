@@ -85,16 +85,24 @@ void alerts_close_earlier(struct sql *sql, int64_t node, uint64_t stream, bool a
         SQL_INT(node), SQL_INT(stream), SQL_INT(all));
 }
 
-void alerts_raise_own(struct sql *sql, int64_t node, const char *kind, const char *message,
-                      const char *remedy, int64_t now_ms)
+int64_t alerts_raise(struct sql *sql, const struct own_alert *a)
 {
-    SQL_RUN(
+    const char *job = a->job && *a->job ? a->job : NULL;
+    const int64_t open = SQL_RUN(sql,
+                                 "SELECT id FROM alerts INDEXED BY open_alerts WHERE node = ?"
+                                 " AND end_ms IS NULL AND kind = ? AND job IS ? AND finding < 0",
+                                 SQL_INT(a->node), SQL_TEXT(a->kind), SQL_TEXT(job));
+    if (open)
+        return open;
+    return SQL_RUN(
         sql,
         "INSERT INTO alerts (node, stream, finding, kind, severity, start_ms, metrics, message,"
-        " schema, blame, remedy, count) SELECT ?1, 0, -1 - changes, ?2, 'warning', ?5, '[]', ?3,"
-        " 0, 'unknown', ?4, 1 FROM trainer WHERE NOT EXISTS"
-        " (SELECT 1 FROM alerts WHERE node = ?1 AND end_ms IS NULL AND kind = ?2 AND finding < 0)",
-        SQL_INT(node), SQL_TEXT(kind), SQL_TEXT(message), SQL_TEXT(remedy), SQL_INT(now_ms));
+        " schema, blame, remedy, count, job, device) SELECT ?, 0, -1 - changes, ?, 'warning', ?,"
+        " coalesce(?, '[]'), ?, 0, coalesce(?, 'unknown'), ?, 1, ?, nullif(?, '') FROM trainer"
+        " RETURNING id",
+        SQL_INT(a->node), SQL_TEXT(a->kind), SQL_INT(a->start_ms), SQL_TEXT(a->metrics),
+        SQL_TEXT(a->message), SQL_TEXT(a->blame), SQL_TEXT(a->remedy), SQL_TEXT(job),
+        SQL_TEXT(a->device));
 }
 
 void alerts_close_own(struct sql *sql, int64_t node, const char *kind, int64_t now_ms)

@@ -95,6 +95,7 @@ const char *const schema_migrations[] = {
     "ALTER TABLE alerts ADD drill INTEGER NOT NULL DEFAULT 0;"
     "ALTER TABLE alerts ADD cause INTEGER;"  /* the alert that stands for this one, */
     "ALTER TABLE alerts ADD spoken INTEGER;" /* and whether a channel had heard of it by then */
+    "ALTER TABLE alerts ADD held INTEGER NOT NULL DEFAULT 0;" /* open, by comparing the fleet */
     "ALTER TABLE alerts ADD cleared_ms INTEGER;"
     "CREATE INDEX alerts_by_cause ON alerts (cause) WHERE cause NOT NULL;"
     "CREATE TABLE forecast (made_ms INTEGER NOT NULL, result TEXT NOT NULL);", /* at most one row */

@@ -14,7 +14,14 @@
 #define STORE_PATIENCE_MS "max(180 * interval_ms, 15000)"
 #define STORE_HAS_TWIN "coalesce(last_seen_ms - twin_ms <= " STORE_PATIENCE_MS ", 0)"
 #define STORE_TWIN_MESSAGE "two agents report under it; give each its own `name`"
-#define STORE_NOT_SILENCED "name NOT IN (SELECT node FROM silences WHERE until_ms > ?1)"
+#define STORE_NOT_SILENCED                                                                         \
+    "coalesce(name, '') NOT IN (SELECT node FROM silences WHERE until_ms > ?1)"
+
+/* Its state. The agent cannot know that it has gone silent, or that it lags its peers. */
+#define STORE_STATE                                                                                \
+    "CASE WHEN silent THEN 'silent' WHEN state != 'faulty' AND EXISTS (SELECT 1 FROM alerts"       \
+    " INDEXED BY open_alerts WHERE node = nodes.id AND end_ms IS NULL AND kind = 'straggler')"     \
+    " THEN 'suspect' ELSE state END"
 
 struct store {
     struct sql sql;

@@ -52,7 +52,7 @@ json_t *view_nodes(struct store *store, struct fault *why)
         &store->sql,
         SQL_QUERY(
             &store->sql,
-            "SELECT name AS node, iif(silent, 'silent', state) AS state,"
+            "SELECT name AS node, " STORE_STATE " AS state,"
             " last_seen_ms AS 'last_seen:time', model AS 'model:model', reports, score, kernel,"
             " interval_ms / 1000.0 AS interval, training_samples, nullif(grp, '') AS 'group',"
             " (SELECT sum(dropped) FROM streams WHERE node = nodes.id) AS dropped_reports,"
@@ -72,13 +72,18 @@ json_t *view_alerts_where(struct store *store, const char *rest, const struct sq
         "SELECT alerts.id AS id, name AS node, kind, severity, start_ms AS 'start:time',"
         " end_ms AS 'end:time', job, metrics AS 'metrics:json', message, device, blame, remedy,"
         " count, alerts.score AS score, threshold, alerts.model AS 'model:model',"
-        " alerts.kernel AS kernel, action, label, changed AS revision, drill AS 'drill:bool'"
-        " FROM alerts JOIN nodes ON nodes.id = alerts.node WHERE %s",
+        " alerts.kernel AS kernel, action, label, changed AS revision, drill AS 'drill:bool',"
+        " cause FROM alerts LEFT JOIN nodes ON nodes.id = alerts.node WHERE %s",
         rest);
     return collect(&store->sql, sql_query(&store->sql, text, values), why);
 }
 
 json_t *view_alerts(struct store *store, struct fault *why)
+{
+    return view_alerts_where(store, "cause IS NULL ORDER BY alerts.id", NULL, why);
+}
+
+json_t *view_all_alerts(struct store *store, struct fault *why)
 {
     return view_alerts_where(store, "1 ORDER BY alerts.id", NULL, why);
 }

@@ -7,7 +7,8 @@
 
 typedef json_t *store_view(struct store *store, struct fault *why);
 
-store_view view_nodes, view_alerts, view_models;
+/* Only view_all_alerts has those that a shared cause stands for. */
+store_view view_nodes, view_alerts, view_all_alerts, view_models;
 
 /* `rest` is SQL, and follows WHERE. */
 json_t *view_alerts_where(struct store *store, const char *rest, const struct sql_value *values,

@@ -1,0 +1,132 @@
+#include <stdlib.h>
+
+#include "proto/host/clock.h"
+#include "trainer/alloc.h"
+#include "trainer/commands/commands.h"
+#include "trainer/commands/flags.h"
+#include "trainer/commands/table.h"
+#include "trainer/fleet/passes.h"
+
+struct found {
+    struct verdict *verdicts;
+    size_t count;
+};
+
+static bool is_same(const struct verdict *a, const struct verdict *b)
+{
+    return a->kind == b->kind && a->node_id == b->node_id && a->start_ms == b->start_ms &&
+           strcmp(a->job, b->job) == 0;
+}
+
+static void keep(void *context, const struct verdict *verdict)
+{
+    struct found *found = context;
+    size_t i = found->count;
+    while (i && !is_same(&found->verdicts[i - 1], verdict))
+        i--;
+    if (i)
+        found->verdicts[i - 1] = *verdict;
+    else
+        APPEND(found->verdicts, found->count) = *verdict;
+}
+
+static int by_start(const void *a, const void *b)
+{
+    const struct verdict *x = a, *y = b;
+    const int by_job = strverscmp(x->job, y->job);
+    return x->start_ms != y->start_ms ? (x->start_ms > y->start_ms) * 2 - 1
+           : by_job                   ? by_job
+                                      : strverscmp(x->node, y->node);
+}
+
+static bool watch_store(struct live_pass *pass, const char *dir, int64_t since_ms, int64_t lasts_ms,
+                        struct fault *why)
+{
+    struct store store;
+    if (!store_open(&store, dir, why))
+        return false;
+    const int64_t last_ms = sql_run(
+        &store.sql, "SELECT max((SELECT max(start_ms) FROM summaries WHERE node = id)) FROM nodes",
+        NULL);
+    pass_start(pass, &store,
+               SQL_RUN(&store.sql,
+                       "SELECT min((SELECT min(start_ms) FROM summaries"
+                       " WHERE node = id AND start_ms >= ?)) FROM nodes",
+                       SQL_INT(last_ms - since_ms)),
+               lasts_ms);
+    while (pass->next_ms <= last_ms && !store.sql.failed)
+        pass_take_round(pass);
+    pass_finish(pass);
+    const bool ok = sql_check(&store.sql, why);
+    store_close(&store);
+    return ok;
+}
+
+static bool watch_history(struct watch *watch, struct history_source source, int64_t lasts_ms,
+                          struct fault *why)
+{
+    struct stage *stage = must_alloc(1, sizeof *stage);
+    const bool ok =
+        history_open(stage, &source, why) && pass_over_history(watch, stage, lasts_ms, why);
+    stage_close(stage);
+    free(stage);
+    return ok;
+}
+
+static void print(const struct found *found, const struct watch *watch, bool over, bool json)
+{
+    static const struct column columns[] = {{"job"},       {"node"},  {"metric"},  {"start", true},
+                                            {"end", true}, {"blame"}, {"message"}, {0}};
+    json_t *objects = json_array();
+    if (found->count)
+        qsort(found->verdicts, found->count, sizeof *found->verdicts, by_start);
+    for (size_t i = 0; i < found->count; i++)
+        json_array_append_new(objects, verdict_to_json(&found->verdicts[i], over));
+    if (watch->small_jobs)
+        log_line("too few peers to compare the nodes of %zu job%s, such as %s: it takes %d nodes",
+                 watch->small_jobs, watch->small_jobs == 1 ? "" : "s", watch->small_job,
+                 LEAST_PEERS);
+    else if (!watch->compared_jobs)
+        log_line("there are no peers to compare: no node is known to have run one job by itself");
+    table_or_lines(objects, columns, json, "no stragglers");
+    json_decref(objects);
+}
+
+static int run(struct call *call)
+{
+    const char *history = NULL;
+    struct history_flags flags = {0};
+    int64_t since_ms = 0, lasts_ms = 0;
+    bool json = false;
+    struct option options[] = {
+        {"history", OPTION_TEXT, &history, "HIST", "instead of a trainer's folder"},
+        HISTORY_OPTIONS(flags),
+        {"since", OPTION_DURATION, &since_ms, "TIME",
+         "before the store's newest summary (default 2h)", SECOND_MS, 3650 * DAY_MS},
+        {"for", OPTION_DURATION, &lasts_ms, "TIME",
+         "that a node must stand out (default: 5 minutes at a sample a second)", 1, DAY_MS},
+        JSON_OPTION(&json),
+        {0},
+    };
+    cli_parse(call, options, 0, 1);
+    if (!history == !call->count || !history != !flags.jobs)
+        cli_refuse(call, "give either DIR, or both --history and --jobs");
+    if (history && since_ms)
+        cli_refuse(call, "--since is for DIR; a history is read whole");
+    struct found found = {0};
+    struct live_pass pass = {.watch = {.tell = keep, .context = &found}};
+    struct fault why;
+    const bool ok =
+        history
+            ? watch_history(&pass.watch, source_from_flags(call, history, flags), lasts_ms, &why)
+            : watch_store(&pass, call->args[0], since_ms ? since_ms : 2 * HOUR_MS, lasts_ms, &why);
+    if (ok)
+        print(&found, &pass.watch, history != NULL, json);
+    free(found.verdicts);
+    return ok ? EXIT_SUCCESS : log_error(&why);
+}
+
+const struct command command_stragglers = {
+    "stragglers", "(DIR | --history HIST --jobs FILE) [--json]",
+    "Find nodes and GPUs that lag their peers, hung jobs, and shared causes",
+    "A row without a node is about a whole job, and one without a job is about many.", run};
