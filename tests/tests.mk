@@ -29,7 +29,7 @@ UNIT_TESTS := $(patsubst %.c,$(B)/asan/%,$(wildcard tests/unit/test_*.c))
 
 test-programs: manuals $(UNIT_TESTS) $(B)/host/demo-load $(B)/asan/picket-agent \
 		$(B)/asan/picket-nvml $(B)/fakes/libnvidia-ml.so.1 $(B)/debian/prometheus/done \
-		$(B)/debian/prometheus-alertmanager/done $(B)/musl/confined
+		$(B)/debian/prometheus-alertmanager/done $(B)/musl/confined $(B)/host/mpi-job
 	@:
 
 $(B)/asan/picket-agent: $(call objects,asan,$(AGENT) $(SHARED))
@@ -43,6 +43,9 @@ $(B)/asan/picket: $(call objects,asan,$(TRAINER) $(SHARED))
 
 $(B)/fakes/libnvidia-ml.so.1: tests/fakes/nvml.c $(NVML_H)
 	$(call say,CC) $(CC) $(LANGUAGE) $(WARNINGS) -O1 -shared -fPIC $< -o $@
+
+$(B)/host/mpi-job: $(B)/host/tests/fakes/mpi_job.o
+	$(call say,LINK) $(CC) $^ $(TRAINER_LIBS) -o $@
 
 $(B)/asan/all.a: $(call objects,asan,$(UNDER_TEST))
 	$(call say,AR) rm -f $@ && ar qcs $@ $^

@@ -10,7 +10,7 @@ import urllib.request
 import pytest
 
 import wire
-from programs import BUILD, PICKET, REPO, Daemon, read_or_empty, run, wait_for
+from programs import BUILD, PICKET, REPO, Daemon, objects, read_or_empty, run, wait_for
 
 NOW = int(time.time() * 1000) - 20000  # a drain waits 15 seconds
 NASTY = b"$(touch pwned); `touch pwned` \"quoted\" 'x' \\"
@@ -188,3 +188,41 @@ def test_the_cap_holds_and_others_drains_stay(trainer, slurm, mode):
     trainer.stop()
     assert drained(slurm) == ["n3", "n4"] * (mode == "slurm")
     assert (slurm / "n1").read_text() == "drained|new cable"
+
+
+def test_a_storm_is_one_alert_and_drains_nothing_until_it_has_passed(trainer, slurm, webhook):
+    nodes, now = [f"n{i}" for i in range(1, 31)], int(time.time() * 1000)
+    tokens = {node: trainer.token(node) for node in nodes}
+    send = wire.Sender(trainer.serve("--drain", "slurm", "--drain-cap", 50))
+    for node in nodes:
+        send(node, wire.finding(b"stuck", now - 10000, kind=b"mount_stuck", critical=True),
+             tokens[node])
+    wait_for(lambda: [alert["count"] for alert in trainer.list("alerts")] == [30])
+    [storm] = trainer.list("alerts")
+    assert (storm["node"], storm["kind"], storm["blame"], storm["severity"]) == (
+        None, "shared_service", "shared", "critical")
+    assert sum(alert["cause"] == storm["id"]
+               for alert in objects(PICKET, "alerts", trainer.dir, "--all")) == 30
+    trainer.stop()
+    send = wire.Sender(trainer.serve("--drain", "slurm", "--webhook", webhook.url))
+    send.sequence = 100
+    send("n5", wire.finding(b"its own", now - 20000, 2, b"xid", critical=True), tokens["n5"])
+    assert wait_for(lambda: drained(slurm)) == ["n5"]
+    for node in nodes:
+        send(node, wire.finding(b"stuck", now - 10000, kind=b"mount_stuck", end_ms=now),
+             tokens[node])
+    wait_for(lambda: ("shared_service", "closed") in [(each["kind"], each["status"])
+                                                      for each in webhook.taken])
+    assert {each["kind"] for each in webhook.taken} == {"shared_service", "xid"}
+    assert drained(slurm) == ["n5"]
+
+
+def test_the_same_finding_on_all_nodes_of_a_job_is_the_jobs(trainer):
+    send = wire.Sender(trainer.serve())
+    for node in range(8):
+        send(f"n{node}", wire.means(NOW / 1000, [1, 1], b"7" if node < 4 else b"8"))
+    for node in range(5):
+        send(f"n{node}", wire.finding(b"odd", NOW, blame=0, job=b"7" if node < 4 else b"8"))
+    wait_for(lambda: {(alert["kind"], alert["job"], alert["node"])
+                      for alert in trainer.list("alerts")} == {
+        ("job_wide", "7", None), ("anomaly", "8", "n4")})

@@ -49,6 +49,18 @@ def summary(metrics=2, samples=60):
                  + b"".join(field(number, values) for number in (4, 5, 6)))
 
 
+def means(start, values, job=b"", gpus=(), seconds=60, score=None, drill=False):
+    """A summary from `start`, in seconds. Each GPU is a list of its means."""
+    def floats(numbers):
+        return struct.pack(f"<{len(numbers)}f", *numbers)
+    names = "".join(f"{i} 0000:{0x1a + i:02x}:00.0 GPU-{i}\n" for i in range(len(gpus)))
+    return field(8, field(1, int(1000 * start)) + field(2, int(1000 * (start + seconds - 1)))
+                 + field(3, 60) + b"".join(field(number, floats(values)) for number in (4, 5, 6))
+                 + varint(7 << 3 | 5) + floats([float("nan") if score is None else score])
+                 + field(8, job) + field(9, names.encode())
+                 + field(10, b"".join(map(floats, gpus))) + field(11, int(drill)))
+
+
 def window(samples=((1767225600, 1, 2),), number=10):
     """A sample is its time in seconds, and its values."""
     times, *metrics = zip(*samples)
@@ -57,9 +69,9 @@ def window(samples=((1767225600, 1, 2),), number=10):
 
 
 def finding(message, start_ms, number=1, kind=b"anomaly", critical=False, blame=1, end_ms=0,
-            samples=None):
+            samples=None, job=b""):
     return field(9, field(1, number) + field(2, kind) + field(3, int(critical)) + field(4, start_ms)
-                 + field(5, end_ms) + field(11, message) + field(14, blame)
+                 + field(5, end_ms) + field(11, message) + field(14, blame) + field(15, job)
                  + (window(samples, 12) if samples else b""))
 
 
@@ -77,3 +89,23 @@ def send(trainer, body, token=None, method="POST", route="/v1/report", headers=N
         return reply.status, reply.read()
     finally:
         connection.close()
+
+
+class Sender:
+    """Reports for many nodes over one connection."""
+
+    def __init__(self, trainer, names=NAMES):
+        self.trainer, self.names, self.sequence = trainer, names, 0
+        self.connection = connect(trainer)
+
+    def __call__(self, node, payload, token=None, **options):
+        self.sequence += 1
+        self.connection.request(
+            "POST", "/v1/report",
+            report(self.sequence, payload, node.encode(), names=self.names, schema=self.names,
+                   **options),
+            {"Authorization": "Bearer " + (token or self.trainer.keys["token"])})
+        reply = self.connection.getresponse()
+        body = reply.read()
+        assert reply.status == 200, body
+        return body

@@ -40,12 +40,11 @@ static void raise_alert(struct sql *sql, const struct verdict *v)
     json_t *causes =
         json_pack("[{s:O, s:O, s:O}]", "name", json_object_get(said, "metric"), "observed",
                   json_object_get(said, "observed"), "expected", json_object_get(said, "expected"));
-    char *metrics = must_exist(json_dumps(causes, JSON_LINE)), device[40];
-    snprintf(device, sizeof device, v->gpu[0] ? "gpu%s" : "%s", v->gpu);
+    char *metrics = must_exist(json_dumps(causes, JSON_LINE));
     const int64_t id = alerts_raise(
         sql, &(struct own_alert){(int64_t)v->node_id, text_of(said, "kind"),
                                  text_of(said, "message"), text_of(said, "remedy"), v->start_ms,
-                                 text_of(said, "blame"), v->job, device, metrics});
+                                 text_of(said, "blame"), v->job, v->address, metrics});
     SQL_RUN(sql, "UPDATE alerts SET held = 1 WHERE id = ?", SQL_INT(id));
     free(metrics);
     json_decref(causes);

@@ -97,6 +97,15 @@ static float median_of(const struct member *members, size_t count, float floor, 
     return quantile(scratch, count, 0.5);
 }
 
+/* Of this round alone. */
+static float scatter_of(const struct member *members, size_t count, float median, float scale,
+                        float *scratch)
+{
+    for (size_t i = 0; i < count; i++)
+        scratch[i] = surprise(members[i].track, members[i].value - median, scale, true);
+    return robust_deviation(scratch, count);
+}
+
 size_t peers_compare(struct pack *pack, const struct member *members, size_t count,
                      struct judging how, float *scratch)
 {
@@ -123,12 +132,15 @@ size_t peers_compare(struct pack *pack, const struct member *members, size_t cou
     const float spread = judged >= LEAST_PEERS ? robust_deviation(scratch, judged) : pack->spread;
     pack->rounds += judged >= LEAST_PEERS;
     pack->spread += fmaxf(1 / fmaxf((float)pack->rounds, 1), 0.05F) * (spread - pack->spread);
+    const float scatter = how.unusual ? scatter_of(members, count, median, scale, scratch) : 0;
 
     for (const struct member *m = members; m < members + count; m++) {
         struct track *t = m->track;
         const float difference = clamp(m->value - median, 1e6F * scale);
-        const float allowance = fmaxf(0.6F * least, 2.2F * pack->spread) + fabsf(t->usual_gap) / 5;
-        t->odd = t->seen >= how.persistence && (!how.unusual || t->open || t->streak) &&
+        const float allowance =
+            fmaxf(fmaxf(0.6F * least, 2.2F * pack->spread), t->open ? 0 : 2.5F * scatter) +
+            fabsf(t->usual_gap) / 5;
+        t->odd = t->seen >= how.persistence &&
                  follow(t, surprise(t, difference, scale, true), allowance, how.round);
         if (t->odd) {
             const float weight = fmaxf(1.0F / t->streak, 0.1F);

@@ -37,7 +37,8 @@ struct member {
 struct judging {
     uint32_t round, persistence; /* in rounds */
     float floor;
-    bool unusual; /* the whole group is out of its range, so nothing is learned or begun */
+    bool unusual; /* the whole group is out of its range, so nothing is learned, and it takes more
+                     to stand out */
 };
 
 /* Takes a round's values, which are all known. Returns how many members are odd. `scratch` has

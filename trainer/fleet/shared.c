@@ -105,6 +105,20 @@ static size_t hold_struck_jobs(struct watch *w)
     return struck;
 }
 
+/* What a job has learned of its ranks' differences during the outage does not hold after it. */
+static void forget_young_jobs(struct watch *w)
+{
+    for (size_t id = 0; id < w->node_room; id++) {
+        struct watched_node *node = w->nodes[id];
+        if (node && !node->verdict &&
+            watch_time(w, node->job->first + w->persistence) >= w->shared->start_ms) {
+            memset(node->tracks, 0, w->gauge_count * sizeof *node->tracks);
+            for (size_t i = 0; i < node->gpus * w->gpu_gauges; i++)
+                node->gpu_tracks[i] = (struct track){0};
+        }
+    }
+}
+
 void shared_judge(struct watch *w)
 {
     if (!w->shared)
@@ -122,6 +136,7 @@ void shared_judge(struct watch *w)
         for (size_t i = 0; i < w->job_count; i++)
             for (size_t gauge = 0; !w->jobs[i]->verdict && gauge < w->gauge_count; gauge++)
                 w->jobs[i]->envelopes[gauge].held = false;
+        forget_young_jobs(w);
         watch_close(w, &w->shared);
     }
 }

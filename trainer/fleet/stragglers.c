@@ -107,7 +107,8 @@ static void judge_node(struct watch *w, struct watched_node *node, bool may_open
                             .end_ms = watch_time(w, e.last + 1)};
         snprintf(v.node, sizeof v.node, "%s", node->name);
         snprintf(v.job, sizeof v.job, "%s", node->job->id);
-        snprintf(v.gpu, sizeof v.gpu, "%s", e.gpu ? e.gpu->label : "");
+        snprintf(v.gpu, sizeof v.gpu, "%s", e.gpu ? e.gpu->name.label : "");
+        snprintf(v.address, sizeof v.address, "%s", e.gpu ? e.gpu->name.address : "");
         snprintf(v.metric, sizeof v.metric, e.gpu ? "%s{gpu=\"%s\"}" : "%s%s", e.gauge->name,
                  v.gpu);
         watch_open(w, &node->verdict, &v);

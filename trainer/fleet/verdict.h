@@ -11,7 +11,7 @@ enum verdict_kind { VERDICT_STRAGGLER, VERDICT_HUNG, VERDICT_JOB_SLOWED, VERDICT
 struct verdict {
     enum verdict_kind kind;
     size_t node_id;
-    char node[256], job[256], gpu[24], metric[160]; /* empty where they do not apply */
+    char node[256], job[256], gpu[24], address[24], metric[160]; /* empty where they do not apply */
     float observed, expected, deviations;
     size_t peers;             /* a straggler's; a job's nodes; or the jobs of a shared service */
     int64_t start_ms, end_ms; /* the end is that of its latest evidence */

@@ -80,6 +80,7 @@ static struct watched_job *find_job(struct watch *w, const char *id)
         return w->jobs[json_integer_value(place)];
     struct watched_job *job = must_alloc(1, sizeof *job);
     job->id = must_copy(id);
+    job->first = w->round;
     NEW(job->packs, w->gauge_count);
     NEW(job->envelopes, w->gauge_count);
     json_object_set_new_nocheck(w->job_places, id, json_integer((json_int_t)w->job_count));
@@ -129,7 +130,7 @@ static void take_gpus(const struct watch *w, struct watched_node *node, const st
 {
     bool same = node->gpus == s->gpus;
     for (size_t gpu = 0; same && gpu < s->gpus; gpu++)
-        same = strcmp(node->gpu_list[gpu].label, s->gpu_names[gpu].label) == 0;
+        same = strcmp(node->gpu_list[gpu].name.label, s->gpu_names[gpu].label) == 0;
     if (!same) {
         forget_gpus(node);
         node->gpus = s->gpus;
@@ -138,8 +139,7 @@ static void take_gpus(const struct watch *w, struct watched_node *node, const st
         NEW(node->gpu_tracks, s->gpus * w->gpu_gauges);
         NEW(node->gpu_packs, w->gpu_gauges);
         for (size_t gpu = 0; gpu < s->gpus; gpu++)
-            memcpy(node->gpu_list[gpu].label, s->gpu_names[gpu].label,
-                   sizeof node->gpu_list->label);
+            node->gpu_list[gpu].name = s->gpu_names[gpu];
     }
     for (size_t i = 0, at = w->gauge_count - w->gpu_gauges; i < w->gpu_gauges; i++, at++) {
         float total = 0, known = 0;

@@ -26,7 +26,7 @@ struct watched_node {
     struct track *tracks;
     size_t gpus;
     struct watched_gpu {
-        char label[sizeof((struct gpu_name){0}).label];
+        struct gpu_name name;
         bool worked; /* in this job; one that never has is nobody's peer */
     } * gpu_list;
     float *gpu_values;
@@ -37,7 +37,7 @@ struct watched_node {
 
 struct watched_job {
     char *id;
-    uint32_t round;
+    uint32_t first, round;
     struct watched_node **nodes; /* that have values in this round */
     size_t count, most;
     struct pack *packs;
