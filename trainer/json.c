@@ -4,12 +4,21 @@
 #include <stdlib.h>
 
 #include "model_rt/model.h"
+#include "proto/host/text.h"
 
 json_t *json_float(double number)
 {
     char digits[32];
     snprintf(digits, sizeof digits, "%.7g", number);
     return isfinite(number) ? json_real(strtod(digits, NULL)) : json_null();
+}
+
+json_t *json_text(const char *text)
+{
+    char plain[1024];
+    json_t *valid = *text ? json_string(text) : json_null();
+    text_copy_plainly(plain, sizeof plain, text);
+    return valid ? valid : json_string(plain);
 }
 
 json_t *json_time(int64_t unix_ms)

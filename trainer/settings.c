@@ -52,6 +52,7 @@ void settings_read(struct call *call, struct settings *s)
                            .training_share = 0.01,
                            .canary_samples = 1800,
                            .keep_ms = 30 * DAY_MS,
+                           .forecast_horizon_ms = DAY_MS,
                            .drain_cap = 4};
     struct option options[] = {
         {"listen", OPTION_TEXT, &listen, "HOST:PORT", "where to serve agents"},
@@ -80,6 +81,8 @@ void settings_read(struct call *call, struct settings *s)
          "samples and closed alerts this long (default 30d)", SECOND_MS, 36500 * DAY_MS},
         {"max-size", OPTION_TEXT, &max_size, "SIZE",
          "of the database; the oldest samples go (default 50G)"},
+        {"forecast-horizon", OPTION_DURATION, &s->forecast_horizon_ms, "TIME",
+         "of the console's forecast (default 24h)", MINUTE_MS, 365 * DAY_MS},
         {"alertmanager", OPTION_TEXT, &s->alertmanager, "URL", "send alerts to this Alertmanager"},
         {"webhook", OPTION_TEXT, &s->webhook, "URL", "post each change of an alert there, as JSON"},
         {"alert-command", OPTION_TEXT, &s->alert_command, "FILE",

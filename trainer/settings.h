@@ -20,7 +20,7 @@ struct settings {
     struct learning_flags learning;
     int64_t canaries, canary_samples;
 
-    int64_t keep_ms, max_bytes;
+    int64_t keep_ms, max_bytes, forecast_horizon_ms;
 
     const char *alertmanager, *webhook, *alert_command;
     enum drain_mode drain;

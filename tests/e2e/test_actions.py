@@ -213,7 +213,8 @@ def test_a_storm_is_one_alert_and_drains_nothing_until_it_has_passed(trainer, sl
              tokens[node])
     wait_for(lambda: ("shared_service", "closed") in [(each["kind"], each["status"])
                                                       for each in webhook.taken])
-    assert {each["kind"] for each in webhook.taken} == {"shared_service", "xid"}
+    assert {each["kind"] for each in webhook.taken if each["status"] == "open"} == {
+        "shared_service", "xid"}
     assert drained(slurm) == ["n5"]
 
 

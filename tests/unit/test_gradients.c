@@ -4,10 +4,12 @@
 #include "tests/support/unit.h"
 
 /* NOLINTBEGIN(bugprone-suspicious-include) */
+#include "trainer/learn/classifier.c"
 #include "trainer/learn/ops.c"
 #include "trainer/learn/ops_attention.c"
 #include "trainer/learn/ops_experts.c"
 #include "trainer/learn/ops_latent.c"
+#include "trainer/learn/ops_sequence.c"
 #include "trainer/learn/tape.c"
 #include "trainer/learn/transformer.c"
 #include "trainer/learn/vae.c"
@@ -98,6 +100,24 @@ TEST(autoencoder_gradients_match_finite_differences)
     weights_free(&vae.weights);
 }
 
+static const struct tensor *classifier_loss(const void *net, struct tape *tape)
+{
+    static real features[] = {0.5, -1, 2, 1, 0.2, -0.7}, labels[] = {1, 0};
+    return op_logistic(
+        tape, classifier_run(net, tape, &(struct tensor){2, 3, features}, example(tape, false)),
+        &(struct tensor){2, 1, labels});
+}
+
+TEST(classifier_gradients_match_finite_differences)
+{
+    for (enum classifier_kind kind = CLASSIFIER_MLP; kind <= CLASSIFIER_CNN; kind++) {
+        struct classifier net = {kind, 3, LENGTH, METRICS};
+        classifier_init(&net, &(struct random){0});
+        assert_true(check_every_weight(classifier_loss, &net, &net.weights) > 0.3);
+        weights_free(&net.weights);
+    }
+}
+
 TEST(the_optimiser_lowers_the_loss)
 {
     struct transformer net;
@@ -115,4 +135,5 @@ TEST(the_optimiser_lowers_the_loss)
 }
 
 RUN_TESTS(CASE(transformer_gradients_match_finite_differences),
-          CASE(autoencoder_gradients_match_finite_differences), CASE(the_optimiser_lowers_the_loss))
+          CASE(autoencoder_gradients_match_finite_differences),
+          CASE(classifier_gradients_match_finite_differences), CASE(the_optimiser_lowers_the_loss))

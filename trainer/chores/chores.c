@@ -52,6 +52,7 @@ bool chores_start(const struct settings *s, struct fault *why)
                                              chore_retention,
                                              chore_rollout,
                                              chore_compare,
+                                             chore_forecast,
                                              s->drain ? chore_drain : NULL,
                                              s->alertmanager ? chore_alertmanager : NULL,
                                              s->webhook ? chore_webhook : NULL,

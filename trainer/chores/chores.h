@@ -29,7 +29,7 @@ chore_work chore_roll_call, chore_deadlines, chore_retention, chore_rollout, cho
 chore_work chore_compare;
 void chore_compare_end(struct chore *chore);
 
-chore_work chore_alertmanager, chore_webhook, chore_command;
+chore_work chore_forecast, chore_alertmanager, chore_webhook, chore_command;
 
 /* Call chores_stop afterwards, also after a failure. */
 bool chores_start(const struct settings *settings, struct fault *why);

@@ -4,10 +4,13 @@
 
 #include "proto/host/clock.h"
 #include "trainer/chores/chores.h"
+#include "trainer/forecast/failures.h"
 
 enum { MODELS_KEPT = 5 };
 
-/* Each takes the oldest few that came before ?1. */
+#define YEAR_MS "31536000000"
+
+/* Each takes the oldest few that came before ?1. The forecast needs failures for a year longer. */
 #define SUMMARIES                                                                                  \
     "DELETE FROM summaries WHERE rowid IN (SELECT rowid FROM summaries ORDER BY rowid LIMIT 200)"  \
     " AND coalesce(received_ms, end_ms) < ?1"
@@ -16,7 +19,9 @@ enum { MODELS_KEPT = 5 };
     "received_ms < ?1"
 #define ALERTS                                                                                     \
     "DELETE FROM alerts WHERE id IN"                                                               \
-    " (SELECT id FROM alerts WHERE end_ms < ?1 AND label IS NULL ORDER BY end_ms LIMIT 20)"
+    " (SELECT id FROM alerts WHERE end_ms < ?1 AND label IS NULL"                                  \
+    "  AND (end_ms < ?1 - " YEAR_MS " OR NOT coalesce(" STORE_IS_FAILURE                           \
+    ", 0)) ORDER BY end_ms LIMIT 20)"
 
 static bool remove_some(struct sql *sql, const char *statement, int64_t before_ms)
 {

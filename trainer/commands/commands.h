@@ -9,8 +9,8 @@
 #define DEFAULT_CONSOLE "127.0.0.1:7448"
 #define DEFAULT_LISTEN "0.0.0.0:7447"
 
-extern const struct command command_init, command_serve, command_stragglers, command_train,
-    command_replay, command_eval, command_nodes, command_alerts, command_models, command_silence,
-    command_label, command_export, command_backup, command_token, command_rotate;
+extern const struct command command_init, command_serve, command_stragglers, command_forecast,
+    command_train, command_replay, command_eval, command_nodes, command_alerts, command_models,
+    command_silence, command_label, command_export, command_backup, command_token, command_rotate;
 
 #endif

@@ -16,6 +16,9 @@ struct gpu_name {
     char label[24], address[24], uuid[48]; /* history knows only the label */
 };
 
+/* For qsort. */
+int gpu_names_by_label(const void *a, const void *b);
+
 /* One node's. It lasts as long as the visit. */
 struct stretch {
     size_t id; /* small, and the node's own */

@@ -23,7 +23,7 @@ static size_t gpu_of(struct stretches *feed, const char *name)
     return gpu;
 }
 
-static int by_label(const void *a, const void *b)
+int gpu_names_by_label(const void *a, const void *b)
 {
     return strverscmp(((const struct gpu_name *)a)->label, ((const struct gpu_name *)b)->label);
 }
@@ -54,7 +54,7 @@ void stretches_open(struct stretches *feed, struct stage *stage, int64_t length_
     place_metrics(feed);
     metrics_sort(&feed->columns.node);
     metrics_sort(&feed->columns.gpu);
-    qsort(feed->gpu_names, feed->gpus, sizeof *feed->gpu_names, by_label);
+    qsort(feed->gpu_names, feed->gpus, sizeof *feed->gpu_names, gpu_names_by_label);
     place_metrics(feed);
 }
 

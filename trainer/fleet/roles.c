@@ -76,3 +76,8 @@ struct meaning meaning_of(const char *metric, bool of_a_gpu)
             return hints[i].meaning;
     return (struct meaning){ROLE_PACE};
 }
+
+bool counts_errors(const char *metric)
+{
+    return has_one_of(metric, "err ecc xid remap replay correct retire throttl");
+}

@@ -23,4 +23,6 @@ struct meaning {
 
 struct meaning meaning_of(const char *metric, bool of_a_gpu);
 
+bool counts_errors(const char *metric);
+
 #endif

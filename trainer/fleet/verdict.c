@@ -45,28 +45,18 @@ static void describe(struct text *out, const struct verdict *v)
         text_add(out, " (%.0f%% %s)", 100 * share, v->observed > v->expected ? "more" : "less");
 }
 
-/* A history's names need not be UTF-8. */
-static json_t *text_or_null(const char *text)
-{
-    char plain[1024];
-    json_t *valid = *text ? json_string(text) : json_null();
-    text_copy_plainly(plain, sizeof plain, text);
-    return valid ? valid : json_string(plain);
-}
-
 json_t *verdict_to_json(const struct verdict *v, bool over)
 {
     char message[512];
     struct text out = TEXT_IN(message);
     describe(&out, v);
     return json_pack("{s:o, s:o, s:o, s:o, s:o, s:s, s:s, s:o, s:o, s:o, s:o, s:I, s:b, s:o, s:s}",
-                     "job", text_or_null(v->job), "node", text_or_null(v->node), "metric",
-                     text_or_null(v->metric), "start", json_time(v->start_ms), "end",
+                     "job", json_text(v->job), "node", json_text(v->node), "metric",
+                     json_text(v->metric), "start", json_time(v->start_ms), "end",
                      v->open && !over ? json_null() : json_time(v->end_ms), "kind",
-                     kinds[v->kind].name, "blame", kinds[v->kind].blame, "gpu",
-                     text_or_null(v->gpu), "observed", json_float(v->observed), "expected",
-                     json_float(v->expected), "deviations",
-                     json_float(v->kind == VERDICT_STRAGGLER ? v->deviations : NAN), "peers",
-                     (json_int_t)v->peers, "open", v->open, "message", text_or_null(message),
+                     kinds[v->kind].name, "blame", kinds[v->kind].blame, "gpu", json_text(v->gpu),
+                     "observed", json_float(v->observed), "expected", json_float(v->expected),
+                     "deviations", json_float(v->kind == VERDICT_STRAGGLER ? v->deviations : NAN),
+                     "peers", (json_int_t)v->peers, "open", v->open, "message", json_text(message),
                      "remedy", kinds[v->kind].remedy);
 }

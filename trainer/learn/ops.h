@@ -62,6 +62,22 @@ struct tensor *op_scatter(struct tape *tape, const struct tensor *base,
 struct tensor *op_add_balance(struct tape *tape, const struct tensor *loss,
                               const struct tensor *gates, const struct route *route, real weight);
 
+/* An LSTM's step. A row of `gates` has the input, forget, candidate and output gates, each as wide
+ * as the memory. The memory `before` may be a constant. */
+struct tensor *op_lstm_memory(struct tape *tape, const struct tensor *gates,
+                              const struct tensor *before);
+struct tensor *op_lstm_output(struct tape *tape, const struct tensor *gates,
+                              const struct tensor *memory);
+
+/* Each `length` rows are one sequence. The first gives every run of `width` rows as one row, so
+ * that op_linear convolves; x may be a constant. The second gives each sequence's mean. */
+struct tensor *op_unfold(struct tape *tape, const struct tensor *x, size_t length, size_t width);
+struct tensor *op_pool(struct tape *tape, const struct tensor *x, size_t length);
+
+/* The mean cross-entropy of a column of logits against constant labels, as 1 x 1. */
+struct tensor *op_logistic(struct tape *tape, const struct tensor *logits,
+                           const struct tensor *labels);
+
 /* Softmax in place, and its gradient, for the operations' own use. */
 void softmax_row(real *row, size_t n);
 void softmax_row_backward(const real *out, real *grad, size_t n);

@@ -1,0 +1,172 @@
+#include "trainer/forecast/failures.h"
+
+#include <stdlib.h>
+
+#include "proto/host/text.h"
+#include "trainer/alloc.h"
+#include "trainer/history/hostlist.h"
+#include "trainer/history/layout.h"
+#include "trainer/history/numbers.h"
+#include "trainer/history/stage.h"
+
+static void add(struct failures *f, const char *node, const char *gpu, int64_t time_ms,
+                int64_t end_ms)
+{
+    f->first_ms = !f->count || time_ms < f->first_ms ? time_ms : f->first_ms;
+    f->last_ms = time_ms > f->last_ms ? time_ms : f->last_ms;
+    f->name_gpus |= *gpu != '\0';
+    APPEND(f->all, f->count) = (struct failure){must_copy(node), must_copy(gpu), time_ms, end_ms};
+}
+
+static int by_node_and_time(const void *a, const void *b)
+{
+    const struct failure *x = a, *y = b;
+    const int by_node = strcmp(x->node, y->node);
+    return by_node                    ? by_node
+           : x->time_ms != y->time_ms ? (x->time_ms > y->time_ms) * 2 - 1
+                                      : strcmp(x->gpu, y->gpu);
+}
+
+/* The same failure twice, or one of a device that is still down, only lengthens the first. */
+static void put_in_order(struct failures *f)
+{
+    size_t kept = 0;
+    if (f->count)
+        qsort(f->all, f->count, sizeof *f->all, by_node_and_time);
+    for (size_t i = 0, nodes_first = 0; i < f->count; i++) {
+        const struct failure next = f->all[i];
+        nodes_first = kept && strcmp(f->all[kept - 1].node, next.node) != 0 ? kept : nodes_first;
+        size_t same = kept;
+        while (same > nodes_first && kept - same < 64 &&
+               strcmp(f->all[same - 1].gpu, next.gpu) != 0)
+            same--;
+        struct failure *last = same > nodes_first ? &f->all[same - 1] : NULL;
+        if (last && strcmp(last->gpu, next.gpu) == 0 && last->end_ms >= next.time_ms) {
+            last->end_ms = next.end_ms > last->end_ms ? next.end_ms : last->end_ms;
+            free(next.node);
+            free(next.gpu);
+        } else {
+            f->all[kept++] = next;
+        }
+    }
+    f->count = kept;
+}
+
+struct reader {
+    struct failures *failures;
+    struct layout layout;
+    struct time_reader times;
+    size_t gpu_column, end_column;
+};
+
+static bool read_row(struct reader *r, const struct row *row, struct fault *why)
+{
+    const char *node = row_cell(row, r->layout.node_column), *gpu = row_cell(row, r->gpu_column),
+               *end = row_cell(row, r->end_column);
+    int64_t time_ms, end_ms;
+    if (!*node || strlen(node) > 240)
+        return FAIL(why, "give each failure its host name", "the node is empty or too long");
+    if (r->failures->count == FAILURES_MOST)
+        return FAIL(why, "leave out the oldest", "there are over %d failures", FAILURES_MOST);
+    if (!time_read(&r->times, row_cell(row, r->layout.time_column), &time_ms, why))
+        return false;
+    end_ms = time_ms;
+    if (!number_is_missing(end) && !time_read(&r->times, end, &end_ms, why))
+        return false;
+    if (end_ms < time_ms)
+        return FAIL(why, "correct it, or leave `end` empty", "the failure ends before it begins");
+    add(r->failures, node, number_is_missing(gpu) ? "" : gpu, time_ms, end_ms);
+    return true;
+}
+
+static enum visit take_row(void *context, const struct row *row, struct fault *why)
+{
+    struct reader *r = context;
+    return row->line <= r->layout.header_line || read_row(r, row, why) ? VISIT_ON : VISIT_FAILED;
+}
+
+bool failures_read(struct failures *failures, const char *path, enum date_order order,
+                   struct fault *why)
+{
+    static const char remedy[] = "start it with the header `node,time` or `node,time,gpu,end,kind`";
+    struct reader r = {failures, .times = {order}};
+    bool ok = layout_find(&r.layout, path, why);
+    if (!ok && strncmp(why->cause, "cannot", strlen("cannot")) != 0)
+        fault_set(why, remedy, "%.300s has no header that names a node and a time", path);
+    const struct row header = {r.layout.names, r.layout.columns};
+    r.gpu_column = layout_find_column(&header, (const char *const[]){"gpu", NULL});
+    r.end_column = layout_find_column(&header, (const char *const[]){"end", NULL});
+    ok = ok &&
+         (r.layout.node_column != NO_COLUMN ||
+          FAIL(why, remedy, "%.300s has no column node", path)) &&
+         cells_read(path, r.layout.delimiter, take_row, &r, why);
+    layout_free(&r.layout);
+    put_in_order(failures);
+    return ok;
+}
+
+void failures_from_store(struct failures *failures, struct store *store)
+{
+    for (sqlite3_stmt *row = SQL_QUERY(
+             &store->sql,
+             "SELECT name, coalesce(device, '?'), start_ms, coalesce(end_ms, ?) FROM alerts"
+             " JOIN nodes ON nodes.id = node WHERE " STORE_IS_FAILURE,
+             SQL_INT(INT64_MAX));
+         sql_next(&store->sql, row);)
+        add(failures, sql_text(row, 0), sql_text(row, 1), sqlite3_column_int64(row, 2),
+            sqlite3_column_int64(row, 3));
+    put_in_order(failures);
+}
+
+size_t failures_of(const struct failures *failures, const char *node, const struct failure **first)
+{
+    size_t low = 0, count = 0;
+    for (size_t high = failures->count; low < high;) {
+        const size_t middle = (low + high) / 2;
+        if (strcmp(failures->all[middle].node, node) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    while (low + count < failures->count && strcmp(failures->all[low + count].node, node) == 0)
+        count++;
+    *first = count ? failures->all + low : NULL;
+    return count;
+}
+
+void failures_free(struct failures *failures)
+{
+    for (size_t i = 0; i < failures->count; i++) {
+        free(failures->all[i].node);
+        free(failures->all[i].gpu);
+    }
+    free(failures->all);
+    *failures = (struct failures){0};
+}
+
+static void add_host(void *fleet, const char *host)
+{
+    json_object_set_new_nocheck(fleet, host, json_null());
+}
+
+bool fleet_read(json_t *fleet, const char *path, struct fault *why)
+{
+    struct blob file;
+    if (!file_read(path, (size_t)32 << 20, &file, why))
+        return false;
+    char *rest = (char *)file.bytes;
+    bool ok = !memchr(rest, 0, file.size) ||
+              FAIL(why, "save it as UTF-8, with one name a line", "%.300s is not plain text", path);
+    rest += strncmp(rest, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    for (char *line; ok && (line = strsep(&rest, "\r\n"));) {
+        line = text_trim(line);
+        if (*line && *line != '#')
+            ok = (hostlist_expand(line, add_host, fleet, why) || FAIL_IN(why, path)) &&
+                 (json_object_size(fleet) <= STAGE_MAX_NODES ||
+                  FAIL(why, "forecast a part of the fleet at a time", "%.300s names over %d nodes",
+                       path, STAGE_MAX_NODES));
+    }
+    free(file.bytes);
+    return ok && (json_object_size(fleet) ||
+                  FAIL(why, "list the fleet, one name a line", "%.300s names no node", path));
+}
