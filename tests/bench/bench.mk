@@ -1,12 +1,12 @@
 # Each benchmark prints its part of docs/performance.md. BENCH_SECONDS shortens them.
 
 BENCHMARKS = bench-cost bench-memory bench-tick bench-onnx bench-jitter bench-scale bench-load \
-	bench-ranks
+	bench-ranks bench-peers
 PEERS = sysstat collectd-core netdata-core prometheus-node-exporter
 BENCH = PICKET_BUILD=$(B) $(PYTHON) -B tests/bench
 TOY = $(call objects,musl,tests/support/toy_model.c) $(STATIC_SHARED)
 
-.PHONY: bench detection $(BENCHMARKS)
+.PHONY: bench detection fleet-analysis $(BENCHMARKS)
 
 bench:
 	+@for each in $(BENCHMARKS); do $(MAKE) -s $$each || exit; done
@@ -46,6 +46,14 @@ bench-load:
 bench-ranks:
 	+@$(call prepare,build bench,programs)
 	@$(BENCH)/ranks.py
+
+bench-peers:
+	+@$(call prepare,build test,programs)
+	@$(BENCH)/peers.py
+
+fleet-analysis:
+	+@$(call prepare,build test,programs)
+	@$(BENCH)/fleet_analysis.py
 
 detection:
 	+@$(call prepare,build detection,programs)

@@ -69,10 +69,10 @@ def window(samples=((1767225600, 1, 2),), number=10):
 
 
 def finding(message, start_ms, number=1, kind=b"anomaly", critical=False, blame=1, end_ms=0,
-            samples=None, job=b""):
+            samples=None, job=b"", device=b""):
     return field(9, field(1, number) + field(2, kind) + field(3, int(critical)) + field(4, start_ms)
                  + field(5, end_ms) + field(11, message) + field(14, blame) + field(15, job)
-                 + (window(samples, 12) if samples else b""))
+                 + field(13, device) + (window(samples, 12) if samples else b""))
 
 
 def connect(trainer, timeout=30):

@@ -12,6 +12,8 @@
 
 enum { LEAST_FAILURES = 10, EXPLAINED = 200 };
 
+#define LEAST_LIFT 1.5 /* that is worth a ranking */
+
 struct outcome {
     struct cases cases;
     struct backtest test;
@@ -126,12 +128,12 @@ static void conclude(struct outcome *o, size_t failures)
         text_add(&out, "no skill can be shown: the past is too short for this horizon");
         return;
     }
-    o->skill = lift.low > 1;
+    o->skill = lift.low > 1 && lift.value >= LEAST_LIFT;
     text_add(&out,
              "%s%s did best on the earlier past; on the later, what it flagged failed %.1f "
              "times as often as the average (%.1f to %.1f)",
-             o->skill ? "" : "no skill beyond chance: ", method_names[t->chosen], lift.value,
-             lift.low, lift.high);
+             o->skill ? "" : "no skill: ", method_names[t->chosen], lift.value, lift.low,
+             lift.high);
 }
 
 static void list_nodes(const struct origin *o)

@@ -230,7 +230,7 @@ static void score_learned(struct models *m, const struct forecast_case *cases, s
         float *of = scores[i].of;
         for (size_t method = METHOD_TREES; method <= METHOD_CASCADE; method++)
             of[method] = logits[method][i];
-        of[METHOD_CASCADE] = gate[i] >= m->pass ? of[METHOD_CASCADE] : DISCARDED + gate[i];
+        of[METHOD_CASCADE] = gate[i] + (gate[i] >= m->pass ? of[METHOD_CASCADE] : DISCARDED);
         for (size_t k = 0; k < PARALLEL_MEMBERS; k++)
             of[METHOD_PARALLEL] += of[parallel_members[k]] / PARALLEL_MEMBERS;
     }
