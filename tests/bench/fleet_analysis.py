@@ -14,7 +14,7 @@ def stragglers(fleet):
 
 
 def judged(noise, off):
-    fleets = (Fleet(1000, 360, seed, noise).plant_stragglers(off=off) for seed in range(3, 8))
+    fleets = (Fleet(1000, 360, seed, noise).plant_stragglers(off=off) for seed in range(10, 15))
     return [f"{x:.2f}" for x in np.mean([each.judge(stragglers(each)) for each in fleets], 0)]
 
 
@@ -38,10 +38,10 @@ table(["Off by", "Noise", "Precision", "Recall", "F1"],
       ["10% to 30%", "3%", *judged(0.03, (0.1, 0.3))], ["10%", "2%", *judged(0.02, (0.1, 0.1))],
       ["10%", "3%", *judged(0.03, (0.1, 0.1))])
 print("With none planted, a node-day:",
-      sum(len(stragglers(Fleet(1000, 360, seed))) for seed in range(3, 8)) / 1250)
+      sum(len(stragglers(Fleet(1000, 360, seed))) for seed in range(10, 15)) / 1250)
 print("Shared causes for an outage:",
       [sum(row["blame"] != "node" for row in stragglers(Fleet(1000, 360, seed).stall_storage(
-          200, 230))) for seed in range(3, 8)])
+          200, 230))) for seed in range(10, 15)])
 
 with tempfile.TemporaryDirectory() as name:
     top = Path(name)

@@ -56,8 +56,8 @@ def test_the_public_data(public_data):
 
 
 def test_the_store_is_forecast_from_its_own_findings_with_reasons(trainer):
-    days = 24
-    fleet = Gpus(12, days, 90, start=int(time.time()) - days * 86400)
+    days = 36
+    fleet = Gpus(16, days, 120, start=int(time.time()) - days * 86400)
     fleet.values[7, -48:, 2] = fleet.values[7, -48:, 1]
     fleet.failures = [each for each in fleet.failures if each[2] < days * 24 - 30]
     fleet.foreshadow(7, 2, days * 24, by_heat=False, strength=3)
@@ -75,7 +75,7 @@ def test_the_store_is_forecast_from_its_own_findings_with_reasons(trainer):
     trainer.stop()
     trainer.serve("--auto-train=false")
     [(result,)] = wait_for(lambda: trainer.sql(
-        "SELECT result FROM forecast WHERE result ->> 'skill'"), 400)
+        "SELECT result FROM forecast WHERE result ->> 'skill'"), 25)
     first, *rest = json.loads(result)["ranking"]
     assert (first["node"], first["gpu"], first["address"], first["uuid"], first["flagged"]) == (
         "g007", "2", address(2), "GPU-2", True)

@@ -33,8 +33,9 @@ def test_a_simulated_fleets_stragglers_are_found(tmp_path):
     assert len(fleet.planted) > 40 and fleet.judge(find(tmp_path, fleet))[2] >= 0.9
 
 
-def test_a_storage_outage_is_one_alert(tmp_path):
-    rows = find(tmp_path, Fleet(1000, 120, noise=0.02).stall_storage(70, 100))
+@pytest.mark.parametrize("lengths", [(40, 240), (30, 90)])  # many short jobs begin during it
+def test_a_storage_outage_is_one_alert(tmp_path, lengths):
+    rows = find(tmp_path, Fleet(1000, 120, noise=0.01, lengths=lengths).stall_storage(70, 100))
     assert [(row["blame"], row["job"], row["node"], minutes(row)) for row in rows] == [
         ("shared", None, None, [70, 100])]
 

@@ -105,13 +105,20 @@ static size_t hold_struck_jobs(struct watch *w)
     return struck;
 }
 
-/* What a job has learned of its ranks' differences during the outage does not hold after it. */
+static bool is_young(const struct watch *w, const struct watched_job *job)
+{
+    return watch_time(w, job->first + w->persistence) >= w->shared->start_ms;
+}
+
+/* What a job has learned during the outage, of its range and its ranks, does not hold after it. */
 static void forget_young_jobs(struct watch *w)
 {
+    for (size_t i = 0; i < w->job_count; i++)
+        if (!w->jobs[i]->verdict && is_young(w, w->jobs[i]))
+            memset(w->jobs[i]->envelopes, 0, w->gauge_count * sizeof(struct envelope));
     for (size_t id = 0; id < w->node_room; id++) {
         struct watched_node *node = w->nodes[id];
-        if (node && !node->verdict &&
-            watch_time(w, node->job->first + w->persistence) >= w->shared->start_ms) {
+        if (node && !node->verdict && is_young(w, node->job)) {
             memset(node->tracks, 0, w->gauge_count * sizeof *node->tracks);
             for (size_t i = 0; i < node->gpus * w->gpu_gauges; i++)
                 node->gpu_tracks[i] = (struct track){0};

@@ -195,8 +195,8 @@ static enum method choose(const struct walk *w)
         struct tally all;
         const struct estimate lift =
             judge(w, w->folds[0], known_at(w->cases, w->folds[CHOOSING_FOLDS]), method, &all).lift;
-        const double merit = fmax(lift.low, 0) + 1e-3 * lift.value;
-        if (merit > best)
+        const double merit = fmax(lift.low, 0) + 1e-3 * all.hits / (all.by_chance + 1);
+        if (merit > best && !isnan(lift.value))
             best = merit, chosen = method;
     }
     return chosen;

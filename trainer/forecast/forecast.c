@@ -125,7 +125,9 @@ static void conclude(struct outcome *o, size_t failures)
     }
     const struct estimate lift = t->records[t->chosen].lift;
     if (isnan(lift.low)) {
-        text_add(&out, "no skill can be shown: the past is too short for this horizon");
+        text_add(&out, "no skill: %s",
+                 isnan(lift.value) ? "the chosen method flagged nothing later on"
+                                   : "the past is too short for this horizon");
         return;
     }
     o->skill = lift.low > 1 && lift.value >= LEAST_LIFT;
