@@ -29,7 +29,7 @@ NVML_H := $(B)/gen/nvml.h
 SHARED := $(call sources,model_rt proto) $(GENERATED)
 HELPER := $(call sources,agent/nvml)
 AGENT := $(filter-out $(HELPER),$(call sources,agent))
-TRAINER := $(call sources,trainer)
+TRAINER := $(call sources,trainer) $(B)/gen/pages.c
 # The objects of sources $(2) in flavour $(1): host, asan, or $(STATIC).
 objects = $(patsubst %.c,$(B)/$(1)/%.o,$(2))
 
@@ -65,6 +65,7 @@ demo:
 	@exec scripts/demo/run $(B)
 
 include cross/static.mk cross/dist.mk tests/tests.mk tests/bench/bench.mk
+include trainer/console/console.mk
 
 C_FILES = $(shell find agent model_rt proto trainer tests scripts -name '*.[ch]')
 

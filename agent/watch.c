@@ -66,6 +66,7 @@ static bool publish(struct watch *watch, struct mrt_verdict verdict)
     status->threshold = verdict.threshold;
     status->watching = watching;
     status->blind = blind || (watching && !watch->resting && isnan(verdict.score));
+    status->summary.pattern = watch->scorer->detector->pattern;
     status->summary.score = verdict.score;
     status->summary.model = watch->scorer->model.id;
     watch->state = status_state(status);

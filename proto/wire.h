@@ -20,6 +20,7 @@ enum {
 
     WIRE_MAX_KEPT = 40 << 10, /* of a node's memory, and of its baseline */
     WIRE_MAX_METRICS = 512,
+    WIRE_MAX_FAILING = 255,
     WIRE_MAX_WINDOW_SAMPLES = 256,
     WIRE_SUMMARY_SAMPLES = 60,
     WIRE_MAX_GPUS = 32, /* in a summary */

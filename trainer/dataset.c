@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "model_rt/segment.h"
 #include "model_rt/signal.h"
@@ -24,6 +25,53 @@ float *dataset_add_sample(const struct dataset *dataset, struct series *series, 
     for (size_t i = 0; i < n; i++)
         values[i] = NAN;
     return values;
+}
+
+static int by_time(const void *a, const void *b, void *times)
+{
+    const int64_t *at = times, x = at[*(const size_t *)a], y = at[*(const size_t *)b];
+    return (x > y) - (x < y);
+}
+
+void series_sort(const struct dataset *dataset, struct series *series)
+{
+    const size_t n = dataset->metrics.count;
+    const struct series old = *series;
+    size_t *order = must_alloc(old.count, sizeof *order);
+    for (size_t i = 0; i < old.count; i++)
+        order[i] = i;
+    qsort_r(order, old.count, sizeof *order, by_time, old.times);
+    *series = (struct series){old.node, .marks = old.marks, .mark_count = old.mark_count};
+    for (size_t i = 0; i < old.count; i++) {
+        if (i && old.times[order[i]] == old.times[order[i - 1]])
+            continue;
+        memcpy(dataset_add_sample(dataset, series, old.times[order[i]]), old.values + order[i] * n,
+               n * sizeof *old.values);
+        series->jobs[series->count - 1] = old.jobs[order[i]];
+    }
+    free(order);
+    free(old.times);
+    free(old.jobs);
+    free(old.values);
+}
+
+const struct mark *series_mark(const struct series *series, size_t first, size_t last, bool healthy)
+{
+    for (size_t i = 0; i < series->mark_count; i++) {
+        const struct mark *mark = &series->marks[i];
+        if ((mark->pattern == MARK_HEALTHY) == healthy && mark->start_ms <= series->times[last] &&
+            mark->end_ms >= series->times[first])
+            return mark;
+    }
+    return NULL;
+}
+
+bool dataset_has_pins(const struct dataset *dataset)
+{
+    for (const struct series *s = dataset->series; s && s < dataset->series + dataset->count; s++)
+        if (s->count && series_mark(s, 0, s->count - 1, false))
+            return true;
+    return false;
 }
 
 size_t dataset_samples(const struct dataset *dataset)
@@ -76,6 +124,7 @@ void dataset_free(struct dataset *dataset)
         free(dataset->series[i].times);
         free(dataset->series[i].jobs);
         free(dataset->series[i].values);
+        free(dataset->series[i].marks);
     }
     free(dataset->series);
     metrics_free(&dataset->metrics);

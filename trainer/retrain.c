@@ -4,17 +4,20 @@
 
 #include "proto/host/clock.h"
 #include "trainer/checks.h"
+#include "trainer/store/journal.h"
+#include "trainer/store/patterns.h"
 #include "trainer/store/samples.h"
 
 /* Scales and channels are a first training's, and an update keeps them. So once the samples have
- * doubled since, or the metrics have changed, it is time to start again. */
+ * doubled since, or the metrics have changed, it is time to start again. It keeps the patterns
+ * too, so it cannot follow an operator's. */
 static bool is_worth_updating(const struct mrt_model *model, const struct dataset *dataset)
 {
     size_t bytes;
     char *names = metrics_to_run(&dataset->metrics, &bytes);
     const bool same = bytes == model->names_bytes && memcmp(names, model->names, bytes) == 0;
     free(names);
-    return same && dataset->interval_ms == model->interval_ms &&
+    return same && !dataset_has_pins(dataset) && dataset->interval_ms == model->interval_ms &&
            dataset_samples(dataset) < 2 * model->samples;
 }
 
@@ -24,7 +27,9 @@ bool retrain(struct store *stores, size_t count, struct training training, struc
     const char *group = how.publication.group;
     struct dataset dataset = {0};
     struct mrt_file current;
+    struct training_notes notes = {0};
     bool trained;
+    training.notes = &notes;
     *file = (struct blob){0};
     if (training.base) {
         metrics_add_run(&dataset.metrics, training.base->model.names,
@@ -41,11 +46,14 @@ bool retrain(struct store *stores, size_t count, struct training training, struc
         training.base = &current;
     ok = ok && train_model(&dataset, &training, file, why) &&
          (how.force || model_passes(stores, group, &dataset, *file, why));
-    dataset_free(&dataset);
     free(bytes.bytes);
     how.publication.origin = "trained";
     for (size_t i = 0; ok && i < count; i++)
-        ok = store_publish(&stores[i], *file, how.publication, why);
+        ok = store_publish(&stores[i], *file, how.publication, why) &&
+             patterns_record(&stores[i], group, &dataset, &notes, !i, why);
+    dataset_free(&dataset);
+    free(notes.segments);
+    free(notes.dropped);
     return ok;
 }
 
@@ -74,4 +82,33 @@ bool retrain_is_due(struct store *store, const char *group, int64_t first_sample
         SQL_INT(first_samples), SQL_INT(clock_wall_ms() - every_ms), SQL_TEXT(group));
     struct fault ingest_reports_it;
     return sql_check(&store->sql, &ingest_reports_it) && due;
+}
+
+bool retrain_ask(struct store *store, const char *group, struct fault *why)
+{
+    struct sql *sql = &store->sql;
+    sql_script(sql, "BEGIN IMMEDIATE");
+    if (!SQL_RUN(sql, "SELECT 1 FROM nodes WHERE grp = ? AND training_samples > 0",
+                 SQL_TEXT(group)))
+        sql_refuse(sql, "wait for its agents", "the group has sent no samples");
+    SQL_RUN(sql, "REPLACE INTO trainings VALUES (?, ?, NULL, NULL)", SQL_TEXT(group),
+            SQL_INT(clock_wall_ms()));
+    return journal_commit(store, why, "asked for a training%s%s", *group ? " of group " : "",
+                          group);
+}
+
+int64_t retrain_was_asked(struct store *store, const char *group)
+{
+    return SQL_RUN(&store->sql, "SELECT asked_ms FROM trainings WHERE grp = ? AND ended_ms IS NULL",
+                   SQL_TEXT(group));
+}
+
+void retrain_answer(struct store *store, const char *group, int64_t asked_ms,
+                    const struct fault *failure)
+{
+    SQL_RUN(&store->sql,
+            "UPDATE trainings SET ended_ms = ?, failure = ? || '; ' || ? WHERE grp = ? AND "
+            "asked_ms = ?",
+            SQL_INT(clock_wall_ms()), SQL_TEXT(failure ? failure->cause : NULL),
+            SQL_TEXT(failure ? failure->remedy : NULL), SQL_TEXT(group), SQL_INT(asked_ms));
 }

@@ -25,4 +25,11 @@ bool retrain_adopt(struct store *store, struct blob file, struct retraining how,
 bool retrain_is_due(struct store *store, const char *group, int64_t first_samples,
                     int64_t every_ms);
 
+/* An operator's wish for a training now, which `serve` finds, by when it was made, and answers.
+ * `failure` is null if all went well. */
+bool retrain_ask(struct store *store, const char *group, struct fault *why);
+int64_t retrain_was_asked(struct store *store, const char *group);
+void retrain_answer(struct store *store, const char *group, int64_t asked_ms,
+                    const struct fault *failure);
+
 #endif

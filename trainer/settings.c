@@ -44,7 +44,8 @@ static void check_url(const struct call *call, const char *key, const char *url)
 void settings_read(struct call *call, struct settings *s)
 {
     const char *listen = DEFAULT_LISTEN, *console = NULL, *max_size = "50G", *drain = "off";
-    *s = (struct settings){.max_nodes = 15000,
+    *s = (struct settings){.notice = "",
+                           .max_nodes = 15000,
                            .request_timeout_ms = 30 * SECOND_MS,
                            .auto_train = true,
                            .first_model_samples = 1000,
@@ -58,6 +59,7 @@ void settings_read(struct call *call, struct settings *s)
         {"listen", OPTION_TEXT, &listen, "HOST:PORT", "where to serve agents"},
         {"console", OPTION_TEXT, &console, "HOST:PORT",
          "where to serve operators (default " DEFAULT_CONSOLE ")"},
+        {"notice", OPTION_TEXT, &s->notice, "TEXT", "shown above every page of the console"},
         {"max-nodes", OPTION_COUNT, &s->max_nodes, "N", "refuse any more (default 15000)", 1,
          1000000},
         {"request-timeout", OPTION_DURATION, &s->request_timeout_ms, "TIME",

@@ -11,6 +11,7 @@ struct settings {
     const char *dir;
     struct endpoint listen, console;
     bool console_given;
+    const char *notice;
     int64_t max_nodes, request_timeout_ms;
     bool require_node_tokens;
 

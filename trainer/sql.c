@@ -15,6 +15,7 @@ static void note(struct sql *sql, int result)
     else if (result == SQLITE_BUSY)
         remedy = "try again once the program that holds it is done";
     sql->failed = true;
+    sql->refused = false;
     fault_set(&sql->failure, remedy, "%.250s: %s", sql->name, sqlite3_errmsg(sql->db));
 }
 
@@ -68,7 +69,8 @@ static int bind(sqlite3_stmt *statement, int index, const struct sql_value *valu
 
 static void bind_all(struct sql *sql, sqlite3_stmt *statement, const struct sql_value *values)
 {
-    for (int i = 0; !sql->failed && values && values[i].type; i++)
+    const int wanted = sqlite3_bind_parameter_count(statement); /* a count may need fewer */
+    for (int i = 0; !sql->failed && values && i < wanted && values[i].type; i++)
         note(sql, bind(statement, i + 1, &values[i]));
 }
 
@@ -138,9 +140,10 @@ const char *sql_text(sqlite3_stmt *row, int column)
 
 void sql_fail(struct sql *sql, const struct fault *why)
 {
-    if (!sql->failed)
-        sql->failure = *why;
-    sql->failed = true;
+    if (sql->failed)
+        return;
+    sql->failure = *why;
+    sql->failed = sql->refused = true;
 }
 
 bool sql_check(struct sql *sql, struct fault *why)

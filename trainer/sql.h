@@ -15,6 +15,7 @@ struct sql {
     sqlite3 *db;
     const char *name; /* for messages */
     bool failed;
+    bool refused; /* the latest failure was the caller's own, and not the database's */
     struct fault failure;
     sqlite3_stmt *kept[SQL_KEPT]; /* by sql_run */
 };
@@ -79,8 +80,14 @@ struct slice sql_slice(sqlite3_stmt *row, int column);
 /* Empty for NULL. */
 const char *sql_text(sqlite3_stmt *row, int column);
 
-/* Counts as a failure of the database's own, unless there is one already. */
+/* A failure of the caller's own, unless there is one already. */
 void sql_fail(struct sql *sql, const struct fault *why);
+#define sql_refuse(sql, ...)                                                                       \
+    do {                                                                                           \
+        struct fault refusal;                                                                      \
+        fault_set(&refusal, __VA_ARGS__);                                                          \
+        sql_fail(sql, &refusal);                                                                   \
+    } while (0)
 
 /* Reports the failure since the last check, if there was one, and forgets it. */
 bool sql_check(struct sql *sql, struct fault *why);

@@ -183,6 +183,12 @@ static size_t frame_report(size_t item_size)
     report.status = status->summary;
     report.status.tls_key = wire_hash(uplink.settings->trainer_keys[1], WIRE_KEY_BYTES);
     report.status.state = status_state(status);
+    char failing[WIRE_MAX_FAILING + 1];
+    struct text out = TEXT_IN(failing);
+    for (const struct source_health *s = status->sources; s < status->sources + SOURCE_COUNT; s++)
+        if (s->state == SOURCE_FAILING)
+            text_add(&out, "%s: %s\n", s->name, s->reason);
+    report.failing = (struct slice){failing, out.length};
     status_unlock();
     const size_t size = item_size + wire_encode(picket_Report_fields, &report,
                                                 uplink.raw + item_size, REPORT_BYTES - item_size);

@@ -23,6 +23,8 @@ enum { MODELS_KEPT = 5 };
     "  AND (end_ms < ?1 - " YEAR_MS " OR NOT coalesce(" STORE_IS_FAILURE                           \
     ", 0)) ORDER BY end_ms LIMIT 20)"
 
+#define RUNS "DELETE FROM runs WHERE rowid IN (SELECT rowid FROM runs WHERE end_ms < ?1 LIMIT 200)"
+
 static bool remove_some(struct sql *sql, const char *statement, int64_t before_ms)
 {
     SQL_RUN(sql, statement, SQL_INT(before_ms));
@@ -61,6 +63,10 @@ static void remove_old_models(struct sql *sql, int64_t now_ms)
             "  WHERE later.grp = models.grp AND later.version > models.version"
             "  AND (models.withdrawn OR NOT later.withdrawn)) >= ?2)",
             SQL_INT(now_ms - DAY_MS), SQL_INT(MODELS_KEPT));
+    sql_script(
+        sql,
+        "DELETE FROM segments WHERE version IN (SELECT version FROM models WHERE part IS NULL);"
+        "DELETE FROM dropped WHERE version IN (SELECT version FROM models WHERE part IS NULL)");
     while (
         remove_some(sql,
                     "DELETE FROM baselines WHERE rowid IN (SELECT rowid FROM baselines"
@@ -71,7 +77,7 @@ static void remove_old_models(struct sql *sql, int64_t now_ms)
 
 bool chore_retention(struct chore *chore, struct fault *why)
 {
-    static const char *const statements[] = {SUMMARIES, WINDOWS, ALERTS};
+    static const char *const statements[] = {SUMMARIES, WINDOWS, ALERTS, RUNS};
     const struct settings *settings = chore->settings;
     struct sql *sql = &chore->store.sql;
     /* A clock that steps forward must not age everything at once, so the time is the start's and
@@ -87,6 +93,7 @@ bool chore_retention(struct chore *chore, struct fault *why)
     if (!chore->last_ms || clock_steady_ms() - chore->last_ms > 10 * MINUTE_MS) {
         chore->last_ms = clock_steady_ms();
         remove_old_models(sql, now_ms);
+        SQL_RUN(sql, "DELETE FROM pins WHERE end_ms < ?", SQL_INT(before_ms));
         SQL_RUN(sql,
                 "DELETE FROM streams WHERE seen_ms < min(?1, ?2)"
                 " AND stream != (SELECT stream FROM nodes WHERE id = node)",

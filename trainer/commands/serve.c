@@ -4,8 +4,8 @@
 #include "proto/host/signals.h"
 #include "trainer/chores/chores.h"
 #include "trainer/commands/commands.h"
+#include "trainer/console/console.h"
 #include "trainer/retrain.h"
-#include "trainer/server/console.h"
 #include "trainer/store/samples.h"
 
 static bool asked_to_stop(void)
@@ -14,36 +14,46 @@ static bool asked_to_stop(void)
 }
 
 /* False if a training failed, or its model was refused. */
-static bool train_what_is_due(struct store *store, const struct settings *settings,
+static bool train_what_is_due(struct store *store, const struct settings *settings, bool scheduled,
                               struct progress *progress)
 {
     struct metrics groups = {0};
-    bool ok = true;
-    store_list_groups(store, &groups);
+    struct fault why;
+    bool all_ok = true;
+    if (scheduled || sql_run(&store->sql, "SELECT 1 FROM trainings WHERE ended_ms IS NULL", NULL))
+        store_list_groups(store, &groups);
     for (size_t i = 0; i < groups.count && !progress->stopped; i++) {
-        const struct retraining how = {{groups.names[i]}};
+        const char *group = groups.names[i];
+        const int64_t asked_ms = retrain_was_asked(store, group);
         struct blob file = {0};
-        struct fault why;
-        if (retrain_is_due(store, groups.names[i], settings->first_model_samples,
-                           settings->retrain_every_ms) &&
-            !retrain(store, 1, training_from_flags(settings->learning, progress), how, &file,
-                     &why)) {
+        if (!asked_ms && !(scheduled && retrain_is_due(store, group, settings->first_model_samples,
+                                                       settings->retrain_every_ms)))
+            continue;
+        const bool ok = retrain(store, 1, training_from_flags(settings->learning, progress),
+                                (struct retraining){{group}}, &file, &why);
+        if (!ok)
             log_warning(&why);
-            ok = false;
-        }
+        if (asked_ms && !progress->stopped)
+            retrain_answer(store, group, asked_ms, ok ? NULL : &why);
+        all_ok &= ok;
         free(file.bytes);
     }
     metrics_free(&groups);
-    return ok;
+    return sql_check(&store->sql, &why) && all_ok;
 }
 
-/* Training runs on this thread, while the others take reports. */
+/* Training runs on this thread, while the others take reports. After a failure the schedule rests,
+ * longer each time. */
 static void train_until_stopped(struct store *store, const struct settings *settings)
 {
     struct progress progress = {.should_stop = asked_to_stop};
-    for (int64_t rest_ms = 0; !progress.stopped && !signals_wait((rest_ms + 500) * 1000000);) {
-        const bool ok = !settings->auto_train || train_what_is_due(store, settings, &progress);
-        rest_ms = ok ? 0 : !rest_ms ? MINUTE_MS : rest_ms < HOUR_MS ? 2 * rest_ms : rest_ms;
+    for (int64_t rest_ms = 0, next_ms = 0; !progress.stopped && !signals_wait(500000000);) {
+        const bool scheduled = settings->auto_train && clock_steady_ms() >= next_ms;
+        const bool ok = train_what_is_due(store, settings, scheduled, &progress);
+        if (scheduled) {
+            rest_ms = ok ? 0 : !rest_ms ? MINUTE_MS : rest_ms < HOUR_MS ? 2 * rest_ms : rest_ms;
+            next_ms = clock_steady_ms() + rest_ms;
+        }
     }
 }
 

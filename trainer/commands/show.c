@@ -135,7 +135,7 @@ static int run_models(struct call *call)
     const bool ok = store_open(&store, call->args[0], &why) &&
                     group_name_check(how.publication.group, &why) &&
                     (!publish || publish_file(&store, how, call->args[2], &why)) &&
-                    (!rollback || store_rollback(&store, how.publication.group, &why)) &&
+                    (!rollback || store_rollback(&store, how.publication.group, 0, &why)) &&
                     show(&store, &listing, json, &why);
     return finish(&store, ok, &why);
 }

@@ -40,7 +40,7 @@ static inline void columns_free(struct columns *columns)
     metrics_free(&columns->gpu);
 }
 
-/* The store's summaries, but for those that a drill touched. After each call, check its `sql`. */
+/* The store's summaries. After each call, check its `sql`. */
 struct summaries {
     struct store *store;
     struct columns columns;
@@ -58,6 +58,7 @@ bool summaries_are_outdated(const struct summaries *feed);
  * the table; 0 stands for all that sample at `interval_ms`. */
 struct summary_range {
     int64_t from_ms, to_ms, node, interval_ms;
+    bool drills; /* also those that a drill touched */
 };
 
 void summaries_visit(struct summaries *feed, struct summary_range range, stretch_visitor *visit,

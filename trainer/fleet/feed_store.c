@@ -84,7 +84,7 @@ static size_t read_gpus(const char *lines, struct slice blob, struct gpu_name *n
 #define SUMMARIES_WHERE                                                                            \
     "SELECT nodes.id, name, start_ms, end_ms, summaries.jobs, max_score, schema, mean, gpus,"      \
     " gpu_values FROM nodes CROSS JOIN summaries ON node = nodes.id"                               \
-    " WHERE start_ms >= ?1 AND start_ms < ?2 AND NOT drill AND "
+    " WHERE start_ms >= ?1 AND start_ms < ?2 AND drill <= ?4 AND "
 
 void summaries_visit(struct summaries *feed, struct summary_range range, stretch_visitor *visit,
                      void *context)
@@ -97,7 +97,7 @@ void summaries_visit(struct summaries *feed, struct summary_range range, stretch
                   range.node ? SUMMARIES_WHERE "nodes.id = ?3 ORDER BY start_ms"
                              : SUMMARIES_WHERE "interval_ms = ?3 ORDER BY nodes.id, start_ms",
                   SQL_INT(range.from_ms), SQL_INT(range.to_ms),
-                  SQL_INT(range.node ? range.node : range.interval_ms));
+                  SQL_INT(range.node ? range.node : range.interval_ms), SQL_INT(range.drills));
     while (sql_next(sql, row)) {
         const struct known_schema *schema = feed->schemas, *end = schema + feed->schema_count;
         while (schema < end && schema->id != sqlite3_column_int64(row, 6))

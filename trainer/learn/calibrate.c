@@ -23,9 +23,9 @@ enum { BASELINE_MIN_SAMPLES = 2 * MRT_WARM_UP_SAMPLES };
  * share to its variance: a few teach their direction, and many teach little each. */
 #define DROPPED_VARIANCE 0.1F
 
-static struct mrt_detector *new_detector(const struct mrt_model *model,
-                                         const struct mrt_baseline *baseline)
+struct mrt_detector *draft_detector(const struct draft *draft, const struct mrt_baseline *baseline)
 {
+    const struct mrt_model *model = &draft->model;
     return mrt_detector_init(must_alloc(mrt_detector_bytes(model), 1), model, baseline,
                              mrt_kernel_pick(mrt_cpu_features()));
 }
@@ -57,7 +57,7 @@ static void trace_held(struct draft *draft, size_t node, const struct mrt_usual 
     struct mrt_baseline baseline = mrt_usual_view(fitted, series->node);
     for (size_t i = 0; i < MRT_MODES; i++)
         baseline.thresholds[i] = PROVISIONAL_THRESHOLD;
-    struct mrt_detector *detector = new_detector(&draft->model, &baseline);
+    struct mrt_detector *detector = draft_detector(draft, &baseline);
     DRAFT_NEW(draft, trace->scores, series->count - first);
     DRAFT_NEW(draft, trace->instants, series->count - first);
     for (size_t i = first; i < series->count; i++) {
@@ -77,7 +77,7 @@ static struct mrt_baseline fit_node(struct draft *draft, size_t node,
     const struct view *view = &draft->views[node];
     const enum mrt_mode best = /* a scheduler may have come to the node after its first samples */
         series->jobs[view->held_from] == MRT_NO_JOB_RECORDS ? MRT_WITHOUT_JOBS : MRT_WITH_JOBS;
-    struct mrt_detector *detector = new_detector(&draft->model, NULL);
+    struct mrt_detector *detector = draft_detector(draft, NULL);
     mrt_detector_fit(detector, view->center, view->scale);
     fit(detector, series, view, 0, view->held_from, best);
     for (enum mrt_mode mode = 0; mode <= best; mode++)

@@ -35,6 +35,7 @@ struct draft {
     struct view *views;
     struct span *segments; /* they cover every sample, in order */
     size_t segment_count;
+    int64_t pins[MRT_MAX_PATTERNS];
 };
 
 #define DRAFT_NEW(draft, pointer, count)                                                           \
@@ -73,5 +74,9 @@ void draft_fit_networks(struct draft *draft);
 
 /* calibrate.c: each node's baseline and thresholds. Returns how many nodes have one. */
 size_t draft_calibrate(struct draft *draft, struct mrt_baseline *baselines);
+struct mrt_detector *draft_detector(const struct draft *draft, const struct mrt_baseline *baseline);
+
+/* excuse.c: widens those baselines, and the patterns, for what is marked healthy. */
+void draft_excuse(const struct draft *draft, const struct mrt_baseline *baselines, size_t count);
 
 #endif

@@ -25,6 +25,8 @@ static void share_series(struct series *series, size_t metrics)
     series->times = share_block(series->times, series->count * sizeof *series->times);
     series->jobs = share_block(series->jobs, series->count * sizeof *series->jobs);
     series->values = share_block(series->values, series->count * metrics * sizeof *series->values);
+    SHARE(series->mark_count);
+    series->marks = share_block(series->marks, series->mark_count * sizeof *series->marks);
 }
 
 bool hand_out(struct dataset *dataset, const struct training *training, struct blob *base)

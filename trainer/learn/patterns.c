@@ -142,19 +142,64 @@ static void add_clusters(struct draft *draft, const float **features, size_t cou
     }
 }
 
-/* As a node would. Returns how many described segments match nothing. */
+/* The ID of the pattern that an operator has put it in, or -1. An update has its patterns already.
+ */
+static int64_t pin_of(const struct draft *draft, const struct span *span)
+{
+    const size_t middle = (span->first + span->end) / 2;
+    const struct mark *mark =
+        series_mark(&draft->dataset->series[span->node], middle, middle, false);
+    return mark && span->features && !draft->training->base ? mark->pattern : -1;
+}
+
+/* 0 if that pattern is not in the model. */
+static size_t pattern_pinned_as(const struct draft *draft, int64_t pin)
+{
+    size_t pattern = draft->model.pattern_count - 1;
+    while (pattern && draft->pins[pattern] != pin)
+        pattern--;
+    return pin ? pattern : 0;
+}
+
+static void add_pinned(struct draft *draft)
+{
+    const struct span *const end = draft->segments + draft->segment_count;
+    memset(draft->pins, 0, sizeof draft->pins);
+    for (const struct span *first = draft->segments; first < end && has_room(draft->model);
+         first++) {
+        const int64_t pin = pin_of(draft, first);
+        if (pin <= 0 || pattern_pinned_as(draft, pin))
+            continue;
+        const float *members[MOST_CLUSTERED];
+        size_t count = 0, seen = 0;
+        for (const struct span *span = first; span < end; span++) {
+            const size_t place = pin_of(draft, span) != pin ? SIZE_MAX
+                                 : seen++ < MOST_CLUSTERED  ? count++
+                                                            : random_below(&draft->random, seen);
+            if (place < MOST_CLUSTERED)
+                members[place] = span->features;
+        }
+        draft->pins[draft->model.pattern_count] = pin;
+        add_pattern(draft, members, count);
+    }
+}
+
+/* As a node would, unless it is pinned. Returns how many of the others match nothing. */
 static size_t match_all(struct draft *draft)
 {
     size_t unmatched = 0;
     for (struct span *span = draft->segments; span < draft->segments + draft->segment_count;
          span++) {
-        span->pattern = span->features ? mrt_match(&draft->model, span->features) : 0;
+        const int64_t pin = pin_of(draft, span);
+        span->pattern = pin >= 0         ? pattern_pinned_as(draft, pin)
+                        : span->features ? mrt_match(&draft->model, span->features)
+                                         : 0;
         const struct mrt_pattern *pattern = &draft->model.patterns[span->pattern];
         if (span->pattern)
             span->weight =
                 1 / (1 + 2 * mrt_feature_distance(&draft->model, span->features, pattern->centre) /
                              pattern->radius);
-        unmatched += span->features && !span->pattern;
+        unmatched += span->features && !span->pattern && pin < 0;
     }
     return unmatched;
 }
@@ -169,6 +214,8 @@ void draft_find_patterns(struct draft *draft)
     if (!base) {
         scale_features(draft);
         draft->model.patterns[0].centre = mean_features(draft, NULL, 0, NULL, 0);
+        if (dataset_has_pins(draft->dataset))
+            add_pinned(draft);
     }
     const size_t unmatched = match_all(draft);
     if (draft->training->patterns == 1 || unmatched < CLUSTER_LEAST_MEMBERS)
@@ -178,7 +225,8 @@ void draft_find_patterns(struct draft *draft)
     size_t count = 0, seen = 0;
     for (const struct span *span = draft->segments; span < draft->segments + draft->segment_count;
          span++)
-        if (span->features && !span->pattern && seen++ * MOST_CLUSTERED >= count * unmatched)
+        if (span->features && !span->pattern && pin_of(draft, span) < 0 &&
+            seen++ * MOST_CLUSTERED >= count * unmatched)
             features[count++] = span->features;
     add_clusters(draft, features, count);
     match_all(draft);

@@ -1,4 +1,5 @@
 #include <cblas.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "proto/host/log.h"
@@ -73,6 +74,27 @@ static void write_file(struct mrt_model *model, struct mrt_baseline *baselines, 
     mrt_file_write(model, baselines, count, file->bytes);
 }
 
+static void take_notes(const struct draft *draft, struct training_notes *notes)
+{
+    *notes = (struct training_notes){draft->model.id, draft->training->base != NULL,
+                                     .pattern_count = draft->model.pattern_count};
+    memcpy(notes->pins, draft->pins, sizeof notes->pins);
+    for (const struct span *s = draft->segments; s < draft->segments + draft->segment_count; s++)
+        if (s->features)
+            APPEND(notes->segments, notes->segment_count) =
+                (struct noted){s->node, s->first, s->end, s->pattern, s->pattern ? s->weight : NAN};
+    for (size_t node = 0; node < draft->dataset->count; node++) {
+        const float **dropped = draft->views[node].dropped;
+        for (size_t i = 0; dropped && i < draft->dataset->series[node].count; i++) {
+            if (dropped[i] && (!i || !dropped[i - 1]))
+                APPEND(notes->dropped, notes->dropped_count) =
+                    (struct noted){node, i, .likeness = NAN};
+            if (dropped[i] && notes->dropped)
+                notes->dropped[notes->dropped_count - 1].end = i + 1;
+        }
+    }
+}
+
 static void make_model(struct draft *draft, struct blob *file)
 {
     const struct training *training = draft->training;
@@ -90,9 +112,13 @@ static void make_model(struct draft *draft, struct blob *file)
 
     struct mrt_baseline *baselines = must_alloc(draft->dataset->count, sizeof *baselines);
     const size_t fitted = draft_calibrate(draft, baselines);
+    if (!ranks_own())
+        draft_excuse(draft, baselines, fitted);
     const size_t count = keep_other_baselines(training->base, &baselines, fitted);
     if (!training->progress->stopped)
         write_file(&draft->model, baselines, count, file);
+    if (training->notes)
+        take_notes(draft, training->notes);
     free(baselines);
 }
 

@@ -14,6 +14,21 @@ enum { MAX_SHARED_BYTES = 1 << 20 };
 /* Parts that can be left out, to measure what each is worth. */
 enum { NO_REFINE = 1, NO_REDUCTION = 2, NO_WEIGHTS = 4, NO_LEVEL = 8, NO_NETWORK = 16 };
 
+/* Some of one series' samples. */
+struct noted {
+    size_t node, first, end, pattern;
+    float likeness; /* to its pattern's centre, up to 1; NaN in the general one */
+};
+
+/* What a training found, beside its model. Starts zeroed; the caller frees the arrays. */
+struct training_notes {
+    uint64_t model;
+    bool updated;
+    struct noted *segments, *dropped;
+    size_t segment_count, dropped_count, pattern_count;
+    int64_t pins[MRT_MAX_PATTERNS]; /* the ID that each pattern was pinned under, or 0 */
+};
+
 struct training {
     uint64_t seed;
     double false_alerts; /* a node-day */
@@ -21,6 +36,7 @@ struct training {
     unsigned without;
     const struct mrt_file *base; /* to update; the dataset then has its metrics */
     struct progress *progress;
+    struct training_notes *notes; /* may be null */
 };
 
 /* The same samples and settings give the same bytes on one machine. Blanks the samples that it

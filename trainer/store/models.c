@@ -10,6 +10,7 @@
 #include "trainer/frame.h"
 #include "trainer/keys.h"
 #include "trainer/metrics.h"
+#include "trainer/store/journal.h"
 
 enum { BASELINES_AT_A_TIME = 32 };
 
@@ -137,20 +138,21 @@ bool store_publish(struct store *store, struct blob bytes, struct publication pu
     return ok;
 }
 
-bool store_rollback(struct store *store, const char *group, struct fault *why)
+bool store_rollback(struct store *store, const char *group, int64_t version, struct fault *why)
 {
     struct sql *sql = &store->sql;
     sql_script(sql, "BEGIN IMMEDIATE");
-    SQL_RUN(sql,
-            "UPDATE models SET withdrawn = 1, note = 'the operator rolled it back' WHERE version ="
-            " (SELECT max(version) FROM models WHERE grp = ? AND NOT withdrawn AND stage IS NOT "
-            "'draft')",
-            SQL_TEXT(group));
-    if (!SQL_RUN(sql, "SELECT part NOT NULL FROM current_model WHERE grp = ?", SQL_TEXT(group))) {
-        fault_set(why, "publish another instead", "there is no earlier model to go back to");
-        sql_fail(sql, why);
-    }
-    if (!sql_commit(sql, why))
+    const int64_t newest = SQL_RUN(
+        sql,
+        "UPDATE models SET withdrawn = 1, note = 'the operator rolled it back' WHERE version ="
+        " (SELECT version FROM newest_model WHERE grp = ?) RETURNING version",
+        SQL_TEXT(group));
+    if (version && version != newest)
+        sql_refuse(sql, "look at the models again", "version %lld is not the newest in use",
+                   (long long)version);
+    if (!SQL_RUN(sql, "SELECT part NOT NULL FROM current_model WHERE grp = ?", SQL_TEXT(group)))
+        sql_refuse(sql, "publish another instead", "there is no earlier model to go back to");
+    if (!journal_commit(store, why, "rolled back model version %lld", (long long)newest))
         return false;
     log_newest(store, group, "went back to");
     return true;

@@ -18,8 +18,9 @@ struct publication {
 bool store_publish(struct store *store, struct blob bytes, struct publication publication,
                    struct fault *why);
 
-/* Withdraws the model on trial, or else the current one in favour of the one before. */
-bool store_rollback(struct store *store, const char *group, struct fault *why);
+/* Withdraws the model on trial, or else the current one in favour of the one before.
+ * Unless `version` is 0, it must be that model's. */
+bool store_rollback(struct store *store, const char *group, int64_t version, struct fault *why);
 
 /* After each of the following, check the store's `sql`. */
 

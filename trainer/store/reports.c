@@ -10,6 +10,24 @@
 
 enum { MOST_SCHEMAS = 1000 };
 
+#define ITS_JOBS                                                                                   \
+    "(SELECT value FROM nodes, json_each('[' || replace(json_quote(jobs), ',', '\",\"') || ']')"   \
+    " WHERE nodes.id = ?1 AND value != '')"
+
+/* After the node's jobs have changed. */
+static void note_runs(struct sql *sql, int64_t node, int64_t time_ms)
+{
+    const struct sql_value *values = SQL_VALUES(SQL_INT(node), SQL_INT(time_ms));
+    sql_run(sql,
+            "UPDATE runs SET end_ms = max(start_ms, ?2) WHERE node = ?1 AND end_ms IS NULL AND job "
+            "NOT IN " ITS_JOBS,
+            values);
+    sql_run(sql,
+            "INSERT INTO runs SELECT DISTINCT value, ?1, ?2, NULL FROM " ITS_JOBS
+            " WHERE value NOT IN (SELECT job FROM runs WHERE node = ?1 AND end_ms IS NULL)",
+            values);
+}
+
 static void add_summary(struct sql *sql, int64_t node, const picket_Report *report, int64_t now_ms)
 {
     const picket_Summary *summary = &report->summary;
@@ -24,10 +42,11 @@ static void add_summary(struct sql *sql, int64_t node, const picket_Report *repo
             SQL_BLOB(summary->jobs.bytes, summary->jobs.size),
             SQL_BLOB(summary->gpus.bytes, summary->gpus.size),
             SQL_BLOB(summary->gpu_values.bytes, summary->gpu_values.size), SQL_INT(summary->drill));
-    SQL_RUN(
-        sql,
-        "UPDATE nodes SET jobs = CAST(?2 AS TEXT) WHERE id = ?1 AND jobs IS NOT CAST(?2 AS TEXT)",
-        SQL_INT(node), SQL_BLOB(summary->jobs.bytes, summary->jobs.size));
+    if (SQL_RUN(sql,
+                "UPDATE nodes SET jobs = CAST(?2 AS TEXT) WHERE id = ?1 AND jobs IS NOT CAST(?2 AS "
+                "TEXT) RETURNING 1",
+                SQL_INT(node), SQL_BLOB(summary->jobs.bytes, summary->jobs.size)))
+        note_runs(sql, node, summary->start_ms);
 }
 
 static void add_training(struct sql *sql, int64_t node, const picket_Report *report, int64_t now_ms)
@@ -67,12 +86,15 @@ static void update_node(struct sql *sql, int64_t node, const picket_Report *repo
             " model = ?6, kernel = ?7, problem = nullif(?8, ''), reports = reports + 1,"
             " training_samples = iif(interval_ms = ?3 AND grp = ?9, training_samples, 0), grp = ?9,"
             " twin_ms = iif(?10 AND stream != ?11, ?2, twin_ms), stream = ?11, silent = 0,"
-            " token = ?12, tls_key = ?13 WHERE id = ?1",
+            " token = ?12, tls_key = ?13, pattern = ?14, failing = CAST(?15 AS TEXT) WHERE id = ?1",
             SQL_INT(node), SQL_INT(sender->now_ms), SQL_INT(report->interval_ms),
             SQL_TEXT(state_name(status->state)), SQL_REAL(status->score),
             SQL_INT_OR_NULL(status->model), SQL_TEXT(status->kernel), SQL_TEXT(status->problem),
             SQL_TEXT(report->group), SQL_INT(known_stream), SQL_INT(report->stream),
-            SQL_INT(sender->token), SQL_INT(status->tls_key));
+            SQL_INT(sender->token), SQL_INT(status->tls_key), SQL_INT(status->pattern),
+            SQL_BLOB(report->failing.bytes, report->failing.size < WIRE_MAX_FAILING
+                                                ? report->failing.size
+                                                : WIRE_MAX_FAILING));
 }
 
 static void add_report(struct sql *sql, int64_t node, const picket_Report *report, size_t metrics,

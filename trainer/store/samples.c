@@ -5,6 +5,7 @@
 #include "model_rt/model.h"
 #include "proto/host/log.h"
 #include "proto/window.h"
+#include "trainer/alloc.h"
 
 static int64_t commonest_interval(struct sql *sql, const char *group)
 {
@@ -32,7 +33,7 @@ static struct series *series_of(struct dataset *dataset, size_t earlier_stores_c
 {
     if (dataset->count && strcmp(dataset->series[dataset->count - 1].node, node) == 0)
         return &dataset->series[dataset->count - 1];
-    for (size_t i = 0; i < earlier_stores_count; i++)
+    for (size_t i = 0; i < earlier_stores_count && i < dataset->count; i++)
         if (strcmp(dataset->series[i].node, node) == 0)
             return &dataset->series[i];
     return dataset_add_series(dataset, node);
@@ -53,27 +54,50 @@ void dataset_add_window(struct dataset *dataset, struct series *series, const pi
     }
 }
 
-static void add_windows(struct sql *sql, const char *group, struct dataset *dataset,
-                        size_t capacity)
+#define CALLED_FALSE                                                                               \
+    "EXISTS (SELECT 1 FROM labelled l WHERE l.node = a.node AND l.label = 'false'"                 \
+    " AND l.start_ms <= coalesce(a.end_ms, l.end_ms) AND l.end_ms >= a.start_ms"                   \
+    " AND (l.alert IS NULL OR l.alert = a.id)) AND a.label IS NOT 'fault' AND NOT a.drill"
+#define NOT_CALLED_A_FAULT(from, to)                                                               \
+    "NOT EXISTS (SELECT 1 FROM labels l WHERE l.node = nodes.id AND l.label = 'fault'"             \
+    " AND l.start_ms < " to " AND l.end_ms > " from ")"
+#define ITS_END "training.start_ms + training.samples * ?1"
+
+/* The newest that fit. A node with a false alert needs a baseline, so it always has some. A fault
+ * is not learned, however long it lasts; the built-in detector's word is not enough for that. */
+static const char training_windows[] =
+    "SELECT nodes.name, schemas.names, schemas.metrics, frame FROM nodes"
+    " CROSS JOIN training ON training.node = nodes.id JOIN schemas ON schemas.id = schema"
+    " WHERE training.interval_ms = ?1 AND training.grp = ?3"
+    " AND (training.id > coalesce((SELECT id FROM"
+    "  (SELECT id, sum(samples) OVER (ORDER BY id DESC) AS total FROM training"
+    "   WHERE interval_ms = ?1 AND grp = ?3) WHERE total > ?2 LIMIT 1), 0)"
+    "  OR nodes.id IN (SELECT node FROM labelled WHERE label = 'false' ORDER BY end_ms DESC LIMIT "
+    "200)"
+    "  AND training.id IN (SELECT id FROM training WHERE node = nodes.id AND interval_ms = ?1"
+    "   ORDER BY start_ms DESC LIMIT 10))"
+    " AND NOT EXISTS (SELECT 1 FROM alerts a WHERE a.node = nodes.id AND a.start_ms < " ITS_END
+    "  AND (a.end_ms IS NULL OR a.end_ms > training.start_ms)"
+    "  AND (a.drill OR a.model NOT NULL OR a.severity = 'critical' OR a.label = 'fault')"
+    "  AND NOT (" CALLED_FALSE "))"
+    " AND " NOT_CALLED_A_FAULT("training.start_ms", ITS_END) " ORDER BY nodes.name, start_ms";
+
+/* Few stretches are sent for training, so a false alert's own window is often all there is of it.
+ */
+static const char false_windows[] =
+    "SELECT nodes.name, schemas.names, schemas.metrics, frame FROM nodes"
+    " CROSS JOIN alerts a ON a.node = nodes.id JOIN schemas ON schemas.id = schema"
+    " WHERE nodes.id IN (SELECT node FROM labelled WHERE label = 'false') AND interval_ms = ?1"
+    " AND grp = ?3 AND frame NOT NULL AND " CALLED_FALSE " AND " NOT_CALLED_A_FAULT(
+        "a.start_ms - 60 * ?1",
+        "a.start_ms + 60 * ?1") " ORDER BY a.id DESC LIMIT min(?2 / 500, 1000)";
+
+static void add_windows(struct sql *sql, const char *query, const char *group,
+                        struct dataset *dataset, size_t capacity)
 {
-    const size_t earlier = dataset->count;
-    sqlite3_stmt *row = SQL_QUERY(
-        sql,
-        "SELECT nodes.name, schemas.names, schemas.metrics, frame FROM nodes"
-        " CROSS JOIN training ON training.node = nodes.id JOIN schemas ON schemas.id = schema"
-        " WHERE training.interval_ms = ?1 AND training.grp = ?3"
-        " AND training.id > coalesce((SELECT id FROM"
-        "  (SELECT id, sum(samples) OVER (ORDER BY id DESC) AS total FROM training"
-        "   WHERE interval_ms = ?1 AND grp = ?3) WHERE total > ?2 LIMIT 1), 0)"
-        /* A fault is not learned, however long it lasts. The built-in detector's word is not
-           enough. */
-        " AND NOT EXISTS (SELECT 1 FROM alerts a WHERE a.node = nodes.id"
-        "  AND a.start_ms < training.start_ms + training.samples * ?1"
-        "  AND (a.end_ms IS NULL OR a.end_ms > training.start_ms) AND (a.drill OR a.label IS NOT "
-        "'false'"
-        "  AND (a.model NOT NULL OR a.severity = 'critical' OR a.label = 'fault')))"
-        " ORDER BY nodes.name, start_ms",
-        SQL_INT(dataset->interval_ms), SQL_INT(capacity), SQL_TEXT(group));
+    const size_t earlier = query == false_windows ? SIZE_MAX : dataset->count;
+    sqlite3_stmt *row =
+        SQL_QUERY(sql, query, SQL_INT(dataset->interval_ms), SQL_INT(capacity), SQL_TEXT(group));
     while (sql_next(sql, row)) {
         const size_t metrics = (size_t)sqlite3_column_int64(row, 2);
         picket_Window window;
@@ -85,6 +109,27 @@ static void add_windows(struct sql *sql, const char *group, struct dataset *data
         else
             log_line("warning: left out samples of %s: %s", sql_text(row, 0), why.cause);
         free(raw.bytes);
+    }
+}
+
+/* Patterns' IDs are each store's own, so only one store gives its pins. */
+static void add_marks(struct sql *sql, struct dataset *dataset, bool pins)
+{
+    struct series *series = NULL;
+    sqlite3_stmt *row = SQL_QUERY(
+        sql,
+        "SELECT name, start_ms, end_ms, ?1 FROM labelled JOIN nodes ON id = node WHERE label = "
+        "'false'"
+        " UNION ALL SELECT node, start_ms, end_ms, pattern FROM pins WHERE ?2 ORDER BY 1, 2",
+        SQL_INT(MARK_HEALTHY), SQL_INT(pins));
+    while (sql_next(sql, row)) {
+        const struct mark mark = {sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 2),
+                                  sqlite3_column_int64(row, 3)};
+        for (size_t i = 0;
+             i < dataset->count && (!series || strcmp(series->node, sql_text(row, 0)) != 0); i++)
+            series = &dataset->series[i];
+        if (series && strcmp(series->node, sql_text(row, 0)) == 0)
+            APPEND(series->marks, series->mark_count) = mark;
     }
 }
 
@@ -111,9 +156,17 @@ bool stores_to_dataset(struct store *stores, size_t count, const char *group,
     metrics_sort(&dataset->metrics);
     bool ok = dataset_check_metrics(dataset, why);
     for (size_t i = 0; i < count; i++) {
-        if (ok)
-            add_windows(&stores[i].sql, group, dataset, dataset_capacity(dataset) / count);
+        if (ok) {
+            add_windows(&stores[i].sql, training_windows, group, dataset,
+                        dataset_capacity(dataset) / count);
+            add_windows(&stores[i].sql, false_windows, group, dataset,
+                        dataset_capacity(dataset) / count);
+            add_marks(&stores[i].sql, dataset, !i);
+        }
         ok &= sql_commit(&stores[i].sql, why);
     }
+    for (size_t i = 0; i < dataset->count; i++)
+        if (dataset->series[i].mark_count)
+            series_sort(dataset, &dataset->series[i]);
     return ok;
 }

@@ -2,7 +2,7 @@
 #ifndef TRAINER_STORE_SCHEMA_H
 #define TRAINER_STORE_SCHEMA_H
 
-enum { SCHEMA_VERSION = 3 };
+enum { SCHEMA_VERSION = 4 };
 
 extern const char *const schema_migrations[SCHEMA_VERSION];
 

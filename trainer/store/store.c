@@ -54,6 +54,7 @@ static bool prepare(struct store *store, bool fresh, struct fault *why)
 static bool open_store(struct store *store, const char *dir, bool fresh, struct fault *why)
 {
     store->dir = dir;
+    store->who = NULL;
     store->path = path_join(dir, STORE_FILE);
     store->sql.db = NULL;
     if (!fresh && access(store->path.text, R_OK) != 0)

@@ -27,6 +27,7 @@ struct store {
     struct sql sql;
     const char *dir;
     struct path path;
+    const char *who; /* for the journal; null for this process's user */
 };
 
 /* Both keep `dir`, and bring an older database up to date. */

@@ -1,7 +1,7 @@
-/* The operators' routes, on a port and a thread of their own: plain HTTP on loopback, and HTTPS
- * anywhere else. No agent's token opens them. */
-#ifndef TRAINER_SERVER_CONSOLE_H
-#define TRAINER_SERVER_CONSOLE_H
+/* The operators' pages, API and /metrics, on a port and a thread of their own: plain HTTP on
+ * loopback, and HTTPS anywhere else. No agent's token opens them. */
+#ifndef TRAINER_CONSOLE_CONSOLE_H
+#define TRAINER_CONSOLE_CONSOLE_H
 
 #include "trainer/server/server.h"
 
@@ -10,6 +10,7 @@ struct console {
     struct MHD_Daemon *daemon;
     struct store store;
     struct access access;
+    const struct settings *settings;
     bool secure;
 };
 

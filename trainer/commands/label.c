@@ -1,0 +1,139 @@
+/* What an operator teaches the next training: labels, and the patterns' members and names. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "trainer/commands/commands.h"
+#include "trainer/commands/flags.h"
+#include "trainer/commands/table.h"
+#include "trainer/store/labels.h"
+#include "trainer/store/patterns.h"
+#include "trainer/store/views.h"
+
+struct wish {
+    const struct call *call;
+    const char *import, *export, *note, *group;
+    bool json;
+};
+
+static int64_t number_at(const struct call *call, size_t place)
+{
+    char *end;
+    errno = 0;
+    const long long number = strtoll(call->args[place], &end, 10);
+    if (*end || end == call->args[place] || number < 0 || errno)
+        cli_refuse(call, "\"%.40s\" is not the number of an alert, a pattern or a segment",
+                   call->args[place]);
+    return number;
+}
+
+static bool list(struct store *store, const struct wish *wish, const char *query,
+                 const struct sql_value *values, const struct column *columns, struct fault *why)
+{
+    json_t *rows = view_query(store, query, values, why);
+    if (rows)
+        table_or_lines(rows, columns, wish->json, "there are none");
+    json_decref(rows);
+    return rows != NULL;
+}
+
+static bool import(struct store *store, const char *path, struct fault *why)
+{
+    size_t count = 0;
+    return labels_import(store, path, &count, why) && printf("imported %zu labels\n", count);
+}
+
+static bool export(struct store *store, const char *path, struct fault *why)
+{
+    struct blob text = {0};
+    FILE *to = open_memstream((char **)&text.bytes, &text.size);
+    bool ok = to && labels_export(store, to, why);
+    ok = ((to && fclose(to) == 0) || FAIL_FILE(why, "write", path)) && ok;
+    ok = ok && (strcmp(path, "-") == 0 ? file_write_all(1, text.bytes, text.size) ||
+                                             FAIL_FILE(why, "write", "the output")
+                                       : file_replace(path, text.bytes, text.size, 0644, why));
+    free(text.bytes);
+    return ok;
+}
+
+static bool is(const struct call *call, const char *verb, size_t operands)
+{
+    return call->count == 2 + operands && strcmp(call->args[1], verb) == 0;
+}
+
+static bool obey(struct store *store, const struct wish *wish, struct fault *why)
+{
+    static const struct column of_labels[] = {
+        {"node"}, {"start", true}, {"end", true}, {"label"}, {"alert"}, {"note"}, {0}};
+    static const struct column of_patterns[] = {{"id"},    {"members"}, {"nodes"}, {"samples"},
+                                                {"moved"}, {"name"},    {0}};
+    static const struct column of_members[] = {{"segment"},   {"node"}, {"start", true},
+                                               {"end", true}, {"job"},  {"likeness"},
+                                               {"moved"},     {0}};
+    const struct call *call = wish->call;
+    char *const *args = call->args;
+    if (call->count == 1)
+        return wish->import   ? import(store, wish->import, why)
+               : wish->export ? export(store, wish->export, why)
+                              : list(store, wish, LABELS_VIEW " ORDER BY start_ms, name", NULL,
+                                     of_labels, why);
+    if (is(call, "patterns", 0))
+        return list(store, wish, PATTERNS_VIEW, SQL_VALUES(SQL_TEXT(wish->group)), of_patterns,
+                    why);
+    if (is(call, "members", 1))
+        return list(store, wish, MEMBERS_VIEW,
+                    SQL_VALUES(SQL_TEXT(wish->group), SQL_INT(number_at(call, 2))), of_members,
+                    why);
+    if (is(call, "move", 2))
+        return patterns_move(store, number_at(call, 2),
+                             strcmp(args[3], "new") == 0 ? PATTERN_NEW : number_at(call, 3), why);
+    if (is(call, "merge", 2))
+        return patterns_merge(store, number_at(call, 2), number_at(call, 3), why);
+    if (is(call, "rename", 2))
+        return patterns_rename(store, number_at(call, 2), args[3], why);
+    if (call->count == 3)
+        return labels_set_alert(store, number_at(call, 1), args[2], why);
+    struct label label = {args[1], .label = args[4], .note = wish->note};
+    struct time_reader times = {0};
+    return time_read(&times, args[2], &label.start_ms, why) &&
+           time_read(&times, args[3], &label.end_ms, why) && labels_set_stretch(store, label, why);
+}
+
+static int run(struct call *call)
+{
+    struct wish wish = {call, .group = ""};
+    struct option options[] = {
+        {"note", OPTION_TEXT, &wish.note, "TEXT", "kept with a stretch's label"},
+        {"import", OPTION_TEXT, &wish.import, "FILE",
+         "labels as CSV: node, start, end, label, and maybe note"},
+        {"export", OPTION_TEXT, &wish.export, "FILE", "the same; - is the output"},
+        {"group", OPTION_TEXT, &wish.group, "NAME", "whose patterns to list"},
+        JSON_OPTION(&wish.json),
+        {0},
+    };
+    cli_parse(call, options, 1, 5);
+    if ((wish.import != NULL) + (wish.export != NULL) + (call->count > 1) > 1)
+        cli_refuse(call, "--import and --export each go with DIR alone");
+    if (wish.note && call->count != 5)
+        cli_refuse(call, "--note goes with NODES FROM TO");
+    const bool of_patterns = is(call, "patterns", 0) || is(call, "members", 1) ||
+                             is(call, "move", 2) || is(call, "merge", 2) || is(call, "rename", 2);
+    if (call->count > 1 && !of_patterns &&
+        (call->count % 2 == 0 || !label_is_known(call->args[call->count - 1])))
+        cli_refuse(call, "after DIR come an alert's number or NODES FROM TO, and fault, false or "
+                         "none; see --help for patterns");
+    struct store store;
+    struct fault why;
+    const bool ok = store_open(&store, call->args[0], &why) && obey(&store, &wish, &why);
+    store_close(&store);
+    return ok ? EXIT_SUCCESS : log_error(&why);
+}
+
+const struct command command_label = {
+    "label", "DIR [(ALERT | NODES FROM TO) (fault | false | none)]",
+    "Say what was a fault and what was not, and edit the patterns",
+    "The next training leaves out a fault, and learns to bear a false alert. DIR alone lists the "
+    "labels.\n"
+    "For patterns, DIR is followed by one of: patterns; members PATTERN; move SEGMENT (PATTERN | "
+    "new);\n"
+    "merge PATTERN INTO; rename PATTERN NAME.",
+    run};

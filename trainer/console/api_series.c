@@ -1,0 +1,186 @@
+/* Nodes' summaries on one grid of times, for charts. A step that no summary touches is null. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "proto/host/clock.h"
+#include "proto/wire.h"
+#include "trainer/alloc.h"
+#include "trainer/console/request.h"
+#include "trainer/fleet/feed.h"
+
+enum { MOST_STEPS = 720, MOST_NODES = 32, MOST_METRICS = 16, MOST_SUMMARIES = 500000 };
+
+#define THE_NODES " FROM json_each(?1) CROSS JOIN nodes ON name = value"
+#define SCORE "score"
+
+struct line {
+    size_t metric;
+    char gpu[sizeof((struct gpu_name){0}).label];
+    float totals[MOST_STEPS + 2], counts[MOST_STEPS + 2];
+};
+
+struct plot {
+    struct summaries feed;
+    struct metrics wanted;
+    size_t columns[MOST_METRICS], gpu_columns[MOST_METRICS];
+    bool each_gpu, seen[WIRE_MAX_METRICS], seen_gpus;
+    int64_t from_ms, step_ms;
+    size_t steps;
+    struct line *lines; /* of the node in hand */
+    size_t line_count;
+};
+
+/* A score is the highest in its step, and anything else the mean. */
+static void plot_value(struct plot *p, const struct stretch *s, size_t metric, const char *gpu,
+                       float value)
+{
+    size_t i = 0;
+    while (i < p->line_count && (p->lines[i].metric != metric || strcmp(p->lines[i].gpu, gpu) != 0))
+        i++;
+    if (isnan(value) || i >= MOST_METRICS * FEED_MAX_GPUS)
+        return;
+    if (i == p->line_count) {
+        APPEND(p->lines, p->line_count) = (struct line){metric};
+        snprintf(p->lines[i].gpu, sizeof p->lines->gpu, "%s", gpu);
+    }
+    struct line *line = &p->lines[i];
+    const bool highest = strcmp(p->wanted.names[metric], SCORE) == 0;
+    const int64_t half_ms = p->step_ms / 2,
+                  middle = ((s->start_ms + s->end_ms) / 2 - p->from_ms) / p->step_ms;
+    const int64_t first = (s->start_ms + half_ms - p->from_ms) / p->step_ms,
+                  last = (s->end_ms + p->step_ms / 8 - half_ms - p->from_ms) / p->step_ms;
+    for (int64_t step = first < middle ? first : middle;
+         (step <= last || step <= middle) && step < (int64_t)p->steps; step++) {
+        if (step < 0)
+            continue;
+        line->totals[step] =
+            highest ? fmaxf(line->totals[step], value) : line->totals[step] + value;
+        line->counts[step] = highest ? 1 : line->counts[step] + 1;
+    }
+}
+
+static void take_summary(void *context, const struct stretch *s)
+{
+    struct plot *p = context;
+    const size_t each = p->feed.columns.gpu.count;
+    for (size_t i = 0; i < p->feed.columns.node.count; i++)
+        p->seen[i] |= !isnan(s->values[i]);
+    p->seen_gpus |= s->gpus > 0;
+    for (size_t i = 0; i < p->wanted.count; i++) {
+        if (p->columns[i] != METRIC_NOT_FOUND)
+            plot_value(p, s, i, "", s->values[p->columns[i]]);
+        else if (strcmp(p->wanted.names[i], SCORE) == 0)
+            plot_value(p, s, i, "", s->score);
+        else
+            for (size_t gpu = 0; p->gpu_columns[i] != METRIC_NOT_FOUND && gpu < s->gpus; gpu++)
+                plot_value(p, s, i, p->each_gpu ? s->gpu_names[gpu].label : "",
+                           s->gpu_values[gpu * each + p->gpu_columns[i]]);
+    }
+}
+
+static void add_lines(struct plot *p, const char *node, json_t *series)
+{
+    for (size_t i = 0; i < p->line_count; i++) {
+        const struct line *line = &p->lines[i];
+        json_t *values = json_array();
+        for (size_t step = 0; step < p->steps; step++)
+            json_array_append_new(values, json_float(line->totals[step] / line->counts[step]));
+        json_array_append_new(series, json_pack("{s:o, s:o, s:o, s:o}", "node", json_text(node),
+                                                "metric", json_text(p->wanted.names[line->metric]),
+                                                "gpu", json_text(line->gpu), "values", values));
+    }
+    free(p->lines);
+    p->lines = NULL;
+    p->line_count = 0;
+}
+
+static void choose_metrics(struct request *r, struct plot *p)
+{
+    const char *given = request_text(r, "metrics");
+    char *list = must_copy(given ? given : SCORE), *rest = list;
+    for (const char *name; (name = strsep(&rest, ",")) && p->wanted.count <= MOST_METRICS;)
+        metrics_add(&p->wanted, name);
+    free(list);
+    if (p->wanted.count > MOST_METRICS)
+        request_refuse(r, MHD_HTTP_BAD_REQUEST, "ask for fewer", "there are over %d metrics",
+                       MOST_METRICS);
+    for (size_t i = 0; request_stands(r) && i < p->wanted.count; i++) {
+        p->columns[i] = metrics_find(&p->feed.columns.node, p->wanted.names[i]);
+        p->gpu_columns[i] = metrics_find(&p->feed.columns.gpu, p->wanted.names[i]);
+    }
+}
+
+/* It begins no earlier than the nodes' first summary. */
+static void choose_grid(struct request *r, struct plot *p, const struct sql_value *hosts)
+{
+    struct sql *sql = &r->store->sql;
+    const int64_t
+        nodes = sql_run(sql, "SELECT count(*)" THE_NODES, hosts),
+        period_ms = WIRE_SUMMARY_SAMPLES *
+                    sql_run(sql, "SELECT coalesce(max(interval_ms), 1000)" THE_NODES, hosts),
+        first_ms = sql_run(
+            sql,
+            "SELECT min((SELECT min(start_ms) FROM summaries WHERE node = nodes.id))" THE_NODES,
+            hosts),
+        to_ms = request_time(r, "to", clock_wall_ms()),
+        asked_ms = request_time(r, "from", to_ms - HOUR_MS);
+    const int64_t from_ms = first_ms > asked_ms && first_ms < to_ms ? first_ms : asked_ms;
+    if (from_ms >= to_ms || !nodes)
+        request_refuse(r, MHD_HTTP_BAD_REQUEST, "see docs/api.md",
+                       nodes ? "from is not before to" : "nodes names none that has reported");
+    if (nodes > MOST_NODES || nodes * ((to_ms - from_ms) / period_ms) > MOST_SUMMARIES)
+        request_refuse(r, MHD_HTTP_BAD_REQUEST, "ask for fewer nodes or less time",
+                       "that is over %d nodes or %d summaries", MOST_NODES, MOST_SUMMARIES);
+    if (!request_stands(r) || sql->failed)
+        return;
+    p->step_ms = ((to_ms - from_ms) / period_ms / MOST_STEPS + 1) * period_ms;
+    p->from_ms = from_ms - from_ms % p->step_ms;
+    p->steps = (size_t)((to_ms - p->from_ms) / p->step_ms) + 1;
+    p->each_gpu = nodes == 1;
+}
+
+static json_t *draw(struct request *r, struct plot *p, const struct sql_value *hosts)
+{
+    json_t *times = json_array(), *series = json_array(), *known = json_array();
+    const int64_t to_ms = p->from_ms + (int64_t)p->steps * p->step_ms;
+    for (int64_t time_ms = p->from_ms; time_ms < to_ms; time_ms += p->step_ms)
+        json_array_append_new(times, json_time(time_ms + p->step_ms / 2));
+    for (sqlite3_stmt *row = sql_query(&r->store->sql, "SELECT nodes.id, name" THE_NODES, hosts);
+         sql_next(&r->store->sql, row);) {
+        summaries_visit(&p->feed,
+                        (struct summary_range){p->from_ms - p->step_ms / 2, to_ms,
+                                               sqlite3_column_int64(row, 0), .drills = true},
+                        take_summary, p);
+        add_lines(p, sql_text(row, 1), series);
+    }
+    for (size_t i = 0; i < p->feed.columns.node.count; i++)
+        if (p->seen[i])
+            json_array_append_new(known, json_text(p->feed.columns.node.names[i]));
+    for (size_t i = 0; p->seen_gpus && i < p->feed.columns.gpu.count; i++)
+        json_array_append_new(known, json_text(p->feed.columns.gpu.names[i]));
+    return request_attach(r,
+                          json_pack("{s:f, s:o, s:o, s:o}", "step", (double)p->step_ms / 1e3,
+                                    "times", times, "series", series, "metrics", known),
+                          "jobs",
+                          "SELECT job, min(start_ms) AS 'start:time', iif(min(end_ms NOT NULL), "
+                          "max(end_ms), NULL) AS 'end:time'" THE_NODES
+                          " JOIN runs ON runs.node = nodes.id WHERE start_ms < ?3 AND "
+                          "coalesce(end_ms, ?3) > ?2 GROUP BY job ORDER BY 2 DESC LIMIT 200",
+                          SQL_VALUES(hosts[0], SQL_INT(p->from_ms), SQL_INT(to_ms)));
+}
+
+json_t *get_series(struct request *r)
+{
+    struct plot *p = must_alloc(1, sizeof *p);
+    char *names = request_hosts(r, "nodes");
+    const struct sql_value *hosts = SQL_VALUES(SQL_TEXT(names));
+    summaries_open(&p->feed, r->store);
+    choose_metrics(r, p);
+    choose_grid(r, p, hosts);
+    json_t *answer = p->steps ? draw(r, p, hosts) : NULL;
+    summaries_close(&p->feed);
+    metrics_free(&p->wanted);
+    free(names);
+    free(p);
+    return answer;
+}

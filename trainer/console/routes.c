@@ -1,0 +1,73 @@
+#include "trainer/console/request.h"
+
+/* A star stands for a name or a number. */
+static const struct {
+    const char *path;
+    route *get, *post;
+} routes[] = {
+    {"status", get_status},
+    {"fleet", get_fleet},
+    {"nodes", get_nodes},
+    {"nodes/*", get_node},
+    {"jobs", get_jobs},
+    {"jobs/*", get_job},
+    {"series", get_series},
+    {"silences", NULL, post_silence},
+    {"alerts", get_alerts},
+    {"alerts/*/acknowledge", NULL, post_acknowledge},
+    {"alerts/*/clear", NULL, post_clear},
+    {"alerts/*/label", NULL, post_alert_label},
+    {"alerts/*", get_alert},
+    {"forecast", get_forecast},
+    {"models", get_models},
+    {"models/*/dropped", get_dropped},
+    {"models/*/rollback", NULL, post_rollback},
+    {"models/*", get_model},
+    {"trainings", get_trainings, post_training},
+    {"labels", get_labels, post_label},
+    {"labels.csv", get_labels_csv},
+    {"patterns", get_patterns},
+    {"patterns/*/members", get_members},
+    {"patterns/*/rename", NULL, post_rename},
+    {"patterns/*/merge", NULL, post_merge},
+    {"segments/*/move", NULL, post_move},
+    {"journal", get_journal},
+};
+
+static bool fits(const char *pattern, const char *path, char *name, size_t room)
+{
+    const size_t head = strcspn(pattern, "*"), length = strlen(path);
+    if (!pattern[head])
+        return strcmp(pattern, path) == 0;
+    const size_t tail = strlen(pattern + head + 1);
+    return length > head + tail && strncmp(pattern, path, head) == 0 &&
+           strcmp(pattern + head + 1, path + length - tail) == 0 &&
+           (size_t)snprintf(name, room, "%.*s", (int)(length - head - tail), path + head) < room;
+}
+
+json_t *routes_answer(struct request *r, const char *method, const char *path)
+{
+    char name[300] = "";
+    size_t i = 0;
+    while (i < sizeof routes / sizeof *routes && !fits(routes[i].path, path, name, sizeof name))
+        i++;
+    if (i == sizeof routes / sizeof *routes)
+        return request_refuse(r, MHD_HTTP_NOT_FOUND, "see docs/api.md", "there is no such route");
+    route *run = strcmp(method, "GET") == 0    ? routes[i].get
+                 : strcmp(method, "POST") == 0 ? routes[i].post
+                                               : NULL;
+    if (!run)
+        return request_refuse(r, MHD_HTTP_METHOD_NOT_ALLOWED,
+                              routes[i].get ? "use GET" : "use POST",
+                              "the route does not take this method");
+    r->name = name;
+    json_t *answer = run(r);
+    r->name = NULL;
+    struct fault why;
+    if (!sql_check(&r->store->sql, &why))
+        request_refuse(r, MHD_HTTP_SERVICE_UNAVAILABLE, why.remedy, "%s", why.cause);
+    if (request_stands(r))
+        return answer;
+    json_decref(answer);
+    return NULL;
+}
