@@ -71,9 +71,11 @@ C_FILES = $(shell find agent model_rt proto trainer tests scripts -name '*.[ch]'
 
 lint:
 	+@$(call prepare,build test lint,$(GENERATED) $(NVML_H))
+	@command -v npx >/dev/null || scripts/install-packages npm
 	@clang-format --dry-run --Werror $(C_FILES)
 	shellcheck .ci/run $(shell grep -rlE '^(#!.*sh|# shellcheck shell=.*)$$' cross scripts tests)
 	$(PYTHON) -m flake8 tests tests/fakes/nvidia-smi
+	$(BIOME) ci biome.json trainer/console/pages
 	scripts/check-layers
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | \
 		grep -v bench/onnx | \
@@ -81,6 +83,7 @@ lint:
 
 format:
 	@clang-format -i $(C_FILES)
+	@$(BIOME) check --write biome.json trainer/console/pages
 
 clean:
 	rm -rf $(B)

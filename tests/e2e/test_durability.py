@@ -177,7 +177,7 @@ def test_a_database_of_version_1_opens_whole(trainer):
     db.executescript((REPO / "tests/fixtures/store-1.sql").read_text())
     db.close()
     assert [alert["message"] for alert in trainer.list("alerts")] == ["too hot"]
-    assert trainer.sql("PRAGMA user_version") == [(3,)]
+    assert trainer.sql("PRAGMA user_version") == [(4,)]
     trainer.serve("--keep", "36500d")
     for sequence in 2, 3:
         assert wire.send(trainer, wire.report(sequence, wire.summary()))[0] == 200

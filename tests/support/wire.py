@@ -1,5 +1,6 @@
 """The wire format again, from docs/protocol.md alone, to talk to a test's own trainer."""
 import http.client
+import io
 import ssl
 import struct
 import time
@@ -22,6 +23,24 @@ def fixed64(number, value):
     return varint(number << 3 | 1) + struct.pack("<Q", value)
 
 
+def real(number, value):
+    return varint(number << 3 | 5) + struct.pack("<f", value)
+
+
+def fields(message):
+    """Its fields by their numbers: whole numbers, or else bytes."""
+    stream, found = io.BytesIO(message), {}
+
+    def number():
+        [byte] = stream.read(1)
+        return byte if byte < 128 else byte & 127 | number() << 7
+    while stream.tell() < len(message):
+        key, kind = divmod(number(), 8)
+        found[key] = (number() if kind == 0 else stream.read(number()) if kind == 2 else
+                      int.from_bytes(stream.read(8 if kind == 1 else 4), "little"))
+    return found
+
+
 def fnv1a(data):
     value = 0xCBF29CE484222325
     for byte in data:
@@ -35,6 +54,23 @@ def frame(raw):
     length = bytes([len(raw) << 4]) if rest < 0 else (
         b"\xf0" + b"\xff" * (rest // 255) + bytes([rest % 255]))
     return b"PKW\1" + struct.pack("<II", len(raw), zlib.crc32(raw)) + length + raw
+
+
+def unframe(body):
+    stream, raw = io.BytesIO(body[12:]), bytearray()
+
+    def length(nibble):
+        more = 255 * (nibble == 15)
+        while more == 255:
+            [more] = stream.read(1)
+            nibble += more
+        return nibble
+    while token := stream.read(1):
+        raw += stream.read(length(token[0] >> 4))
+        if back := int.from_bytes(stream.read(2), "little"):
+            for _ in range(4 + length(token[0] & 15)):
+                raw.append(raw[-back])
+    return bytes(raw)
 
 
 def report(sequence, payload=b"", node=b"n1", stream=1, names=NAMES, schema=NAMES,
@@ -56,23 +92,24 @@ def means(start, values, job=b"", gpus=(), seconds=60, score=None, drill=False):
     names = "".join(f"{i} 0000:{0x1a + i:02x}:00.0 GPU-{i}\n" for i in range(len(gpus)))
     return field(8, field(1, int(1000 * start)) + field(2, int(1000 * (start + seconds - 1)))
                  + field(3, 60) + b"".join(field(number, floats(values)) for number in (4, 5, 6))
-                 + varint(7 << 3 | 5) + floats([float("nan") if score is None else score])
+                 + real(7, float("nan") if score is None else score)
                  + field(8, job) + field(9, names.encode())
                  + field(10, b"".join(map(floats, gpus))) + field(11, int(drill)))
 
 
-def window(samples=((1767225600, 1, 2),), number=10):
+def window(samples=((1767225600, 1, 2),), number=10, job=None):
     """A sample is its time in seconds, and its values."""
     times, *metrics = zip(*samples)
     return field(number, field(1, b"".join(struct.pack("<q", 1000 * each) for each in times))
-                 + field(2, b"".join(struct.pack(f"<{len(times)}f", *each) for each in metrics)))
+                 + field(2, b"".join(struct.pack(f"<{len(times)}f", *each) for each in metrics))
+                 + (field(3, struct.pack("<I", job) * len(times)) if job else b""))
 
 
 def finding(message, start_ms, number=1, kind=b"anomaly", critical=False, blame=1, end_ms=0,
-            samples=None, job=b"", device=b""):
+            samples=None, job=b"", device=b"", more=b""):
     return field(9, field(1, number) + field(2, kind) + field(3, int(critical)) + field(4, start_ms)
                  + field(5, end_ms) + field(11, message) + field(14, blame) + field(15, job)
-                 + field(13, device) + (window(samples, 12) if samples else b""))
+                 + field(13, device) + (window(samples, 12) if samples else b"") + more)
 
 
 def connect(trainer, timeout=30):

@@ -102,10 +102,10 @@ TEST(autoencoder_gradients_match_finite_differences)
 
 static const struct tensor *classifier_loss(const void *net, struct tape *tape)
 {
-    static real features[] = {0.5, -1, 2, 1, 0.2, -0.7}, labels[] = {1, 0};
-    return op_logistic(
-        tape, classifier_run(net, tape, &(struct tensor){2, 3, features}, example(tape, false)),
-        &(struct tensor){2, 1, labels});
+    static real values[] = {0.5, -1, 2, 1, 0.2, -0.7}, labels[] = {1, 0};
+    static const struct tensor features = {2, 3, values}; /* the backward pass reads it too */
+    return op_logistic(tape, classifier_run(net, tape, &features, example(tape, false)),
+                       &(struct tensor){2, 1, labels});
 }
 
 TEST(classifier_gradients_match_finite_differences)

@@ -19,6 +19,12 @@
     " end_ms IS NULL AND severity != 'critical', drill, end_ms IS NULL AND alerts.node != 0,"      \
     " start_ms DESC, alerts.id DESC"
 
+/* The other nodes of the alert's first job. */
+#define PEERS                                                                                      \
+    "SELECT DISTINCT name AS node FROM alerts a JOIN runs ON runs.job = substr(a.job, 1, "         \
+    "instr(a.job || ',', ',') - 1)"                                                                \
+    " JOIN nodes ON nodes.id = runs.node WHERE a.id = ? AND runs.node != a.node ORDER BY name"
+
 json_t *get_alerts(struct request *r)
 {
     char *hosts = request_hosts(r, "nodes"), query[4096];
@@ -77,7 +83,7 @@ json_t *get_alert(struct request *r)
             log_warning(&why);
         free(raw.bytes);
     }
-    return alert;
+    return request_attach(r, alert, "peers", PEERS, id);
 }
 
 json_t *post_acknowledge(struct request *r)

@@ -1,0 +1,110 @@
+// The list of alerts, and what can be done to one.
+import { action, ask, askSilence, change } from "./actions.js";
+import { get } from "./api.js";
+import {
+  badge,
+  card,
+  choice,
+  empty,
+  faint,
+  filters,
+  h,
+  heading,
+  jobLinks,
+  link,
+  nodeLink,
+  pager,
+  paging,
+  search,
+  table,
+  tag,
+} from "./dom.js";
+import { stretch, words } from "./format.js";
+
+const FILTERS = ["severity", "kind", "nodes", "job", "acknowledged", "cause"];
+const BRIEF_CHARS = 130;
+
+export const LABELS = { fault: "fault", false: "false alert" };
+
+export const alertTags = (alert) =>
+  [
+    alert.drill && "drill",
+    alert.cleared ? "cleared" : alert.end && "closed",
+    alert.acknowledged && !alert.end && "acknowledged",
+    alert.label && `labelled ${LABELS[alert.label]}`,
+  ].map((text) => text && tag(text));
+
+function askClear({ id }) {
+  const warning = "It closes here and on the node. If the fault is still there, it opens again.";
+  ask(`Clear alert ${id}?`, faint(warning), {
+    Clear: () => change(`alerts/${id}/clear`, {}, "Cleared."),
+  });
+}
+
+export function alertActions(alert) {
+  const { id, node, end } = alert;
+  const acknowledged = !alert.acknowledged;
+  const done = acknowledged ? "Acknowledged." : "No longer acknowledged.";
+  const acknowledge = () => change(`alerts/${id}/acknowledge`, { acknowledged }, done);
+  return (
+    !end && [
+      action(acknowledged ? "Acknowledge" : "Unacknowledge", `acknowledge ${id}`, acknowledge),
+      node && action("Silence…", `silence ${id}`, () => askSilence(node)),
+      action("Clear…", `clear ${id}`, () => askClear(alert)),
+    ]
+  );
+}
+
+const brief = (text) => (text.length > BRIEF_CHARS ? `${text.slice(0, BRIEF_CHARS)}…` : text);
+
+export const alertTable = (alerts, withActions) =>
+  table(
+    alerts,
+    {
+      Severity: ({ severity }) => badge(severity),
+      Where: ({ node, job }) => nodeLink(node) ?? (job ? ["job ", jobLinks(job)] : "many nodes"),
+      What: (alert) => [
+        [link(h("b", words(alert.kind)), "alerts", alert.id), " ", alertTags(alert)],
+        brief(alert.message),
+      ],
+      When: stretch,
+      ...(withActions && { "": (alert) => h("div.row", alertActions(alert)) }),
+    },
+    "What",
+  );
+
+function list(view, page) {
+  if (page.total) return card(null, alertTable(page.items, true), pager(view, page));
+  if (FILTERS.some((key) => view.get(key))) {
+    return card(null, empty("No alert matches", link("Drop the filters", "alerts")));
+  }
+  return card(
+    null,
+    view.get("state")
+      ? empty("There are none", "To see what an alert looks like, run picket drill on a node.")
+      : empty("No alert is open", link("See the closed ones", "alerts", null, { state: "closed" })),
+  );
+}
+
+export function alertsView(view) {
+  const load = () =>
+    get("alerts", {
+      ...Object.fromEntries(FILTERS.map((key) => [key, view.get(key)])),
+      ...paging(view),
+      state: view.get("state") || "open",
+      kind: view.get("kind").toLowerCase().replaceAll(" ", "_"),
+    });
+  const pick = (label, name, choices) => choice(view, label, name, Object.entries(choices));
+  return [
+    heading(view.get("cause") ? `Alerts under alert ${view.get("cause")}` : "Alerts"),
+    filters(
+      search(view, "Nodes", "nodes", "gpu[001-064]"),
+      search(view, "Kind", "kind", "anomaly, xid, straggler…"),
+      search(view, "Job", "job", "Its ID"),
+      pick("State", "state", { "": "Open", closed: "Closed", all: "All" }),
+      pick("Severity", "severity", { "": "Any", critical: "Critical", warning: "Warning" }),
+      pick("Acknowledged", "acknowledged", { "": "Either", false: "No", true: "Yes" }),
+    ),
+    view.region(load, (page) => list(view, page)),
+  ];
+}

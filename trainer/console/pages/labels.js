@@ -1,0 +1,87 @@
+// What operators have labelled, and the journal of all that they changed.
+import { action, askLabel, button, change } from "./actions.js";
+import { LABELS } from "./alerts.js";
+import { call, get, session } from "./api.js";
+import {
+  around,
+  card,
+  empty,
+  filters,
+  h,
+  heading,
+  link,
+  nodeLink,
+  pager,
+  paging,
+  search,
+  table,
+} from "./dom.js";
+import { stretch, time } from "./format.js";
+
+async function download() {
+  const href = URL.createObjectURL(await (await call("labels.csv")).blob());
+  h("a", { href, download: "picket-labels.csv" }).click();
+  URL.revokeObjectURL(href);
+}
+
+function erase({ node, start, end, alert }) {
+  const [path, body] = alert
+    ? [`alerts/${alert}/label`, {}]
+    : ["labels", { nodes: node, start, end }];
+  return change(path, { ...body, label: "none" }, "Label erased.");
+}
+
+export function labelsView(view) {
+  const columns = {
+    Node: (row) => nodeLink(row.node, around(row)),
+    Label: ({ label }) => LABELS[label],
+    When: stretch,
+    Note: ({ note, alert }) => (alert ? link(`Alert ${alert}`, "alerts", alert) : note),
+    "": (row) => action("Erase", `erase ${row.node} ${row.start}`, () => erase(row)),
+  };
+  const none = () =>
+    empty(
+      "Nothing is labelled",
+      "Drag over a node's chart to mark a stretch, or open an ",
+      link("alert", "alerts"),
+      " and say whether it was right.",
+    );
+  return [
+    heading(
+      "Labels",
+      action("Label a stretch…", "label", () =>
+        askLabel(view.get("nodes"), session.now - 600, session.now),
+      ),
+      button("Export CSV", "export", download),
+    ),
+    filters(search(view, "Nodes", "nodes", "gpu[001-064]")),
+    view.region(
+      () => get("labels", { nodes: view.get("nodes"), ...paging(view) }),
+      (page) =>
+        card(null, page.total ? [table(page.items, columns, "Note"), pager(view, page)] : none()),
+    ),
+  ];
+}
+
+export function journalView(view) {
+  const columns = {
+    When: (row) => time(row.time),
+    Who: ({ who }) => who,
+    What: ({ what }) => what,
+  };
+  const none = () =>
+    empty(
+      "Nobody has changed anything",
+      "Acknowledge, silence or label an ",
+      link("alert", "alerts"),
+      ", and it shows here.",
+    );
+  return [
+    heading("Journal"),
+    view.region(
+      () => get("journal", paging(view)),
+      (page) =>
+        card(null, page.total ? [table(page.items, columns, "What"), pager(view, page)] : none()),
+    ),
+  ];
+}

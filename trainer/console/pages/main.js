@@ -1,0 +1,140 @@
+// The shell: which view an address stands for, the theme, and the trainer's pulse.
+import { alertView } from "./alert.js";
+import { alertsView } from "./alerts.js";
+import { get, session } from "./api.js";
+import { empty, fill, h, link } from "./dom.js";
+import { fleetView } from "./fleet.js";
+import { count, time } from "./format.js";
+import { jobView, jobsView } from "./jobs.js";
+import { journalView, labelsView } from "./labels.js";
+import { loginView } from "./login.js";
+import { modelView, modelsView } from "./models.js";
+import { nodeView } from "./node.js";
+import { patternView, patternsView } from "./patterns.js";
+import { riskView } from "./risk.js";
+import { View } from "./view.js";
+
+const PULSE_MS = 3000;
+const SECTIONS = new Map([
+  ["", { title: "Fleet", all: fleetView }],
+  ["nodes", { one: nodeView, all: fleetView, under: "" }],
+  ["alerts", { title: "Alerts", all: alertsView, one: alertView }],
+  ["jobs", { title: "Jobs", all: jobsView, one: jobView }],
+  ["risk", { title: "GPU risk", all: riskView }],
+  ["models", { title: "Models", all: modelsView, one: modelView }],
+  ["patterns", { title: "Patterns", all: patternsView, one: patternView }],
+  ["labels", { title: "Labels", all: labelsView }],
+  ["journal", { title: "Journal", all: journalView }],
+]);
+
+const main = document.querySelector("main");
+const nav = document.querySelector("nav");
+const byId = (id) => document.getElementById(id);
+const unseen = h("b", { title: "Open, and not acknowledged" });
+let view;
+let lost = false;
+
+function say(id, text) {
+  byId(id).hidden = !text;
+  if (byId(id).textContent !== text) byId(id).textContent = text;
+}
+
+function entitle() {
+  const { title } = SECTIONS.get(view?.kind) ?? {};
+  const mark = lost ? "(lost) " : unseen.hidden || !view ? "" : `(${unseen.textContent}) `;
+  document.title = mark + [view?.name, title, "Picket"].filter(Boolean).join(" · ");
+}
+
+// Returns whether the trainer answered.
+async function feelPulse() {
+  const status = await get("status").catch((error) => error);
+  lost = status instanceof Error && status.status !== 401;
+  main.classList.toggle("stale", lost);
+  const since = session.now ? ` This is how things stood at ${time(session.now)}.` : "";
+  say("lost", lost ? `${status.message}${since} Trying again.` : "");
+  if (status.status === 401) {
+    session.end();
+    show(status.message);
+  } else if (!lost) {
+    Object.assign(session, { mayChange: status.may_change, now: status.time });
+    const waiting = status.alerts.reduce((sum, each) => sum + each.open - each.acknowledged, 0);
+    Object.assign(unseen, { textContent: count(waiting), hidden: !waiting });
+    byId("reading").hidden = session.mayChange;
+    say("notice", status.notice ?? "");
+  }
+  entitle();
+  return !(status instanceof Error);
+}
+
+const notFound = () => empty("There is no such view", link("Go to the fleet", ""));
+
+function show(problem) {
+  if (view) view.closed = true;
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  nav.hidden = byId("leave").hidden = !session.credentials;
+  view = session.credentials && new View(location.hash);
+  entitle();
+  if (!view) {
+    byId("reading").hidden = byId("notice").hidden = true;
+    fill(main, loginView(start, problem));
+    main.querySelector("input").focus();
+    return;
+  }
+  const section = SECTIONS.get(view.kind);
+  for (const each of nav.children) {
+    each.ariaCurrent = each.hash === `#/${section?.under ?? view.kind}` ? "page" : null;
+  }
+  fill(main, ((view.name ? section?.one : section?.all) ?? notFound)(view));
+  view.refresh(true);
+}
+
+async function start() {
+  if (!session.credentials || (await feelPulse())) show();
+}
+
+async function beat() {
+  if (session.credentials && (await feelPulse())) {
+    if (!view) show();
+    else if (!document.hidden) view.refresh();
+  }
+  setTimeout(beat, PULSE_MS);
+}
+
+function wearTheme() {
+  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  const theme = localStorage.theme ?? system;
+  document.documentElement.dataset.theme = theme;
+  byId("theme").textContent = theme === "dark" ? "Light theme" : "Dark theme";
+  view?.refresh(true);
+}
+
+for (const [kind, { title }] of SECTIONS) {
+  if (title) nav.append(link([title, kind === "alerts" && unseen], kind));
+}
+byId("skip").onclick = () => main.focus();
+byId("theme").onclick = () => {
+  localStorage.theme = document.documentElement.dataset.theme === "dark" ? "light" : "dark";
+  wearTheme();
+};
+byId("leave").onclick = () => {
+  session.end();
+  show();
+};
+matchMedia("(prefers-color-scheme: dark)").onchange = wearTheme;
+addEventListener("changed", async () => (await feelPulse()) && view?.refresh(true));
+addEventListener("hashchange", () => {
+  show();
+  scrollTo(0, 0);
+  if (view) main.focus({ preventScroll: true });
+});
+addEventListener("keydown", (event) => {
+  const box = main.querySelector("[type=search]");
+  if (event.key !== "/" || !box || event.target.closest("input, select, dialog")) return;
+  event.preventDefault();
+  box.select();
+});
+
+nav.hidden = unseen.hidden = true;
+wearTheme();
+await start();
+setTimeout(beat, PULSE_MS);

@@ -1,0 +1,60 @@
+import { action, askSilence, change } from "./actions.js";
+import { alertTable } from "./alerts.js";
+import { get } from "./api.js";
+import { badge, card, facts, faint, h, heading, jobLinks, link } from "./dom.js";
+import { count, duration, number, time } from "./format.js";
+import { timeline } from "./timeline.js";
+
+const MOST_ALERTS = 10;
+
+function silenceButton({ node, silenced_until }) {
+  const end = () => change("silences", { nodes: node, seconds: 0 }, "The silence has ended.");
+  return silenced_until
+    ? action("End the silence", "silence", end)
+    : action("Silence…", "silence", () => askSilence(node));
+}
+
+function describe(node) {
+  const { silenced_until, silenced_for, failing, problem } = node;
+  return [
+    heading([node.node, " ", badge(node.state)], silenceButton(node)),
+    card(
+      null,
+      facts({
+        "Last report": time(node.last_seen),
+        Score: number(node.score),
+        Job: jobLinks(node.job),
+        Pattern: node.pattern,
+        Model: node.model ?? "built in",
+        Group: node.group,
+        Interval: node.interval && duration(node.interval),
+        "Lost reports": node.dropped_reports > 0 && count(node.dropped_reports),
+        "Silenced until": silenced_until && [
+          time(silenced_until),
+          silenced_for && `: ${silenced_for}`,
+        ],
+      }),
+      problem && h("p", badge("warning", "Problem: "), problem),
+    ),
+    failing && card("Sources that fail", faint("Their readings are gaps."), h("pre", failing)),
+  ];
+}
+
+function alerts(node, { items, total }) {
+  const all = link(`All ${count(total)}`, "alerts", null, { nodes: node, state: "all" });
+  return (
+    total > 0 && card("Alerts", alertTable(items), total > MOST_ALERTS && h("div.row.pager", all))
+  );
+}
+
+export function nodeView(view) {
+  const node = view.name;
+  return [
+    view.region(() => get(`nodes/${encodeURIComponent(node)}`), describe),
+    view.region(
+      () => get("alerts", { nodes: node, limit: MOST_ALERTS }),
+      (page) => alerts(node, page),
+    ),
+    timeline(view, () => ({ nodes: [node] })),
+  ];
+}

@@ -1,0 +1,140 @@
+// The kinds of job that training found, and the operator's corrections to them.
+import { action, ask, change } from "./actions.js";
+import { get } from "./api.js";
+import {
+  around,
+  card,
+  empty,
+  faint,
+  filters,
+  h,
+  heading,
+  input,
+  jobLinks,
+  link,
+  nodeLink,
+  pager,
+  paging,
+  select,
+  table,
+  tag,
+} from "./dom.js";
+import { count, number, some, stretch } from "./format.js";
+import { groupName, trainButton } from "./models.js";
+
+const NEXT_TIME = "The next training uses it.";
+
+const othersThan = (id, all) =>
+  all.filter((each) => each.id !== id).map((each) => [each.id, each.name]);
+
+function editButtons({ id, name, members }, all) {
+  const rename = () =>
+    ask(`Rename ${name}`, input("Name", { name: "name", value: name, maxlength: 80 }), {
+      Rename: (given) => change(`patterns/${id}/rename`, given, "Renamed."),
+    });
+  const merge = () =>
+    ask(`Merge ${name}`, select("Into", "into", othersThan(id, all)), {
+      Merge: ({ into }) => change(`patterns/${id}/merge`, { into: +into }, `Merged. ${NEXT_TIME}`),
+    });
+  return (
+    id !== 0 && [
+      action("Rename…", `rename ${id}`, rename),
+      members > 0 && action("Merge…", `merge ${id}`, merge),
+    ]
+  );
+}
+
+function list(view, [{ items }, groups]) {
+  const group = view.get("group") || null;
+  const columns = {
+    Pattern: ({ id, name, moved }) => [
+      link(name, "patterns", id, { group }),
+      " ",
+      moved > 0 && tag(`${count(moved)} moved here`),
+    ],
+    Members: ({ members }) => count(members),
+    Nodes: ({ nodes }) => count(nodes),
+    Samples: ({ samples }) => count(samples),
+    "": (pattern) => h("div.row", editButtons(pattern, items)),
+  };
+  const choices = groups.items.map((each) => [each.group ?? "", groupName(each.group)]);
+  const switcher = select("Group", "group", choices, view.get("group"), (event) =>
+    view.set({ group: event.target.value }),
+  );
+  return [
+    heading("Patterns", items.length > 0 && trainButton(group)),
+    groups.items.some((each) => each.group) && filters(switcher),
+    card(
+      null,
+      items.length
+        ? [
+            faint(
+              "A job is held against the pattern that it resembles. A member is one node's stretch of one job.",
+            ),
+            table(items, columns, "Pattern"),
+          ]
+        : empty(
+            "There are no patterns yet",
+            "They come with the first trained model. See ",
+            link("Models", "models"),
+            ".",
+          ),
+    ),
+  ];
+}
+
+export const patternsView = (view) =>
+  view.region(
+    () => Promise.all([get("patterns", { group: view.get("group") }), get("trainings")]),
+    (data) => list(view, data),
+  );
+
+function members(view, [{ items: all }, page]) {
+  const group = view.get("group") || null;
+  const pattern = all.find(({ id }) => `${id}` === view.name);
+  const back = link("See all patterns", "patterns", null, { group });
+  if (!pattern) return card(null, empty("The newest model has no such pattern", back));
+  const move = ({ segment, node }) =>
+    ask(
+      `Move this stretch of ${node}`,
+      select("To", "to", [...othersThan(pattern.id, all), ["new", "A new pattern"]]),
+      {
+        Move: ({ to }) =>
+          change(
+            `segments/${segment}/move`,
+            { pattern: to === "new" ? to : +to },
+            `Moved. ${NEXT_TIME}`,
+          ),
+      },
+    );
+  const columns = {
+    Node: (member) => nodeLink(member.node, around(member)),
+    Job: ({ job }) => jobLinks(job),
+    Samples: ({ samples }) => count(samples),
+    Likeness: ({ likeness, moved }) => (moved ? tag("moved here") : number(likeness, 2)),
+    When: stretch,
+    "": (member) => action("Move…", `move ${member.segment}`, () => move(member)),
+  };
+  return [
+    heading(pattern.name, editButtons(pattern, all), trainButton(group)),
+    card(
+      null,
+      page.total
+        ? [
+            faint(`${some(page.total, "member")}, the least typical first. `, back),
+            table(page.items, columns, "When"),
+            pager(view, page),
+          ]
+        : empty("It has no members", "Move one here from another pattern. ", back),
+    ),
+  ];
+}
+
+export function patternView(view) {
+  const group = view.get("group");
+  const path = `patterns/${encodeURIComponent(view.name)}/members`;
+  return view.region(
+    () => Promise.all([get("patterns", { group }), get(path, { group, ...paging(view) })]),
+    (data) => members(view, data),
+  );
+}
