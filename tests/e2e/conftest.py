@@ -3,6 +3,7 @@ import pytest
 from fakes import FakeNode, simulated, write_table
 from hardware import FakeNvml, FakeSmi
 from programs import AGENT, PICKET, SHARED, Agent, Daemon, Trainer, run
+from simulated_fleet import Fleet
 
 
 @pytest.fixture(autouse=True)
@@ -54,6 +55,16 @@ def public_data(tmp_path_factory):
 @pytest.fixture
 def trainer(tmp_path):
     return Trainer(tmp_path / "trainer")
+
+
+@pytest.fixture
+def fleet(trainer):
+    """24 simulated nodes, of which sim03 leaks memory (alert 1) and sim06 has lost a GPU (2)."""
+    fleet = Fleet(trainer.serve("--auto-train=false", "--console", "127.0.0.1:0", "--canaries",
+                                0), 24)
+    fleet.recall(45).leak()
+    fleet.drop_a_gpu()
+    return fleet
 
 
 @pytest.fixture(scope="session")

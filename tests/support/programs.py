@@ -1,5 +1,6 @@
 """Runs Picket's programs, in the foreground and as daemons on loopback."""
 import csv
+import http.client
 import json
 import os
 import re
@@ -118,8 +119,30 @@ class Trainer(Daemon):
     def console(self):
         return re.search("the console is at http://(.*)", self.log())[1]
 
+    def secret(self, role):
+        return (self.dir / f"{role}.token").read_text().strip()
+
+    def request(self, path, body=None, role="operator", method=None, **headers):
+        """Returns the console's status, headers and body."""
+        connection = http.client.HTTPConnection(self.console(), timeout=60)
+        try:
+            connection.request(
+                method or ("GET" if body is None else "POST"), path,
+                json.dumps(body) if isinstance(body, dict) else body,
+                {**({"Authorization": f"Bearer {self.secret(role)}"} if role else {}),
+                 **{name.replace("_", "-"): value for name, value in headers.items()}})
+            reply = connection.getresponse()
+            return reply.status, reply.headers, reply.read()
+        finally:
+            connection.close()
+
+    def api(self, route, body=None, status=200, **options):
+        got, _, answer = self.request(f"/api/v1/{route}", body, **options)
+        assert got == status, answer
+        return json.loads(answer)
+
     def metrics(self, token=None):
-        token = (self.dir / "viewer.token").read_text().strip() if token is None else token
+        token = self.secret("viewer") if token is None else token
         request = urllib.request.Request(f"http://{self.console()}/metrics",
                                          headers={"Authorization": f"Bearer {token}"})
         with urllib.request.urlopen(request, timeout=30) as reply:

@@ -118,11 +118,11 @@ class Fleet:
             job=b"%d" % self.job(FALLEN, self.fall)[0],
             more=wire.real(6, float("nan")) + wire.field(16, b"drain the node and reboot it")))
 
-    def recall(self):
+    def recall(self, most_minutes=180):
         """The past, with a quarter of an hour that the leaking node never sent."""
         for node in range(len(self.names)):
-            for minutes in range(180 if node < DETAILED else 2, 0, -1):
-                if node != LEAKING or not 30 < minutes < 45:
+            for minutes in range(most_minutes if node < DETAILED else 2, 0, -1):
+                if node != LEAKING or not 25 < minutes < 40:
                     self.summarise(node, self.now - 60 * minutes)
         return self
 

@@ -13,7 +13,10 @@
 
 #define JOBS_VIEW                                                                                  \
     "SELECT job, count(DISTINCT node) AS nodes, min(start_ms) AS 'start:time',"                    \
-    " iif(min(end_ms NOT NULL), max(end_ms), NULL) AS 'end:time' FROM runs"
+    " iif(min(end_ms NOT NULL), max(end_ms), NULL) AS 'end:time', (SELECT count(*) FROM alerts a " \
+    "INDEXED BY open_alerts"                                                                       \
+    " WHERE a.end_ms IS NULL AND instr(',' || a.job || ',', ',' || runs.job || ',')) AS alerts "   \
+    "FROM runs"
 
 json_t *get_status(struct request *r)
 {
@@ -63,7 +66,7 @@ json_t *get_jobs(struct request *r)
 {
     return request_page(r,
                         JOBS_VIEW " WHERE job IN (SELECT job FROM runs WHERE end_ms IS NULL OR ?1)"
-                                  " GROUP BY job ORDER BY min(start_ms) DESC, job",
+                                  " GROUP BY job ORDER BY alerts DESC, min(start_ms) DESC, job",
                         SQL_VALUES(SQL_INT(request_choice(r, "state", "running all") != NULL)));
 }
 

@@ -55,6 +55,7 @@ async function load(id) {
     nodes,
     metricsOf(alert).map(({ name }) => name),
     range,
+    alert.node ? [alert.node] : nodes,
   );
   return { alert, related, nodes, history, interval };
 }

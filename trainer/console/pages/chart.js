@@ -7,6 +7,7 @@ const HEIGHT = 170;
 const STRIP = 16; // above the plot, for jobs
 const HUES = [30, 290, 160, 340, 75, 255, 190];
 const DASHES = [[], [6, 3], [2, 3]];
+const BINARY_STEPS = Array.from({ length: 60 }, (_, power) => 2 ** power);
 const FONT = "11px system-ui, sans-serif";
 const BAND_COLOURS = { warning: "suspect", critical: "faulty", fault: "faulty", false: "accent" };
 const TICKS = [
@@ -59,7 +60,7 @@ function drawBand(plot, { start, end, kind, text }, taken) {
   ctx.save();
   ctx.fillStyle = colour(BAND_COLOURS[kind] ?? "edge");
   ctx.fillRect(left, top, px, height);
-  ctx.globalAlpha = lane === "finding" ? 0.13 : 0.28;
+  ctx.globalAlpha = lane === "finding" ? 0.1 : 0.28;
   ctx.fillRect(left, top, Math.max(right - left, 2 * px), height);
   Object.assign(ctx, {
     globalAlpha: 1,
@@ -70,9 +71,11 @@ function drawBand(plot, { start, end, kind, text }, taken) {
   ctx.font = FONT.replace("11", 11 * px);
   const width = ctx.measureText(text).width + 6 * px;
   const at = Math.min(left, bbox.left + bbox.width - width);
-  if (at >= (taken[lane] ?? 0)) {
-    ctx.fillText(text, at + 3 * px, top + 2 * px);
-    taken[lane] = at + width;
+  const rows = lane === "finding" ? [0, 1, 2] : lane === "job" && right - left < width ? [] : [0];
+  const row = rows.find((each) => at >= (taken[lane + each] ?? 0));
+  if (row != null) {
+    ctx.fillText(text, at + 3 * px, top + (2 + 13 * row) * px);
+    taken[lane + row] = at + width;
   }
   ctx.restore();
 }
@@ -109,7 +112,13 @@ function options({ metric, bands = [], ondrag }, lines) {
     ],
     axes: [
       { ...axis, size: 24, space: 70, values: TICKS },
-      { ...axis, size: 72, space: 24, values },
+      {
+        ...axis,
+        size: 72,
+        space: 24,
+        values,
+        ...(/bytes/.test(metric) && { incrs: BINARY_STEPS }),
+      },
     ],
     cursor: { y: false, points: { show: false }, drag: { setScale: false, x: Boolean(ondrag) } },
     legend: {

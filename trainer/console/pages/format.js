@@ -48,7 +48,9 @@ export const stretch = ({ start, end }) =>
   end == null ? `since ${time(start)}` : `${time(start)}, for ${duration(end - start)}`;
 
 export function words(kind) {
-  const text = kind.replaceAll("_", " ").replace(/\b(gpu|cpu|oom|io)\b/g, (w) => w.toUpperCase());
+  const text = kind
+    .replaceAll("_", " ")
+    .replace(/\b(gpu|cpu|oom|io|mlp|lstm|cnn)\b/g, (w) => w.toUpperCase());
   return text[0].toUpperCase() + text.slice(1);
 }
 

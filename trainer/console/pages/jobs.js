@@ -1,6 +1,7 @@
 import { alertTable } from "./alerts.js";
 import { get } from "./api.js";
 import {
+  badge,
   card,
   choice,
   empty,
@@ -21,6 +22,7 @@ export function jobsView(view) {
   const columns = {
     Job: ({ job }) => link(job, "jobs", job),
     Nodes: ({ nodes }) => count(nodes),
+    "Open alerts": ({ alerts }) => alerts > 0 && badge("warning", count(alerts)),
     When: stretch,
   };
   const none = () =>

@@ -53,10 +53,10 @@ function trainings({ items }) {
     Group: ({ group }) => groupName(group),
     Nodes: ({ nodes }) => count(nodes),
     Samples: ({ samples }) => count(samples),
-    "Last training by hand": outcome,
+    "Latest request": outcome,
     "": ({ group, state }) => state !== "running" && trainButton(group),
   };
-  return items.length > 0 && card("Training", table(items, columns, "Last training by hand"));
+  return items.length > 0 && card("Training", table(items, columns, "Latest request"));
 }
 
 function versions(view, [page, groups]) {
@@ -73,7 +73,7 @@ function versions(view, [page, groups]) {
   const onTrial = (group) =>
     page.items.some((each) => each.group === group && each.state === "canary");
   const columns = {
-    Version: ({ version }) => link(`Version ${version}`, "models", version),
+    Model: ({ version }) => link(`Version ${version}`, "models", version),
     State: stateOf,
     Group: ({ group }) => groupName(group),
     Published: ({ published }) => time(published),

@@ -44,8 +44,7 @@ function editButtons({ id, name, members }, all) {
   );
 }
 
-function list(view, [{ items }, groups]) {
-  const group = view.get("group") || null;
+function list(view, [{ items }, groups, group]) {
   const columns = {
     Pattern: ({ id, name, moved }) => [
       link(name, "patterns", id, { group }),
@@ -58,7 +57,7 @@ function list(view, [{ items }, groups]) {
     "": (pattern) => h("div.row", editButtons(pattern, items)),
   };
   const choices = groups.items.map((each) => [each.group ?? "", groupName(each.group)]);
-  const switcher = select("Group", "group", choices, view.get("group"), (event) =>
+  const switcher = select("Group", "group", choices, group, (event) =>
     view.set({ group: event.target.value }),
   );
   return [
@@ -83,11 +82,14 @@ function list(view, [{ items }, groups]) {
   ];
 }
 
-export const patternsView = (view) =>
-  view.region(
-    () => Promise.all([get("patterns", { group: view.get("group") }), get("trainings")]),
-    (data) => list(view, data),
-  );
+export function patternsView(view) {
+  const load = async () => {
+    const groups = await get("trainings");
+    const group = view.get("group") || (groups.items[0]?.group ?? null);
+    return [await get("patterns", { group }), groups, group];
+  };
+  return view.region(load, (data) => list(view, data));
+}
 
 function members(view, [{ items: all }, page]) {
   const group = view.get("group") || null;

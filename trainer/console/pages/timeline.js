@@ -22,15 +22,15 @@ const USUAL = [
   "fabric_transmit_bytes_per_second",
 ];
 
-// The nodes' series over a range, and the bands to draw behind them.
-export async function loadHistory(nodes, metrics, range) {
+// The nodes' series over a range, and as bands the jobs, and the findings and labels of `marked`.
+export async function loadHistory(nodes, metrics, range, marked = nodes) {
   const asked = { nodes: nodes.join(","), ...range };
   const [history, alerts, labels] = await Promise.all([
     get("series", { ...asked, metrics: metrics.join(",") }),
-    get("alerts", asked),
-    get("labels", asked),
+    get("alerts", { ...asked, nodes: marked.join(",") }),
+    get("labels", { ...asked, nodes: marked.join(",") }),
   ]);
-  const of = (node, text) => (nodes.length > 1 ? `${node}: ${text}` : text);
+  const of = (node, text) => (marked.length > 1 ? `${node}: ${text}` : text);
   const bands = [
     ...history.jobs.map(({ start, end, job }) => ({ start, end, kind: "job", text: `job ${job}` })),
     ...alerts.items.map(({ start, end, severity, node, kind }) => ({
