@@ -1,5 +1,6 @@
 # make             the programs, in build/bin
-# make demo        the whole loop on this machine, ending in an alert
+# make demo        the whole loop on this machine, ending in an alert; KEEP=1 runs on for the
+#                  console, and FLEET=200 also adds simulated nodes
 # make test        unit and end-to-end tests; tests/tests.mk has the other suites
 # make bench       the figures in docs/performance.md
 # make detection   the table in docs/detection.md

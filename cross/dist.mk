@@ -5,7 +5,7 @@ VERSION := $(shell sed -n 's/.*PICKET_VERSION "\(.*\)"/\1/p' proto/host/cli.h)
 # The helper is there only if NVIDIA's header was.
 EACH_PART = for part in picket picket-agent $$(test -e $(B)/bin/picket-nvml && echo picket-nvml)
 
-.PHONY: install dist debs manuals
+.PHONY: install dist debs manuals source
 
 manuals: programs
 	@mkdir -p $(B)/man
@@ -19,8 +19,16 @@ install:
 debs: manuals
 	@$(EACH_PART); do scripts/make-deb $$part $(B) || exit; done
 
+# The sources with uPlot beside them, which build without a network.
+SOURCE_FILES = $(filter-out $(firstword $(subst /, ,$(B))) build uplot-%,$(wildcard *)) .ci .clang-* .flake8
+source: $(B)/gen/pages.c
+	@mkdir -p $(B)/dist
+	@tar -czf $(B)/dist/picket-$(VERSION).tar.gz --owner=0 --group=0 --mode=go=rX --sort=name \
+		--exclude=__pycache__ --exclude=.pytest_cache --transform='s|^|picket-$(VERSION)/|S' \
+		$(SOURCE_FILES) -C $(UPLOT) $$(cd $(UPLOT) && echo uplot-*.tgz)
+
 dist:
-	+@$(call prepare,build,debs $(TARGETS:%=$(B)/dist/picket-agent-$(VERSION)-%.tar.gz))
+	+@$(call prepare,build,debs source $(TARGETS:%=$(B)/dist/picket-agent-$(VERSION)-%.tar.gz))
 	@sed 's/@VERSION@/$(VERSION)/' cross/rpm/picket-agent.spec >$(B)/dist/picket-agent.spec
 	@ls $(B)/dist
 

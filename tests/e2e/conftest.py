@@ -60,8 +60,7 @@ def trainer(tmp_path):
 @pytest.fixture
 def fleet(trainer):
     """24 simulated nodes, of which sim03 leaks memory (alert 1) and sim06 has lost a GPU (2)."""
-    fleet = Fleet(trainer.serve("--auto-train=false", "--console", "127.0.0.1:0", "--canaries",
-                                0), 24)
+    fleet = Fleet(trainer.serve("--auto-train=false", "--console", "127.0.0.1:0"), 24)
     fleet.recall(45).leak()
     fleet.drop_a_gpu()
     return fleet

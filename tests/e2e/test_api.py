@@ -5,7 +5,6 @@ from urllib.parse import quote
 import pytest
 
 import wire
-from hardware import fit
 from programs import REPO, wait_for
 
 ROUTES = re.findall(r'\{"(.*?)", (\w+)(?:, (\w+))?\}',
@@ -141,9 +140,10 @@ def test_an_acknowledged_warning_that_turns_critical_is_new_again(trainer, fleet
 
 def test_a_real_agent_tells_which_sources_fail(trainer, node, watch):
     trainer.serve("--console", "127.0.0.1:0")
-    fit(node, "hwmon")
+    scope = "sys/fs/cgroup/system.slice/slurmstepd.scope"
+    node.put(scope, {"job_1/cgroup.events": "populated 0"})
     watch("--config", trainer.config)
     wait_for(lambda: trainer.api("nodes")["total"])
     assert trainer.api("nodes/n1")["failing"] is None
-    node.write("proc/meminfo", "nonsense\n")
-    assert wait_for(lambda: trainer.api("nodes/n1")["failing"]).startswith("meminfo: ")
+    (node.root / scope / "mystery").mkdir()
+    assert wait_for(lambda: trainer.api("nodes/n1")["failing"]).startswith("jobs: ")

@@ -1,7 +1,10 @@
 """`make demo`'s script."""
+import json
 import os
+import re
 import signal
 import subprocess
+from urllib.request import Request, urlopen
 
 import pytest
 
@@ -9,10 +12,11 @@ from programs import BUILD, REPO, wait_for
 
 
 @pytest.fixture
-def demo(tmp_path):
+def demo(tmp_path, request):
+    env = {**os.environ, "TMPDIR": tmp_path, **getattr(request, "param", {})}
     with open(tmp_path / "output", "w") as output:
         process = subprocess.Popen([REPO / "scripts/demo/run", BUILD], stdout=output, stderr=output,
-                                   start_new_session=True, env={**os.environ, "TMPDIR": tmp_path},
+                                   start_new_session=True, env=env,
                                    preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     process.text = (tmp_path / "output").read_text
     yield process
@@ -35,3 +39,16 @@ def test_an_interrupt_leaves_nothing_behind(demo, send):
 def test_the_demo_ends_with_the_models_alert(demo):
     assert demo.wait(200) == 0, demo.text()
     assert "memory_" in demo.text().split("The trained model raised alert")[1]
+    assert "make demo KEEP=1" in demo.text()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("demo", [{"FLEET": "20"}], indirect=True)
+def test_the_demo_keeps_a_console_with_a_fleet_that_is_called_simulated(demo):
+    wait_for(lambda: "Ctrl-C" in demo.text() or demo.poll() is not None, 400)
+    told = re.search(r"console is at (\S+)\s+Sign in with the token (\S+)", demo.text())
+    assert told, demo.text()
+    with urlopen(Request(f"{told[1]}/api/v1/status", None, {"Authorization": f"Bearer {told[2]}"}),
+                 timeout=30) as reply:
+        status = json.load(reply)
+    assert "simulated" in status["notice"] and sum(each["nodes"] for each in status["states"]) == 21

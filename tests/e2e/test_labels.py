@@ -37,7 +37,7 @@ def burst(tmp_path, trainer):
 
     def train(*flags):
         log = run(PICKET, "train", trainer.dir, "-o", tmp_path / "model", *flags).stderr
-        return (int(re.search(r"training on (\d+) samples", log)[1]),
+        return (int(re.search(r"(?:training on|updating with) (\d+) samples", log)[1]),
                 lambda seed=0, excess=(900, 0): alerts(tmp_path / "model", seed, excess))
     return table[1201][0], table[1220][0], send, train
 
@@ -58,7 +58,7 @@ def test_a_stretch_labelled_a_fault_is_left_out_until_it_is_erased(burst, label)
     start, end, _, train = burst
     label("n1", start, end, "fault")
     samples, alerts = train("--no-refine")
-    assert samples == 2980 and alerts()
+    assert samples == 2900 and alerts()  # the whole window of 100 that it touches
     label("n1", start, end, "none")
     assert train("--no-refine", "--force")[0] == 3000
 
@@ -88,7 +88,7 @@ def test_a_stretch_replaces_the_part_of_others_that_it_covers(trainer, fleet, la
 def test_an_export_is_text_to_a_spreadsheet_and_comes_back_whole(tmp_path, trainer, fleet, label):
     for node, note in enumerate(['=HYPERLINK("x")', "+1, and\nmore", "@a;b", "'quoted", "é"], 1):
         label(f"sim0{node}", NOW - 9000, NOW - 8000, "fault", "--note", note)
-    trainer.api("alerts/2/clear", {})
+    fleet.send(5, wire.finding(b"over", 1000 * fleet.fall, kind=b"xid", end_ms=1000 * fleet.now))
     label(2, "false")
     before = trainer.list("label")
     label("--export", tmp_path / "labels.csv")

@@ -71,7 +71,7 @@ class Daemon:
         Daemon.started.append(self)
 
     def log(self):
-        return self.log_path.read_text()
+        return self.log_path.read_text(errors="replace")
 
     def wait_for_log(self, text):
         wait_for(lambda: text in self.log() or self.process.poll() is not None)

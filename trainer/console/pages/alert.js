@@ -24,14 +24,21 @@ const FROM_THE_KERNEL = /^(s?xid|machine_check|oom_kill|hung_task|lockup|io_erro
 const USUAL_ADVICE =
   "Compare the charts with what the node was meant to be doing. If this is healthy, label it a " +
   "false alert, and the next model learns that.";
+const METRICS_OF_KINDS = [
+  [/gpu|xid|collective|corruption/, ["gpu_mean_utilization_ratio", "gpu_mean_power_watts"]],
+  [/link|pcie/, ["fabric_transmit_bytes_per_second", "network_transmit_bytes_per_second"]],
+  [/io_error|filesystem|hung_task/, ["pressure_io_some_ratio", "disk_written_bytes_per_second"]],
+  [/overheated|cpu_throttled/, ["sensor_hottest_celsius"]],
+  [/./, ["cpu_user_ratio", "memory_available_bytes"]],
+];
 
-// Those that explain it, or else some that bear on its kind.
-function metricsOf({ metrics, kind }) {
+// Those that explain it, or else two that bear on its kind and that the node has.
+function metricsOf({ metrics, kind, window }) {
   if (metrics?.length) return metrics.slice(0, MOST_SHOWN);
-  const names = /gpu|xid|collective/.test(kind)
-    ? ["gpu_mean_utilization_ratio", "gpu_mean_power_watts"]
-    : ["cpu_user_ratio", "memory_available_bytes"];
-  return names.map((name) => ({ name }));
+  return METRICS_OF_KINDS.flatMap(([kinds, names]) => (kinds.test(kind) ? names : []))
+    .filter((name) => !window || window.values[name]?.some((value) => value != null))
+    .slice(0, 2)
+    .map((name) => ({ name }));
 }
 
 async function load(id) {
