@@ -64,8 +64,9 @@ demo:
 	@exec scripts/demo/run $(B)
 
 include cross/static.mk cross/dist.mk tests/tests.mk tests/bench/bench.mk
+include guard/guard.mk
 
-C_FILES = $(shell find agent model_rt proto trainer tests scripts -name '*.[ch]')
+C_FILES = $(shell find agent guard model_rt proto trainer tests scripts -name '*.[ch]')
 
 lint:
 	+@$(call prepare,build test lint,$(GENERATED) $(NVML_H))

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/guard.h"
 #include "agent/process.h"
 #include "agent/rules/marks.h"
 #include "agent/rules/saved.h"
@@ -20,13 +21,18 @@
 
 enum { ANSWER_MS = 10000, SAVE_PAUSE_MS = 20, SAVE_RETRY_MS = 5000 };
 
-static int fifo_fd;
+static int fifo_fd, guard_fd;
 
 static uint32_t obey(enum order order, uint64_t argument)
 {
     if (order == ORDER_CLEAR)
         return argument <= UINT32_MAX ? (uint32_t)findings_clear((uint32_t)argument) : 0;
-    marks_set(MARK_GPU_PAUSE, 0, "", argument ? (uint64_t)clock_steady_ms() + argument : 0);
+    const bool drill = order == ORDER_DRILL;
+    const uint64_t ms = drill ? argument / DRILL_JOBS : argument;
+    const uint64_t until_ms = ms ? (uint64_t)clock_steady_ms() + ms : 0;
+    marks_set(drill ? MARK_DRILL : MARK_GPU_PAUSE, 0, "", until_ms);
+    if (drill)
+        findings_drill((int64_t)until_ms, argument % DRILL_JOBS);
     return 0;
 }
 
@@ -35,7 +41,8 @@ static void take_line(const char *line, struct fault *why)
 {
     const char order = *line++;
     uint64_t numbers[2];
-    if ((order != ORDER_CLEAR && order != ORDER_PAUSE) || !scan_numbers(&line, numbers, 2))
+    if ((order != ORDER_CLEAR && order != ORDER_PAUSE && order != ORDER_DRILL) ||
+        !scan_numbers(&line, numbers, 2))
         return;
     const uint32_t result = obey((enum order)order, numbers[1]);
     if (order == ORDER_PAUSE)
@@ -54,7 +61,9 @@ static void *run(void *unused)
     for (bool stored = true;; usleep(SAVE_PAUSE_MS * 1000)) {
         char chars[PIPE_BUF + 1], *text = chars;
         struct fault why;
-        poll(&(struct pollfd){fifo_fd, POLLIN}, 1, stored ? -1 : SAVE_RETRY_MS);
+        poll((struct pollfd[]){{fifo_fd, POLLIN}, {guard_fd, POLLIN}}, 2,
+             stored ? -1 : SAVE_RETRY_MS);
+        guard_listen(guard_fd);
         const ssize_t got = read(fifo_fd, chars, PIPE_BUF);
         chars[got > 0 ? got : 0] = '\0';
         for (const char *line; (line = scan_line(&text));)
@@ -67,8 +76,9 @@ static void *run(void *unused)
     return NULL;
 }
 
-bool orders_start(const char *dir, struct fault *why)
+bool orders_start(const char *dir, int guard_socket, struct fault *why)
 {
+    guard_fd = guard_socket;
     const struct path path = path_join(dir, FIFO);
     unlink(path.text);
     if (mkfifo(path.text, 0600) != 0 ||

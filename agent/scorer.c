@@ -118,10 +118,13 @@ void scorer_free(struct scorer *scorer)
 struct mrt_verdict scorer_step(struct scorer *scorer, int64_t time_ms, uint32_t job,
                                const float *frame)
 {
-    const struct mrt_detector *d = scorer->detector;
-    if (!scorer->model.pattern_count && job != scorer->job && job && d->started &&
-        (!d->alert.open || scorer->job != ROSTER_IDLE))
-        mrt_detector_init(scorer->detector, &scorer->model, NULL, scorer->kernel);
+    struct mrt_detector *d = scorer->detector;
+    if ((scorer->tainted && !scorer->drill) ||
+        (!scorer->model.pattern_count && job != scorer->job && (job || scorer->drill) &&
+         d->started && (!d->alert.open || scorer->job != ROSTER_IDLE)))
+        mrt_detector_init(d, &scorer->model, NULL, scorer->kernel);
+    scorer->tainted = scorer->drill && (scorer->tainted || d->stage != MRT_WATCHING);
+    d->frozen = scorer->drill && !scorer->tainted;
     scorer->job = job;
     for (size_t i = 0; i < scorer->model.metrics; i++)
         scorer->values[i] = scorer->binding[i] == METRIC_COUNT ? NAN : frame[scorer->binding[i]];

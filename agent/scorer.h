@@ -15,6 +15,8 @@ struct scorer {
     uint16_t *binding; /* each model metric's place in the frame */
     float *values;
     uint32_t job;
+    bool drill;   /* set by the caller: nothing is to be learned for good */
+    bool tainted; /* it has warmed up on a drill */
 };
 
 /* Each returns null on failure. */

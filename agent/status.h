@@ -11,7 +11,7 @@
 
 #define STATUS_NODE_DIR "/run/picket"
 
-enum { STATUS_VERSION = 1 };
+enum { STATUS_VERSION = 2 };
 
 struct status {
     char node[sizeof((picket_Report){0}).node];
@@ -27,6 +27,8 @@ struct status {
     bool trainer_reached;
     struct source_health sources[SOURCE_COUNT];
     char jobs[FINDING_JOBS_CHARS];
+    int64_t drill_until_ms; /* on the steady clock */
+    uint32_t drill_job;
     uint32_t order_ticket, order_result; /* of the last order that was obeyed */
     uint32_t last_finding;               /* the highest ID so far */
     uint32_t finding_count, findings_left_out;

@@ -49,6 +49,14 @@ static void swap_model(struct watch *watch)
     scorer_announce(fresh, watch->ticker.interval_ms);
 }
 
+/* An alert that outlasts the drill is raised again, as a real one. */
+static void turn_drill(struct watch *watch)
+{
+    log_line("a drill %s", watch->drill ? "begins" : "is over");
+    findings_expire();
+    watch->anomaly.open &= findings_are_open(RULE_anomaly, NULL, 0);
+}
+
 /* Returns whether the trainer should hear of it before the next summary. */
 static bool publish(struct watch *watch, struct mrt_verdict verdict)
 {
@@ -69,7 +77,12 @@ static bool publish(struct watch *watch, struct mrt_verdict verdict)
     status->summary.score = verdict.score;
     status->summary.model = watch->scorer->model.id;
     watch->state = status_state(status);
+    const bool was_drill = watch->drill;
+    watch->drill = status->tick_steady_ms < status->drill_until_ms;
+    watch->drill_job = watch->drill ? status->drill_job : 0;
     status_unlock();
+    if (watch->drill != was_drill)
+        turn_drill(watch);
     if (warmed && !swapped && !watch->resting && watch->history.count > 1)
         log_line("warmed up; watching");
     return swapped || warmed;
@@ -121,6 +134,8 @@ static void report_samples(struct watch *watch, float score)
 {
     const picket_Summary *summary = summary_add(&watch->summary, watch->ticker.time_ms,
                                                 watch->sampler.job, watch->sampler.frame, score);
+    watch->summary.message.drill |= watch->drill;
+    watch->drilled = watch->drill ? HISTORY_SAMPLES : watch->drilled - (watch->drilled > 0);
     if (summary)
         events_summary(&watch->events, summary, watch->state);
     if (!watch->has_trainer)
@@ -128,7 +143,7 @@ static void report_samples(struct watch *watch, float score)
     report_baseline(watch);
     if (summary)
         uplink_send(SPOOL_SUMMARY, &(picket_Report){.has_summary = true, .summary = *summary});
-    if (watch->history.count % HISTORY_SAMPLES == 0 && !watch->resting &&
+    if (watch->history.count % HISTORY_SAMPLES == 0 && !watch->resting && !watch->drilled &&
         uplink_wants_training(history_has_job_change(&watch->history) ? JOB_START_ODDS : 1)) {
         const picket_Window window = history_window(&watch->history, HISTORY_SAMPLES);
         uplink_send(SPOOL_TRAINING, &(picket_Report){.has_training = true, .training = window});
@@ -166,11 +181,14 @@ static void tick(struct watch *watch)
     read_sources(watch);
     const float *frame = frame_to_judge(watch);
     history_add(&watch->history, watch->ticker.time_ms, sampler->job, frame);
-    if (watch->has_trainer)
+    if (watch->has_trainer && !watch->drill)
         swap_model(watch);
 
+    /* The roster's keys are odd. */
+    const uint32_t job = watch->drill_job ? 2 * watch->drill_job : sampler->job;
+    watch->scorer->drill = watch->drill;
     const struct mrt_verdict verdict =
-        scorer_step(watch->scorer, watch->ticker.time_ms, sampler->job, frame);
+        scorer_step(watch->scorer, watch->ticker.time_ms, job, frame);
     anomaly_follow(&watch->anomaly, watch->scorer, frame, verdict);
     if (sampler->slow)
         findings_expire();

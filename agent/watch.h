@@ -22,6 +22,9 @@ struct watch {
     picket_State state;
     int64_t baseline_age;
     unsigned resting; /* samples until the detector judges again */
+    bool drill;
+    uint32_t drill_job;
+    unsigned drilled; /* samples until the history holds none of a drill */
     struct history history;
     struct summary summary;
     struct anomaly anomaly;

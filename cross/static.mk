@@ -51,7 +51,10 @@ LIBRARIES := $(B)/gen/lz4/lib/lz4.c $(NANOPB)
 MUSL_PARTS := $(patsubst %,$(B)/gen/musl/src/%.c,stdio/vfprintf time/__tz stdlib/qsort \
 	internal/intscan string/strstr multibyte/mbsrtowcs process/posix_spawn \
 	$(addprefix network/,lookup_name lookup_serv res_msend resolvconf getaddrinfo inet_pton) \
-	$(addprefix malloc/mallocng/,malloc free realloc) thread/pthread_cond_timedwait)
+	$(addprefix network/,dns_parse res_mkquery lookup_ipliteral inet_aton dn_expand) \
+	$(addprefix malloc/mallocng/,malloc free realloc) time/__secs_to_tm time/__year_to_secs \
+	$(addprefix thread/,pthread_cond_timedwait pthread_create synccall) signal/sigaction \
+	$(addprefix stdio/,open_memstream __fdopen fgets) unistd/faccessat process/fork process/execvp)
 LIBRARIES += $(if $(filter x86_64,$(MACHINE)),$(MUSL_PARTS))
 STATIC_SHARED := $(call objects,$(STATIC),$(SHARED) $(LIBRARIES))
 STATIC_AGENT := $(call objects,$(STATIC),$(AGENT)) $(STATIC_SHARED)

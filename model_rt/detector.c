@@ -212,11 +212,8 @@ static void smooth(struct mrt_detector *d, enum mrt_mode mode, float instant, co
         d->blame[i] += tuning->fast * (mrt_min(terms[i], 1e12F) + 1e-6F - d->blame[i]);
 }
 
-static void learn(struct mrt_detector *d, enum mrt_mode mode, const struct mrt_verdict *verdict)
+static void learn_node(struct mrt_detector *d, enum mrt_mode mode, bool calm, float instant)
 {
-    const bool watching = d->stage == MRT_WATCHING;
-    const bool calm =
-        !watching || !(d->alert.open || mrt_max(d->score, verdict->instant) > verdict->threshold);
     d->alerting = d->alert.open ? d->alerting + (d->alerting < INT32_MAX) : 0;
     if (calm && d->usual.young)
         mrt_usual_learn(&d->usual, &d->gaps);
@@ -226,11 +223,20 @@ static void learn(struct mrt_detector *d, enum mrt_mode mode, const struct mrt_v
                             d->alerting * (int64_t)d->model->interval_ms >= OVERDUE_MS);
     /* The smoothed score's long tail after one spike opens no alert, so it sets no threshold. */
     if (calm && d->usual.young && mode == MRT_WITHOUT_JOBS)
-        mrt_usual_learn_score(&d->usual, mrt_min(d->score, verdict->instant));
+        mrt_usual_learn_score(&d->usual, mrt_min(d->score, instant));
+}
 
+static void learn(struct mrt_detector *d, enum mrt_mode mode, const struct mrt_verdict *verdict)
+{
+    const bool watching = d->stage == MRT_WATCHING;
+    const bool calm =
+        !watching || !(d->alert.open || mrt_max(d->score, verdict->instant) > verdict->threshold);
+    if (!d->frozen)
+        learn_node(d, mode, calm, verdict->instant);
     if (mode == MRT_WITH_JOBS && d->sick_at_start && calm)
         mrt_segment_end(&d->segment); /* well again: only now is the job seen as it is */
-    else if (mode == MRT_WITH_JOBS && d->segment.age > MRT_SETTLE_SAMPLES)
+    else if (mode == MRT_WITH_JOBS && d->segment.age > MRT_SETTLE_SAMPLES &&
+             (!d->frozen || d->segment.age <= MRT_SETTLE_SAMPLES + MRT_OWN_SAMPLES))
         mrt_own_learn(&d->own, d->model, d->channels, calm);
 }
 

@@ -46,6 +46,7 @@ struct mrt_detector {
     bool started, has_prediction, has_score;
     float doubt;        /* for the trainer: above 0, a sample is fitted with mrt_usual_glimpse */
     bool sick_at_start; /* so the job's first samples are no reference */
+    bool frozen;        /* set by the caller: it scores, but learns only a job's first samples */
     int64_t time_ms, step_ms;
     float fast, slow, score;
 

@@ -5,7 +5,7 @@
 #include "proto/host/cli.h"
 
 extern const struct command command_run, command_sample, command_record, command_replay,
-    command_status, command_check, command_clear, command_pause_gpu;
+    command_status, command_check, command_clear, command_pause_gpu, command_mark_drill;
 
 #define STATE_OPTION(target)                                                                       \
     {                                                                                              \

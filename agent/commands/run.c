@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "agent/commands/commands.h"
+#include "agent/guard.h"
 #include "agent/orders.h"
 #include "agent/outputs/recording.h"
 #include "agent/outputs/scribe.h"
@@ -11,7 +12,7 @@
 #include "agent/privilege/broker.h"
 #include "agent/privilege/confine.h"
 #include "agent/process.h"
-#include "agent/rules/findings.h"
+#include "agent/rules/marks.h"
 #include "agent/rules/saved.h"
 #include "agent/settings.h"
 #include "agent/status.h"
@@ -69,7 +70,8 @@ static bool start_broker(const struct probe_settings *settings, struct fault *wh
 }
 
 /* The new user may not be able to reach the state folder by its path, so the agent moves in. */
-static bool confine(struct settings *settings, struct watch *watch, struct fault *why)
+static bool confine(struct settings *settings, struct watch *watch, int *guard_fd,
+                    struct fault *why)
 {
     if (chdir(settings->uplink.state_dir) != 0)
         return FAIL_FILE(why, "enter", settings->uplink.state_dir);
@@ -77,6 +79,7 @@ static bool confine(struct settings *settings, struct watch *watch, struct fault
     saved_continue(".", watch->has_trainer ? uplink_share_memory : NULL);
     if (!confine_user(settings->user, watch->sampler.settings.root_fd, why))
         return false;
+    *guard_fd = guard_open();
     watchdog_open();
     confine_calls();
     return true;
@@ -111,8 +114,10 @@ static int run(struct call *call)
         broker_stop();
         return log_error(&why);
     }
+    findings_drill((int64_t)marks_get(MARK_DRILL, 0, ""), 0);
     scribe_take_log();
-    const bool confined = confine(&settings, &watch, &why);
+    int guard_fd = -1;
+    const bool confined = confine(&settings, &watch, &guard_fd, &why);
     if (!scribe_start(&why) || !confined) {
         log_error(&why);
         broker_stop();
@@ -125,7 +130,7 @@ static int run(struct call *call)
     scorer_announce(watch.scorer, settings.uplink.interval_ms);
     const bool started =
         (!watch.has_trainer || uplink_start(&settings.uplink, watch.scorer->model.id, &why)) &&
-        orders_start(settings.uplink.state_dir, &why) &&
+        orders_start(settings.uplink.state_dir, guard_fd, &why) &&
         (!settings.probes.textfile || textfile_start(&watch.sampler.settings, &why));
     if (started) {
         process_stay_resident();

@@ -15,6 +15,11 @@ static const char *state_of(const struct status *status, bool running)
     return status_is_silent(status, running) ? "silent" : state_name(status_state(status));
 }
 
+static bool in_drill(const struct status *status)
+{
+    return status->tick_steady_ms < status->drill_until_ms;
+}
+
 static void add_json_findings(struct text *out, const struct status *status, bool silenced)
 {
     const char *comma = "";
@@ -35,7 +40,8 @@ static void add_json(struct text *out, const struct status *status, bool running
 {
     char model[MRT_ID_CHARS];
     mrt_format_id(status->summary.model, model);
-    text_add(out, "{\"running\":%s", running ? "true" : "false");
+    text_add(out, "{\"running\":%s,\"drill\":%s", running ? "true" : "false",
+             in_drill(status) ? "true" : "false");
     text_add_member(out, "node", status->node);
     text_add_member(out, "state", state_of(status, running));
     text_add_number_member(out, "score", status->summary.score);
@@ -107,8 +113,8 @@ static void add_plain_findings(struct text *out, const struct status *status)
 
 static void add_plain(struct text *out, struct status *status, bool running)
 {
-    text_add(out, "node      %s\nstate     %s\nscore     ", status->node,
-             state_of(status, running));
+    text_add(out, "node      %s\nstate     %s%s\nscore     ", status->node,
+             state_of(status, running), in_drill(status) ? ", in a drill" : "");
     if (isnan(status->summary.score))
         text_add(out, "none");
     else

@@ -47,7 +47,7 @@ static void add_finding(FILE *out, const struct finding *f)
     text_add_label(&text, f->device);
     text_add(&text, ",job_id="); /* Prometheus has a label "job" of its own */
     text_add_label(&text, f->jobs);
-    fprintf(out, "picket_finding{%s} 1\n", labels);
+    fprintf(out, "picket_finding{%s%s} 1\n", labels, f->drill ? ",drill=\"true\"" : "");
 }
 
 static void add_status(FILE *out, const struct status *status, bool stopping)

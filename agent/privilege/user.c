@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/guard.h"
 #include "agent/privilege/confine.h"
 #include "agent/sources/gpu/child.h"
 #include "agent/sources/scan.h"
@@ -40,8 +41,8 @@ static bool find_account(const char *name, struct account *account)
 /* A folder that has anything else in it is not the agent's to give away. */
 static bool holds_only_state(void)
 {
-    static const char *const own[] = {"lock",   "status",   "findings", "model",
-                                      "orders", CHILD_LOCK, NULL};
+    static const char *const own[] = {"lock",   "status",   "findings",   "model",
+                                      "orders", CHILD_LOCK, GUARD_SOCKET, NULL};
     DIR *folder = opendir(".");
     bool only = folder != NULL;
     for (const struct dirent *entry; only && (entry = readdir(folder));)

@@ -11,7 +11,7 @@ void finding_add_line(struct text *out, const struct finding *finding)
     text_add(out, "%s %s%s%s: %s", severity_name(finding_severity(finding)),
              rules[finding->rule].name, finding->device[0] ? " on " : "", finding->device,
              finding->message);
-    text_add(out, " [blame: %s", blame_name(finding->blame));
+    text_add(out, " [%sblame: %s", finding->drill ? "drill; " : "", blame_name(finding->blame));
     if (finding->jobs[0])
         text_add(out, "; job %s", finding->jobs);
     if (finding->count > 1)
@@ -30,6 +30,7 @@ picket_Finding finding_as_message(const struct finding *finding, const picket_Fi
     message.end_ms = finding->end_ms;
     message.blame = finding->blame;
     message.count = finding->count;
+    message.drill = finding->drill;
     snprintf(message.kind, sizeof message.kind, "%s", rules[finding->rule].name);
     snprintf(message.message, sizeof message.message, "%s", finding->message);
     snprintf(message.device, sizeof message.device, "%s", finding->device);
@@ -54,7 +55,7 @@ void finding_add_json(struct text *out, const struct finding *finding,
     text_add_number_member(out, "count", message.count);
     text_add_member(out, "model", message.model ? model : NULL);
     text_add_number_member(out, "score", message.score);
-    text_add(out, ",\"metrics\":[");
+    text_add(out, ",\"drill\":%s,\"metrics\":[", message.drill ? "true" : "false");
     for (size_t i = 0; i < message.causes_count; i++) {
         text_add(out, "%s{\"name\":", i ? "," : "");
         text_add_json(out, message.causes[i].metric);

@@ -19,7 +19,7 @@ struct finding {
     uint32_t code;  /* an Xid's, or what else tells two of a rule and a device apart */
     uint32_t count; /* of events */
     uint8_t blame;  /* picket_Blame */
-    uint8_t critical, silenced, news;
+    uint8_t critical, silenced, news, drill;
     int64_t start_ms, end_ms; /* on the wall clock; no end while it is open */
     int64_t last_ms;          /* when it was last seen, on the steady clock */
     uint64_t observed;        /* see ACCEPTS */
@@ -31,14 +31,14 @@ static inline bool finding_stands(const struct finding *finding)
     return !finding->end_ms && !finding->silenced;
 }
 
-/* 0 if it does not stand, then a job's fault, a warning and a confirmed fault. */
+/* 0 if it does not stand, then a job's fault or a drill's, a warning and a confirmed fault. */
 enum { WEIGHT_WARNING = 2, WEIGHT_FAULT };
 
 static inline int finding_weight(const struct finding *f)
 {
-    return !finding_stands(f)                   ? 0
-           : f->blame == picket_Blame_BLAME_JOB ? 1
-                                                : WEIGHT_WARNING + f->critical;
+    return !finding_stands(f)                               ? 0
+           : f->blame == picket_Blame_BLAME_JOB || f->drill ? 1
+                                                            : WEIGHT_WARNING + f->critical;
 }
 
 static inline picket_Severity finding_severity(const struct finding *finding)

@@ -84,11 +84,14 @@ static struct finding *find_room(struct status *status, const struct finding *wa
     return slightest;
 }
 
+/* A drill's finding that is seen again after the drill was a real one. */
 static void renew(struct finding *f, const struct finding *seen, bool echo, bool more_jobs)
 {
     const bool event = rules[f->rule].traits & EVENT,
-               graver = finding_weight(seen) > finding_weight(f);
+               graver = finding_weight(seen) > finding_weight(f) || f->drill > seen->drill ||
+                        (f->drill && seen->critical > f->critical);
     const bool noteworthy = graver || more_jobs;
+    f->drill &= seen->drill;
     if ((event && !echo) || noteworthy || f->observed != seen->observed)
         saved_touch();
     f->count += event && !echo && f->count < UINT32_MAX;
@@ -111,9 +114,9 @@ static struct finding draft(const struct evidence *e, const char *message)
         .rule = e->rule,
         .code = e->code,
         .count = 1,
-        .blame = e->rule == RULE_anomaly      ? picket_Blame_BLAME_UNKNOWN
-                 : e->weight == AS_JOBS_FAULT ? picket_Blame_BLAME_JOB
-                                              : picket_Blame_BLAME_NODE,
+        .blame = e->rule == RULE_anomaly || e->weight == AS_UNPLACED ? picket_Blame_BLAME_UNKNOWN
+                 : e->weight == AS_JOBS_FAULT                        ? picket_Blame_BLAME_JOB
+                                                                     : picket_Blame_BLAME_NODE,
         .critical = critical,
         .start_ms = (e->time_ms ? e->time_ms : clock_wall_ms()) - e->age_ms,
         .last_ms = (clock_steady_ms() - e->age_ms) | 1, /* never BEFORE_THE_BOOT */
@@ -149,12 +152,14 @@ void findings_raise(const struct evidence *evidence, const char *format, ...)
     EACH_FINDING (open, status)
         if (matches(open, evidence->rule, seen.device, seen.code))
             f = open;
+    seen.drill = seen.last_ms < status->drill_until_ms && (!f || f->drill);
     if (f) {
         renew(f, &seen, evidence->echo, rules[f->rule].traits & EVENT && name_jobs(f, evidence));
     } else if ((f = find_room(status, &seen))) {
         *f = seen;
         f->id = last_given = ++status->last_finding;
-        name_jobs(f, evidence);
+        if (!name_jobs(f, evidence))
+            text_copy_plainly(f->jobs, sizeof f->jobs, evidence->job);
         tell(f, NEWS_OPENED, "opened");
         saved_touch();
     }
@@ -170,14 +175,14 @@ void findings_close(enum rule rule, const char *device, uint32_t code, const cha
     status_unlock();
 }
 
-bool findings_are_open(enum rule rule, const char *device, uint32_t code)
+size_t findings_count(enum rule rule, const char *device, uint32_t code)
 {
-    bool any = false;
+    size_t count = 0;
     struct status *status = status_lock();
     EACH_FINDING (f, status)
-        any |= matches(f, rule, device, code);
+        count += matches(f, rule, device, code);
     status_unlock();
-    return any;
+    return count;
 }
 
 size_t findings_clear(uint32_t id)
@@ -196,14 +201,26 @@ size_t findings_clear(uint32_t id)
     return count;
 }
 
+void findings_drill(int64_t until_ms, uint32_t job)
+{
+    struct status *status = status_lock();
+    status->drill_until_ms = until_ms;
+    status->drill_job = job;
+    status_unlock();
+}
+
 void findings_expire(void)
 {
     const int64_t now_ms = clock_steady_ms();
     struct status *status = status_lock();
-    EACH_FINDING (f, status)
-        if (!f->end_ms && !f->critical && f->rule != RULE_anomaly &&
-            now_ms - f->last_ms > life_ms(f))
+    EACH_FINDING (f, status) {
+        if (f->end_ms || f->critical)
+            continue;
+        if (f->drill && now_ms >= status->drill_until_ms)
+            close_one(f, "the drill is over");
+        else if (f->rule != RULE_anomaly && now_ms - f->last_ms > life_ms(f))
             close_one(f, "it has not come again");
+    }
     status_unlock();
 }
 

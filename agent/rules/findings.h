@@ -12,11 +12,12 @@ struct evidence {
     const char *device; /* null for the node as a whole */
     uint32_t code;
     uint64_t observed;
-    enum { AS_RULED, AS_JOBS_FAULT, AS_WARNING, AS_CRITICAL } weight;
+    enum { AS_RULED, AS_JOBS_FAULT, AS_WARNING, AS_CRITICAL, AS_UNPLACED } weight;
     const char *remedy; /* if not the rule's */
     int64_t age_ms;     /* if it happened before the agent began */
     int64_t time_ms;    /* if not now */
     bool echo;          /* another source tells of it too, and better */
+    const char *job;    /* to name if the scheduler's records show none */
 };
 
 void findings_start(int64_t interval_ms);
@@ -29,12 +30,20 @@ void findings_raise(const struct evidence *evidence, const char *format, ...)
 
 /* For evidence of repair. Here and below, a null `device` is any. */
 void findings_close(enum rule rule, const char *device, uint32_t code, const char *because);
-bool findings_are_open(enum rule rule, const char *device, uint32_t code);
+size_t findings_count(enum rule rule, const char *device, uint32_t code);
+
+static inline bool findings_are_open(enum rule rule, const char *device, uint32_t code)
+{
+    return findings_count(rule, device, code) != 0;
+}
 
 /* The operator's word: closes the finding, or all for 0. Returns how many. */
 size_t findings_clear(uint32_t id);
 
-/* Closes the warnings that have not been seen for a while. */
+/* What opens before that time on the steady clock is a drill's. `job` is the drill's own, or 0. */
+void findings_drill(int64_t until_ms, uint32_t job);
+
+/* Closes the warnings that have not been seen for a while, and those of a drill that is over. */
 void findings_expire(void);
 
 /* Has the anomaly reported again. */

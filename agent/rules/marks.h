@@ -7,11 +7,12 @@
 
 enum { MARKS_MAX = 16384 };
 
-/* Marks that belong to no rule. A reboot ends both. */
+/* Marks that belong to no rule. A reboot ends them. */
 #define MARK_KERNEL_LOG                                                                            \
     "kernel_log"                   /* one more than the last sequence number that was acted on     \
                                     */
 #define MARK_GPU_PAUSE "gpu_pause" /* its end, on the steady clock */
+#define MARK_DRILL "drill"         /* the same */
 
 struct mark {
     struct mark *next;

@@ -57,7 +57,9 @@ enum rule_trait {
     X(lustre_error, EVENT, "check the Lustre servers and the fabric") \
     X(oom_kill, EVENT, "find what used the memory, and give jobs a limit") \
     X(hung_task, EVENT, "see what it waits for; on many nodes at once, suspect shared storage") \
-    X(lockup, EVENT, "read the stack in the kernel log; drain the node if it repeats")
+    X(lockup, EVENT, "read the stack in the kernel log; drain the node if it repeats") \
+    X(silent_corruption, EVENT, "any user can report this: test the device before you drain") \
+    X(job_diverging, EVENT, "tell the job's owner to check its learning rate and data")
 
 #define AS_RULE_ID(name, traits, remedy) RULE_##name,
 enum rule { RULES(AS_RULE_ID) RULE_COUNT };

@@ -11,6 +11,6 @@
 
 extern const struct command command_init, command_serve, command_train, command_replay,
     command_eval, command_nodes, command_alerts, command_models, command_silence, command_label,
-    command_export, command_backup, command_token, command_rotate;
+    command_export, command_backup, command_token, command_rotate, command_drill;
 
 #endif

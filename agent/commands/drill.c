@@ -1,0 +1,31 @@
+#include <stdlib.h>
+
+#include "agent/commands/commands.h"
+#include "agent/orders.h"
+#include "proto/host/clock.h"
+
+static int run(struct call *call)
+{
+    const char *dir = NULL;
+    int64_t ms = 0, job = 0;
+    struct option options[] = {
+        STATE_OPTION(&dir),
+        {"for", OPTION_DURATION, &ms, "TIME", "then it ends by itself; 0 ends it now", 0, DAY_MS},
+        {"job", OPTION_COUNT, &job, "N", "a new number starts a job, and 0 ends it", 0,
+         DRILL_JOBS - 1},
+        {0},
+    };
+    cli_parse(call, options, 0, 0);
+    if (!options[1].given)
+        cli_refuse(call, "--for is missing");
+    struct fault why;
+    uint32_t result;
+    return orders_give(status_find_dir(dir).text, ORDER_DRILL, (uint64_t)(ms * DRILL_JOBS + job),
+                       &result, &why)
+               ? EXIT_SUCCESS
+               : log_error(&why);
+}
+
+const struct command command_mark_drill = {
+    "drill", "[--state DIR] --for TIME [--job N]",
+    "Mark what is found as a drill, and learn nothing from it", NULL, run};

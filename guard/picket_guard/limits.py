@@ -1,0 +1,39 @@
+"""How far above its bound each kind of value may go."""
+from __future__ import annotations
+
+import math
+
+from .bounds import VARIANCE, WEIGHT, Finding
+
+# Healthy history lies far below the paper's bound, and a gradient between the two can still ruin a
+# run. So once this many steps have shown what is usual, this many times that is suspect too.
+SETTLING_STEPS, SURPRISE = 10, 20.0
+
+
+class Limits:
+    def __init__(self, safety: float) -> None:
+        self._safety = safety
+        self._usual: dict[str, float] = {}
+        self._steps = 0
+
+    def excess(self, finding: Finding) -> float:
+        """Above 1, the step is to be run again."""
+        kind = finding.check.kind
+        usual = self._usual.get(kind, 0.0)
+        if usual == math.inf:
+            return 0.0
+        limit = self._safety
+        if usual > limit or (self._steps >= SETTLING_STEPS and kind not in (VARIANCE, WEIGHT)
+                             and 0 < SURPRISE * usual < limit):
+            limit = SURPRISE * usual
+        return finding.ratio / limit
+
+    def breaks_bound(self, finding: Finding) -> bool:
+        return finding.ratio > self._safety
+
+    def accept(self, findings: dict[str, Finding]) -> None:
+        """These are the job's own values. While one is not finite, its kind is not checked."""
+        self._steps += 1
+        for kind, finding in findings.items():
+            usual = self._usual.get(kind, 0.0)
+            self._usual[kind] = finding.ratio if usual == math.inf else max(usual, finding.ratio)

@@ -1,0 +1,146 @@
+"""usage: experiment.py [--injections N] [--clean-steps N] [--seed N] [--jobs N] [--log FILE]
+
+Injects faults into real training, with and without the guard, and prints docs/guard.md's table.
+Each injection is a fork of one guarded run, so its guard has seen every step since the first."""
+import argparse
+import json
+import logging
+import multiprocessing
+import os
+import random
+import tempfile
+from multiprocessing.connection import wait
+
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", CUDA_VISIBLE_DEVICES="")
+
+from faults import Fault  # noqa: E402
+from picket_guard import Guard  # noqa: E402
+from workloads import BATCH, WORKLOADS, Training  # noqa: E402
+
+STEPS, LAST_FAULT = 300, 200
+LASTING_LOSS = 0.03  # of test accuracy, at the end
+
+
+class Forks:
+    """Runs functions in copies of this process as it is now, a few at a time."""
+
+    def __init__(self, most):
+        self.most, self.running, self.results = most, {}, []
+
+    def start(self, function, *arguments):
+        self.wait(self.most - 1)
+        reader, writer = multiprocessing.Pipe(False)
+        self.running[reader] = multiprocessing.get_context("fork").Process(
+            target=lambda: writer.send(function(*arguments)))
+        self.running[reader].start()
+        writer.close()
+
+    def wait(self, left=0):
+        while len(self.running) > left:
+            reader = wait(self.running)[0]
+            self.results.append(reader.recv())
+            self.running.pop(reader).join()
+        return self.results
+
+
+class Subject:
+    """A workload under the guard, and each step of its fault-free run."""
+
+    def __init__(self, workload, seed, no_agent):
+        run, self.tensors = Training(workload, STEPS, seed), []
+        for step in range(STEPS):
+            run.step(run.batch(step))
+            self.tensors.append([tensor.clone() for tensor in run.tensors()])
+        self.workload, self.accuracy = workload, run.accuracy()
+        self.run = run = Training(workload, STEPS, seed)
+        self.guard = Guard(run.model, run.optimizer, BATCH, run.state, agent=no_agent)
+
+    def finish(self, fault, when, take_step):
+        """Training is deterministic, so a run can end once all its state is the fault-free run's.
+        Returns its outcome, its loss of accuracy, and whether it did."""
+        run = self.run
+        fault.arm(run.model)
+        for step in range(when, STEPS):
+            take_step(run.batch(step))
+            if step in (when + 2, STEPS - 1) and run.equals(self.tensors[step]):
+                return "masked", 0.0, True
+            if step in (when + 2, STEPS - 1) and not run.is_finite():
+                return "immediate", None, False
+        loss = self.accuracy - run.accuracy()
+        return "latent" if loss > LASTING_LOSS else "masked", loss, False
+
+    def inject(self, fault, when):
+        run, guard = self.run, self.guard
+        saved, reruns = run.save(), guard.reruns
+        guarded, loss, exact = self.finish(fault, when, lambda batch: guard.run(run.step, batch))
+        outcome = guarded
+        if guard.reruns > reruns:  # or else the guard has changed nothing
+            run.load(saved)
+            outcome, loss, _ = self.finish(fault, when, run.step)
+        return {"workload": self.workload, **fault._asdict(), "step": when, "outcome": outcome,
+                "loss": loss, "guarded": guarded, "exact": exact, "diverging": guard.diverging,
+                "recovered": guard.recoveries > 0,
+                "caught": any(event.outcome == "recovered" and 0 <= event.step - when <= 1
+                              for event in guard.events)}
+
+
+def inject_all(workload, options, no_agent):
+    subject, forks = Subject(workload, options.seed, no_agent), Forks(options.jobs)
+    chance = random.Random(f"{workload} {options.seed}")
+    faults = [(Fault.draw(subject.run.model, chance), chance.randrange(LAST_FAULT))
+              for _ in range(options.injections)]
+    for step in range(LAST_FAULT):
+        for fault in (fault for fault, when in faults if when == step):
+            forks.start(subject.inject, fault, step)
+        subject.guard.run(subject.run.step, subject.run.batch(step))
+    row(f"{workload} ({subject.accuracy:.0%})", forks.wait())
+    if options.log:
+        print(*map(json.dumps, forks.results), sep="\n", file=options.log, flush=True)
+    return forks.results
+
+
+def clean_run(workload, steps, seed, no_agent):
+    run = Training(workload, steps, seed)
+    guard = Guard(run.model, run.optimizer, BATCH, run.state, agent=no_agent)
+    for step in range(steps):
+        guard.run(run.step, run.batch(step))
+    return f"{workload}: {len(guard.events)} events and {guard.reruns} reruns in {steps} clean steps"
+
+
+def row(name, results):
+    def classes(key):
+        return " / ".join(str(sum(result[key] == outcome for result in results))
+                          for outcome in ("masked", "immediate", "latent"))
+
+    def share(key, among):
+        return f"{sum(result[key] for result in among)} of {len(among)}"
+    caught = [share("caught", [result for result in results if result["outcome"] == outcome])
+              for outcome in ("immediate", "latent")]
+    exact = share("exact", [result for result in results if result["recovered"]])
+    print("|", " | ".join([name, classes("outcome"), classes("guarded"), *caught, exact,
+                           str(sum(result["diverging"] for result in results))]), "|", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--injections", type=int, default=1500, help="for each workload")
+    parser.add_argument("--clean-steps", type=int, default=20000, help="for each workload")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--log", type=argparse.FileType("w"), help="gets a line for each injection")
+    options = parser.parse_args()
+    logging.disable()
+    print("| Workload (accuracy) | Unguarded: masked / immediate / latent | Guarded | Immediate "
+          "caught | Latent caught | Recovered to the bit | Taken for divergence |\n" +
+          "|---" * 7 + "|", flush=True)
+    with tempfile.TemporaryDirectory() as no_agent:
+        clean = Forks(len(WORKLOADS))
+        for workload in WORKLOADS if options.clean_steps else ():
+            clean.start(clean_run, workload, options.clean_steps, options.seed, no_agent)
+        row("**All**", [result for workload in WORKLOADS
+                        for result in inject_all(workload, options, no_agent)])
+        print("", *sorted(clean.wait()), sep="\n")
+
+
+if __name__ == "__main__":
+    main()
