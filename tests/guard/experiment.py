@@ -1,7 +1,10 @@
 """usage: experiment.py [--injections N] [--clean-steps N] [--seed N] [--jobs N] [--log FILE]
 
 Injects faults into real training, with and without the guard, and prints docs/guard.md's table.
-Each injection is a fork of one guarded run, so its guard has seen every step since the first."""
+Each injection is a fork of one guarded run, so its guard has seen every step since the first.
+
+Most of the model's faults are masked, or so large that they overflow. So as many again are drawn
+from the part of it that is likeliest to stay finite and do harm: random bits in one element."""
 import argparse
 import json
 import logging
@@ -13,11 +16,13 @@ from multiprocessing.connection import wait
 
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", CUDA_VISIBLE_DEVICES="")
 
+import torch  # noqa: E402
 from faults import Fault  # noqa: E402
 from picket_guard import Guard  # noqa: E402
 from workloads import BATCH, WORKLOADS, Training  # noqa: E402
 
 STEPS, LAST_FAULT = 300, 200
+DRAWS = {"any": {}, "one element": {"pattern": "random bits", "length": 1}}
 LASTING_LOSS = 0.03  # of test accuracy, at the end
 
 
@@ -69,7 +74,7 @@ class Subject:
         loss = self.accuracy - run.accuracy()
         return "latent" if loss > LASTING_LOSS else "masked", loss, False
 
-    def inject(self, fault, when):
+    def inject(self, draw, fault, when):
         run, guard = self.run, self.guard
         saved, reruns = run.save(), guard.reruns
         guarded, loss, exact = self.finish(fault, when, lambda batch: guard.run(run.step, batch))
@@ -77,7 +82,8 @@ class Subject:
         if guard.reruns > reruns:  # or else the guard has changed nothing
             run.load(saved)
             outcome, loss, _ = self.finish(fault, when, run.step)
-        return {"workload": self.workload, **fault._asdict(), "step": when, "outcome": outcome,
+        return {"workload": self.workload, "draw": draw, **fault._asdict(), "step": when,
+                "outcome": outcome,
                 "loss": loss, "guarded": guarded, "exact": exact, "diverging": guard.diverging,
                 "recovered": guard.recoveries > 0,
                 "caught": any(event.outcome == "recovered" and 0 <= event.step - when <= 1
@@ -87,13 +93,16 @@ class Subject:
 def inject_all(workload, options, no_agent):
     subject, forks = Subject(workload, options.seed, no_agent), Forks(options.jobs)
     chance = random.Random(f"{workload} {options.seed}")
-    faults = [(Fault.draw(subject.run.model, chance), chance.randrange(LAST_FAULT))
-              for _ in range(options.injections)]
+    faults = [(draw, Fault.draw(subject.run.model, chance)._replace(**fixed),
+               chance.randrange(LAST_FAULT))
+              for draw, fixed in DRAWS.items() for _ in range(options.injections)]
     for step in range(LAST_FAULT):
-        for fault in (fault for fault, when in faults if when == step):
-            forks.start(subject.inject, fault, step)
+        for injection in (each for each in faults if each[-1] == step):
+            forks.start(subject.inject, *injection)
         subject.guard.run(subject.run.step, subject.run.batch(step))
-    row(f"{workload} ({subject.accuracy:.0%})", forks.wait())
+    for draw in DRAWS:
+        row(f"{workload} ({subject.accuracy:.0%}) | {draw}",
+            [result for result in forks.wait() if result["draw"] == draw])
     if options.log:
         print(*map(json.dumps, forks.results), sep="\n", file=options.log, flush=True)
     return forks.results
@@ -123,22 +132,22 @@ def row(name, results):
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("--injections", type=int, default=1500, help="for each workload")
+    parser.add_argument("--injections", type=int, default=500, help="for each row")
     parser.add_argument("--clean-steps", type=int, default=20000, help="for each workload")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--log", type=argparse.FileType("w"), help="gets a line for each injection")
     options = parser.parse_args()
     logging.disable()
-    print("| Workload (accuracy) | Unguarded: masked / immediate / latent | Guarded | Immediate "
-          "caught | Latent caught | Recovered to the bit | Taken for divergence |\n" +
-          "|---" * 7 + "|", flush=True)
+    print(f"PyTorch {torch.__version__}, seed {options.seed}\n")
+    print("| Workload (accuracy) | Faults | Unguarded | Guarded | Immediate caught | Latent caught "
+          "| Recovered to the bit | Taken for divergence |\n" + "|---" * 8 + "|", flush=True)
     with tempfile.TemporaryDirectory() as no_agent:
         clean = Forks(len(WORKLOADS))
         for workload in WORKLOADS if options.clean_steps else ():
             clean.start(clean_run, workload, options.clean_steps, options.seed, no_agent)
-        row("**All**", [result for workload in WORKLOADS
-                        for result in inject_all(workload, options, no_agent)])
+        row("**All** |", [result for workload in WORKLOADS
+                          for result in inject_all(workload, options, no_agent)])
         print("", *sorted(clean.wait()), sep="\n")
 
 
