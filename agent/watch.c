@@ -49,12 +49,15 @@ static void swap_model(struct watch *watch)
     scorer_announce(fresh, watch->ticker.interval_ms);
 }
 
-/* An alert that outlasts the drill is raised again, as a real one. */
+/* A drill's alert ends with it. If its cause lasts, it opens again as a real one. */
 static void turn_drill(struct watch *watch)
 {
     log_line("a drill %s", watch->drill ? "begins" : "is over");
     findings_expire();
-    watch->anomaly.open &= findings_are_open(RULE_anomaly, NULL, 0);
+    if (watch->drill || findings_are_open(RULE_anomaly, NULL, 0))
+        return;
+    watch->anomaly.open = watch->scorer->detector->has_score = false;
+    watch->scorer->detector->alert = (struct mrt_alert){0};
 }
 
 /* Returns whether the trainer should hear of it before the next summary. */

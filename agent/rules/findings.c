@@ -214,12 +214,18 @@ void findings_expire(void)
     const int64_t now_ms = clock_steady_ms();
     struct status *status = status_lock();
     EACH_FINDING (f, status) {
-        if (f->end_ms || f->critical)
+        const bool drilled = f->drill && now_ms >= status->drill_until_ms;
+        if (f->end_ms)
             continue;
-        if (f->drill && now_ms >= status->drill_until_ms)
+        if (drilled && f->critical) {
+            f->drill = false;
+            tell(f, NEWS_CHANGED, "outlasts the drill");
+            saved_touch();
+        } else if (drilled) {
             close_one(f, "the drill is over");
-        else if (f->rule != RULE_anomaly && now_ms - f->last_ms > life_ms(f))
+        } else if (!f->critical && f->rule != RULE_anomaly && now_ms - f->last_ms > life_ms(f)) {
             close_one(f, "it has not come again");
+        }
     }
     status_unlock();
 }

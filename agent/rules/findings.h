@@ -43,7 +43,8 @@ size_t findings_clear(uint32_t id);
 /* What opens before that time on the steady clock is a drill's. `job` is the drill's own, or 0. */
 void findings_drill(int64_t until_ms, uint32_t job);
 
-/* Closes the warnings that have not been seen for a while, and those of a drill that is over. */
+/* Closes the warnings that have not been seen for a while, and those of a drill that is over.
+ * No drill causes a critical finding on a real node, so one of those loses its mark instead. */
 void findings_expire(void);
 
 /* Has the anomaly reported again. */

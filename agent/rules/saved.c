@@ -52,7 +52,7 @@ static void write_all(FILE *out)
     const struct status *status = status_lock();
     for (const struct finding *f = status->findings; f < status->findings + status->finding_count;
          f++)
-        if (!f->end_ms && f->rule != RULE_anomaly && !f->drill)
+        if (!f->end_ms && f->rule != RULE_anomaly && (f->critical || !f->drill))
             fprintf(out,
                     "finding\t%s\t%u\t%s\t%u\t%u\t%u\t%u\t%" PRId64 "\t%" PRId64 "\t%" PRIu64
                     "\t%s\t%s\t%s\n",

@@ -1,4 +1,5 @@
-/* One datagram: "picket-guard 1 OUTCOME STEP RANK JOB DEVICE DETAIL". docs/guard.md has the format. */
+/* One datagram: "picket-guard 1 OUTCOME STEP RANK JOB DEVICE DETAIL". docs/guard.md has the format.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>

@@ -1,5 +1,5 @@
-/* The kernels behind picket_guard_peak. Without its sign, a float's bits sort as its magnitude does,
- * with NaN above infinity. So an integer maximum serves every type, and never converts. */
+/* The kernels behind picket_guard_peak. Without its sign, a float's bits sort as its magnitude
+ * does, with NaN above infinity. So an integer maximum serves every type, and never converts. */
 #ifndef PICKET_GUARD_SCAN_H
 #define PICKET_GUARD_SCAN_H
 
