@@ -6,15 +6,14 @@ import math
 from .bounds import VARIANCE, WEIGHT, Finding
 
 # Healthy history lies far below the paper's bound, and a gradient between the two can still ruin a
-# run. So once this many steps have shown what is usual, this many times that is suspect too.
-SETTLING_STEPS, SURPRISE = 10, 20.0
+# run. So this many times the greatest so far is suspect too. At worst that costs a rerun.
+SURPRISE = 20.0
 
 
 class Limits:
     def __init__(self, safety: float) -> None:
         self._safety = safety
         self._usual: dict[str, float] = {}
-        self._steps = 0
 
     def excess(self, finding: Finding) -> float:
         """Above 1, the step is to be run again."""
@@ -23,8 +22,7 @@ class Limits:
         if usual == math.inf:
             return 0.0
         limit = self._safety
-        if usual > limit or (self._steps >= SETTLING_STEPS and kind not in (VARIANCE, WEIGHT)
-                             and 0 < SURPRISE * usual < limit):
+        if usual > limit or (kind not in (VARIANCE, WEIGHT) and 0 < SURPRISE * usual < limit):
             limit = SURPRISE * usual
         return finding.ratio / limit
 
@@ -33,7 +31,6 @@ class Limits:
 
     def accept(self, findings: dict[str, Finding]) -> None:
         """These are the job's own values. While one is not finite, its kind is not checked."""
-        self._steps += 1
         for kind, finding in findings.items():
             usual = self._usual.get(kind, 0.0)
             self._usual[kind] = finding.ratio if usual == math.inf else max(usual, finding.ratio)

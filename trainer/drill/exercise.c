@@ -11,7 +11,7 @@
 #include "trainer/drill/member.h"
 #include "trainer/drill/recording.h"
 #include "trainer/drill/score.h"
-#include "trainer/drill/stage.h"
+#include "trainer/drill/theatre.h"
 
 /* In the samples of the agent that is watched. */
 enum {
@@ -38,7 +38,7 @@ struct exercise {
 
     const struct round *round;
     struct scene scene;
-    struct stage stage;
+    struct theatre theatre;
     struct score scores[DRILL_COUNT];
     int64_t since_ms; /* findings from then on are scored; 0 while none are */
 };
@@ -47,7 +47,7 @@ struct exercise {
 static bool pause_and_look(struct exercise *e, struct fault *why)
 {
     const struct round *round = e->round;
-    const bool staging = e->stage.witness.program != NULL;
+    const bool staging = e->theatre.witness.program != NULL;
     const int64_t pause_ms = staging ? 0 : 2 * e->node->interval_ms;
     if (signals_wait(1000000 * (pause_ms < LEAST_PAUSE_MS ? LEAST_PAUSE_MS
                                 : pause_ms > SECOND_MS    ? SECOND_MS
@@ -58,11 +58,11 @@ static bool pause_and_look(struct exercise *e, struct fault *why)
     if (e->node->renew_ms &&
         !(witness_look(e->node, why) && witness_sees_no_job(e->node, e->plan->own_jobs, why)))
         return false;
-    if (!scene_goes_on(&e->scene, why) || (staging && !stage_step(&e->stage, why)))
+    if (!scene_goes_on(&e->scene, why) || (staging && !theatre_step(&e->theatre, why)))
         return false;
     for (size_t i = 0; e->since_ms && i < round->count; i++)
         score_findings(&e->scores[i],
-                       round->faults[i]->stage ? e->stage.findings : witness_findings(e->node),
+                       round->faults[i]->stage ? e->theatre.findings : witness_findings(e->node),
                        e->since_ms);
     return true;
 }
@@ -95,8 +95,8 @@ static bool await_stage(struct exercise *e, struct fault *why)
     for (size_t i = 0; i < e->round->count; i++)
         needs_detector |=
             e->round->faults[i]->stage && !strcmp(e->round->faults[i]->kind, "anomaly");
-    while (e->stage.witness.ticks < STAGE_SAMPLES || !e->stage.heard ||
-           (needs_detector && !witness_is_calm(&e->stage.witness)))
+    while (e->theatre.witness.ticks < STAGE_SAMPLES || !e->theatre.heard ||
+           (needs_detector && !witness_is_calm(&e->theatre.witness)))
         if (!pause_and_look(e, why))
             return false;
     return true;
@@ -131,7 +131,7 @@ static bool set_scene(struct exercise *e, const char *dir, unsigned number, stru
                               LINK_CLOSED};
     if (!file_make_dirs(dir, 0700, why) ||
         (round->staged &&
-         !(stage_open(&e->stage, dir, e->node->program, round->traits & USES_TRAINER, why) &&
+         !(theatre_open(&e->theatre, dir, e->node->program, round->traits & USES_TRAINER, why) &&
            await_stage(e, why))) ||
         (round->real && !await_calm(e, REST_SAMPLES, why)))
         return false;
@@ -160,7 +160,7 @@ static void advance_stage(struct exercise *e)
     for (size_t i = 0; i < e->round->count; i++) {
         const struct drill *drill = e->round->faults[i];
         if (drill->stage && (others_found || !(drill->traits & USES_TRAINER)))
-            drill->stage(&e->stage.node);
+            drill->stage(&e->theatre.node);
     }
 }
 
@@ -221,7 +221,7 @@ static bool run_round(struct exercise *e, unsigned number, struct fault *why)
         ok = ok && witness_mark(e->node, 0, why);
     }
     scene_end(&e->scene);
-    stage_close(&e->stage);
+    theatre_close(&e->theatre);
 
     e->since_ms = control ? e->since_ms : 0;
     const bool rested =

@@ -1,0 +1,43 @@
+"""usage: drills.py [--interval 200ms] [DRILL...]
+
+Trains a model on this machine through a trainer and an agent. Then it runs the drills, and the
+real ones again with no fault. It needs root and a quiet machine."""
+import argparse
+import subprocess
+import time
+
+from rig import PICKET, STATIC_AGENT, Agent, Trainer, objects, private_network
+from programs import wait_for
+
+
+def show(*call):
+    began = time.monotonic()
+    subprocess.run([PICKET, *call], check=True)
+    print(f"That took {time.monotonic() - began:.0f} s.\n", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--interval", default="200ms")
+    parser.add_argument("drills", nargs="*", default=["all"])
+    options = parser.parse_args()
+    real = ["real" if name == "all" else name for name in options.drills]
+    with private_network() as folder:
+        trainer = Trainer(folder / "trainer").serve("--console", "127.0.0.1:0")
+        agent = Agent(folder / "state", "--config", trainer.config, "--interval", options.interval,
+                      program=STATIC_AGENT)
+        wait_for(lambda: time.sleep(2) or agent.status()["model"], 7200)
+        print(f"A model was trained on {objects(PICKET, 'nodes', trainer.dir)[0]['training_samples']}"
+              f" samples, {options.interval} apart.\n", flush=True)
+        earlier = len(trainer.list("alerts"))
+        drill = "drill", "--yes", "--state", agent.state
+        show(*drill, *options.drills)
+        caught = trainer.list("alerts")[earlier:]
+        show(*drill, "--no-fault", *real)
+        print(f"The trainer got {len(caught)} alerts with the faults, of which "
+              f"{sum(alert['drill'] for alert in caught)} are marked as drills, and "
+              f"{len(trainer.list('alerts')) - earlier - len(caught)} without them.")
+
+
+if __name__ == "__main__":
+    main()
