@@ -1,4 +1,4 @@
-"""usage: drills.py [--interval 200ms] [DRILL...]
+"""usage: drills.py [--interval 100ms] [DRILL...]
 
 Trains a model on this machine through a trainer and an agent. Then it runs the drills, and the
 real ones again with no fault. It needs root and a quiet machine."""
@@ -18,7 +18,7 @@ def show(*call):
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("--interval", default="200ms")
+    parser.add_argument("--interval", default="100ms")
     parser.add_argument("drills", nargs="*", default=["all"])
     options = parser.parse_args()
     real = ["real" if name == "all" else name for name in options.drills]

@@ -6,6 +6,7 @@
 
 #include "proto/host/clock.h"
 #include "proto/host/text.h"
+#include "trainer/alloc.h"
 #include "trainer/commands/commands.h"
 #include "trainer/commands/flags.h"
 #include "trainer/commands/table.h"
@@ -30,6 +31,22 @@ static int list(bool json)
     json_decref(rows);
     json_decref(faults);
     return EXIT_SUCCESS;
+}
+
+/* As it loads, OpenBLAS commits 128 MiB for each CPU, which the agent would take for a fault. */
+static void restart_lean(const struct call *call)
+{
+    const char *threads = getenv("OPENBLAS_NUM_THREADS"), **argv;
+    struct path self;
+    if ((threads && strcmp(threads, "1") == 0) || !realpath("/proc/self/exe", self.text))
+        return;
+    NEW(argv, call->count + 3);
+    argv[0] = self.text;
+    argv[1] = call->command->name;
+    memcpy(argv + 2, call->args, call->count * sizeof *argv);
+    if (setenv("OPENBLAS_NUM_THREADS", "1", 1) == 0)
+        execv(self.text, (char *const *)argv);
+    free(argv);
 }
 
 /* Beside this program, or else on the PATH. */
@@ -110,6 +127,7 @@ static int run(struct call *call)
         JSON_OPTION(&json),
         {0},
     };
+    restart_lean(call);
     cli_parse(call, options, 0, PLAN_MOST_ROUNDS);
     if (listing)
         return list(json);

@@ -17,7 +17,7 @@
 #define FAR_ADDRESS "198.19.255.254"
 #define INTERFACE "picket-drill"
 
-enum { TALK_BYTES = 8192, TALK_PAUSE_US = 10000, CONNECT_SECONDS = 5 };
+enum { TALK_BYTES = 65536, TALK_PAUSE_US = 10000, CONNECT_SECONDS = 5 };
 
 static char payload[256 << 10];
 

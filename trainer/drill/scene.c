@@ -11,13 +11,18 @@
 
 enum { MOST_WORDS = 24 };
 
-int scene_workers(void)
+static int count_cpus(void)
 {
     cpu_set_t allowed;
     const long cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0
                           ? CPU_COUNT(&allowed)
                           : sysconf(_SC_NPROCESSORS_ONLN);
-    return (int)(cpus + 1) / 2;
+    return (int)cpus;
+}
+
+int scene_workers(void)
+{
+    return (count_cpus() + 1) / 2;
 }
 
 static pid_t stress(const struct scene *scene, char *flags, struct fault *why)
@@ -55,7 +60,7 @@ static void talk(const struct scene *scene)
 bool scene_start_job(struct scene *scene, bool computes, bool talks, struct fault *why)
 {
     char flags[64];
-    snprintf(flags, sizeof flags, "--cpu %d --cpu-method matrixprod", scene_workers());
+    snprintf(flags, sizeof flags, "--cpu %d --cpu-method matrixprod", count_cpus());
     return (!computes || (scene->computer = stress(scene, flags, why)) > 0) &&
            (!talks ||
             (link_open(&scene->link, why) && (scene->talker = in_child(scene, talk, why)) > 0));
