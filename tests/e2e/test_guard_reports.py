@@ -1,0 +1,70 @@
+"""What the agent makes of the reports on its guard socket."""
+import os
+import socket
+import sys
+
+import pytest
+
+from hardware import fit
+from programs import run
+
+GPU = "0000:3b:00.0"
+
+
+def send(agent, *reports):
+    folder = os.open(agent.state, os.O_PATH)
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as out:
+        for report in reports:
+            out.sendto(report.encode("latin-1"), f"/proc/self/fd/{folder}/guard")
+    os.close(folder)
+
+
+def report(outcome="recovered", job="4711", device=GPU, detail="the momentum of fc was 1e+12"):
+    return f"picket-guard 1 {outcome} 12 3 {job} {device} {detail}"
+
+
+@pytest.mark.parametrize("outcome, kind, blame, state", [
+    ("recovered", "silent_corruption", "node", "suspect"),
+    ("untraced", "silent_corruption", "unknown", "suspect"),
+    ("diverging", "job_diverging", "job", "ok")])
+def test_a_report_only_warns_and_names_its_sender(watch, outcome, kind, blame, state):
+    agent = watch()
+    send(agent, report(outcome))
+    found = agent.finding(kind, severity="warning", blame=blame, device=GPU, job="4711")
+    assert found["message"].startswith(f"user {os.geteuid()}, process {os.getpid()}, job 4711, rank 3")
+    agent.wait_for(state=state)
+    agent.order("check", "--confirmed")
+
+
+def test_the_schedulers_word_on_the_job_wins(node, watch):
+    fit(node, "jobs")
+    agent = watch()
+    agent.wait_for(job="7")
+    send(agent, report())
+    assert "job 4711" in agent.finding("silent_corruption", job="7")["message"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can send as another user")
+def test_any_user_may_report_and_has_a_rate_of_their_own(watch):
+    agent = watch()
+    send(agent, *[report()] * 50)
+    run(sys.executable, "-c", "import os, socket; os.setuid(1234); socket.socket(socket.AF_UNIX, "
+        f"socket.SOCK_DGRAM).sendto({report().encode()}, 'guard')", cwd=agent.state)
+    agent.wait_for_faults(*[("silent_corruption", GPU)] * 2)
+    flood, other = agent.status()["findings"]
+    assert 10 <= flood["count"] < 20 and other["message"].startswith("user 1234,")
+
+
+def test_many_devices_crowd_out_no_rule(watch):
+    agent = watch()
+    send(agent, *[report(device=f"gpu{i}") for i in range(9)])
+    agent.finding("silent_corruption", device=None, count=6)
+    assert len(agent.faults()) == 4
+
+
+def test_what_is_no_report_is_ignored_and_text_stays_text(watch):
+    agent = watch()
+    send(agent, "", "hello", "\0" * 5000, "picket-guard 2 recovered 1 1 - - x", report("critical"),
+         "picket-guard 1 recovered x", report(detail="a\nb\x1b[2J\xff\"" + "c" * 5000))
+    assert "a?b?[2J?\"ccc" in agent.finding("silent_corruption", count=1)["message"]
+    agent.stays(("silent_corruption", GPU))
