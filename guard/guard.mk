@@ -41,8 +41,8 @@ GUARDED = PICKET_BUILD=$(B) PYTHONPATH=$(abspath $(B))/guard
 GUARD_PYTHON = $(PYTHON)
 
 $(B)/torch-2/bin/python:
-	$(call say,GET) micromamba create -q -y -p $(abspath $(B))/torch-2 -c conda-forge python=3.12 \
-		pytorch-cpu=2.13 numpy pytest
+	rm -rf $(B)/torch-2
+	micromamba create -q -y -p $(abspath $(B))/torch-2 -c conda-forge pytorch-cpu=2.10 numpy pytest
 
 test-guard:
 	+@$(call prepare,build test guard,programs $(GUARD_PACKAGE))

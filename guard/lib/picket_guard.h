@@ -16,6 +16,26 @@ enum picket_guard_type { PICKET_GUARD_F32, PICKET_GUARD_F16, PICKET_GUARD_BF16, 
  * so test it with !(peak <= limit). */
 double picket_guard_peak(const void *values, size_t count, enum picket_guard_type type);
 
+struct picket_guard_tensor {
+    const void *values;
+    size_t count;
+    enum picket_guard_type type;
+    union {
+        double peak;
+        uint64_t peak_bits;
+    };
+};
+
+/* The peaks of many tensors, by many threads. Each `peak`, and `claimed`, starts at 0. */
+struct picket_guard_scan {
+    struct picket_guard_tensor *tensors;
+    size_t count, claimed;
+};
+
+/* Takes pieces of that scan until none is left. It is done when every thread that called this has
+ * returned, so one call alone does it all. */
+void picket_guard_share(void *scan);
+
 /* The bounds assume standardised inputs and a mean cross-entropy, and hold no safety factor.
  *
  * On Adam's first moment, and on the root of its second. `products` are summed into one weight's

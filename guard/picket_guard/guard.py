@@ -58,13 +58,18 @@ class Guard:
     batch_size      the samples in one step, on this rank
     state           what else a step changes: schedulers, gradient scalers, generators, modules
     safety          how many times the paper's bounds a value may reach
-    snapshot_every  steps between snapshots; more costs less, and runs more steps again
+    snapshot_every  steps between snapshots; more costs less, and runs more steps again. By
+                    default one for each million weights, from 1 to 16.
     agent           the agent's state folder, if not $PICKET_STATE or /run/picket
     """
 
     def __init__(self, model: nn.Module, optimizer: torch.optim.Optimizer, batch_size: int,
-                 state: Iterable[Any] = (), *, safety: float = 1000.0, snapshot_every: int = 1,
+                 state: Iterable[Any] = (), *, safety: float = 1000.0,
+                 snapshot_every: int | None = None,
                  agent: str | os.PathLike[str] | None = None) -> None:
+        if snapshot_every is None:
+            count = sum(weight.numel() for weight in model.parameters())
+            snapshot_every = min(1 + count // 10**6, 16)
         for name, value in [("batch_size", batch_size), ("snapshot_every", snapshot_every)]:
             if not isinstance(value, int) or value < 1:
                 raise ValueError(f"{name} is {value!r}; give a whole number of at least 1")
@@ -74,14 +79,14 @@ class Guard:
         state = list(state)
         self._extras = [thing for thing in state if isinstance(thing, nn.Module)]
         self._modules = [module for root in [model, *self._extras] for module in root.modules()]
-        self._optimizer, self._every, self._agent = optimizer, snapshot_every, agent
+        self._optimizer, self.snapshot_every, self._agent = optimizer, snapshot_every, agent
         devices = {weight.device for weight in self._weights()}
         if others := {device.type for device in devices} - {"cpu", "cuda"}:
             raise ValueError(f"the model is on {others.pop()}; the guard needs it on the CPU or a "
                              "CUDA device")
         gpus = [device for device in devices if device.type == "cuda"]
         self._settings = Settings(
-            optimizer, [thing for thing in state if not isinstance(thing, nn.Module)], gpus)
+            optimizer, self._modules, [thing for thing in state if not isinstance(thing, nn.Module)], gpus)
         self._limits, self._ranks = Limits(safety), Ranks(model)
         self._lag = int(self._ranks.greatest(bool(gpus)))  # steps queued before a check is read
         self._steps: list[_Step] = []
@@ -107,7 +112,7 @@ class Guard:
         step = _Step(self.steps, train_step, clone(arguments), self._settings.read(),
                      any(weight.grad is not None for weight in weights),
                      self._versions != [weight._version for weight in weights])
-        if step.edited or step.number % self._every == 0:
+        if step.edited or step.number % self.snapshot_every == 0:
             step.snapshot = Snapshot(self._modules, weights, self._optimizer, self._spare)
             self._spare = None
         with nullcontext() if self._steps else self._bounds.survey.watching():
@@ -155,7 +160,7 @@ class Guard:
     def _forget(self) -> None:
         """A fault shows within two steps, so the next check may need the step before its own. All
         ranks keep the same steps."""
-        keep_from = max(self._checked - 1, 0) // self._every * self._every
+        keep_from = max(self._checked - 1, 0) // self.snapshot_every * self.snapshot_every
         while self._steps[0].number < keep_from:
             self._spare = self._steps.pop(0).snapshot or self._spare
 

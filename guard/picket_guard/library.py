@@ -4,7 +4,9 @@ from __future__ import annotations
 import ctypes
 import importlib.util
 import os
-from typing import Callable
+from typing import Callable, Sequence
+
+import torch
 
 _spec = importlib.util.find_spec(f"{__package__}._library")
 if _spec is None or _spec.origin is None:
@@ -21,10 +23,35 @@ def _function(name: str, *arguments: type) -> Callable[..., float]:
 
 
 _real = ctypes.c_double
-peak = _function("peak", ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
 moment_bound = _function("moment_bound", _real, _real)
 momentum_bound = _function("momentum_bound", _real, _real, _real)
 variance_bound = _function("variance_bound", _real, ctypes.c_uint, _real, _real, _real)
+
+
+class _Tensor(ctypes.Structure):
+    _fields_ = [("values", ctypes.c_void_p), ("count", ctypes.c_size_t), ("type", ctypes.c_int),
+                ("peak", ctypes.c_double)]
+
+
+class _Scan(ctypes.Structure):
+    _fields_ = [("tensors", ctypes.POINTER(_Tensor)), ("count", ctypes.c_size_t),
+                ("claimed", ctypes.c_size_t)]
+
+
+# PyTorch's own OpenMP threads are awake after a step, and others would have to compete with them.
+_in_parallel = getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)
+_WORTH_THREADS = 1 << 18  # values
+
+
+def peaks(tensors: Sequence[tuple[int, int, int]]) -> list[float]:
+    """Each is an address, a count and a type."""
+    array = (_Tensor * len(tensors))(*tensors)
+    scan, threads = ctypes.byref(_Scan(array, len(tensors))), torch.get_num_threads()
+    if _in_parallel and threads > 1 and sum(count for _, count, _ in tensors) > _WORTH_THREADS:
+        _in_parallel(_library.picket_guard_share, scan, threads, 0)
+    else:
+        _library.picket_guard_share(scan)
+    return [tensor.peak for tensor in array]
 
 
 class _Event(ctypes.Structure):

@@ -2,7 +2,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Sequence
+from typing import Any, Iterable, Sequence
 
 import torch
 
@@ -17,10 +17,14 @@ def _dense(tensor: torch.Tensor) -> torch.Tensor:
     return torch.view_as_real(tensor) if tensor.is_complex() else tensor
 
 
-def _scan(tensor: torch.Tensor) -> float:
-    if not (tensor.is_contiguous() or tensor.is_contiguous(memory_format=torch.channels_last)):
-        tensor = tensor.contiguous()
-    return library.peak(tensor.data_ptr(), tensor.numel(), _TYPES[tensor.dtype])
+def _packed(tensor: torch.Tensor) -> torch.Tensor:
+    whole = tensor.is_contiguous() or tensor.is_contiguous(memory_format=torch.channels_last)
+    return tensor if whole else tensor.contiguous()
+
+
+def _scan(tensors: Iterable[torch.Tensor]) -> list[float]:
+    packed = list(map(_packed, tensors))
+    return library.peaks([(each.data_ptr(), each.numel(), _TYPES[each.dtype]) for each in packed])
 
 
 def reduce_early(tensor: torch.Tensor) -> torch.Tensor:
@@ -28,7 +32,7 @@ def reduce_early(tensor: torch.Tensor) -> torch.Tensor:
     tensor = _dense(tensor.detach())
     if tensor.is_cuda and tensor.numel():
         return torch.linalg.vector_norm(tensor, math.inf)
-    return torch.tensor(_scan(tensor), dtype=torch.float64, device="cpu")
+    return torch.tensor(_scan([tensor])[0], dtype=torch.float64, device="cpu")
 
 
 class Peaks:
@@ -39,11 +43,14 @@ class Peaks:
         self._values = [0.0] * len(tensors)
         self._pending: list[tuple[list[int], torch.Tensor, Any]] = []
         groups: dict[tuple[int, torch.dtype], dict[int, torch.Tensor]] = {}
+        on_cpu: dict[int, torch.Tensor] = {}
         for index, tensor in enumerate(map(_dense, tensors)):
             if not tensor.is_cuda:
-                self._values[index] = _scan(tensor)
+                on_cpu[index] = tensor
             elif tensor.numel():
                 groups.setdefault((tensor.get_device(), tensor.dtype), {})[index] = tensor
+        for index, value in zip(on_cpu, _scan(on_cpu.values()) if on_cpu else ()):
+            self._values[index] = value
         for (device, dtype), group in groups.items():
             with torch.no_grad(), torch.cuda.device(device):
                 peaks = torch.stack(torch._foreach_norm(list(group.values()), math.inf))

@@ -1,5 +1,5 @@
-"""The small state around a step: random generators, the optimizer's settings, schedulers and
-gradient scalers."""
+"""The small state around a step: random generators, the optimizer's settings, the modules' modes,
+schedulers and gradient scalers."""
 from __future__ import annotations
 
 import random
@@ -32,6 +32,13 @@ def _groups_part(optimizer: torch.optim.Optimizer) -> Part:
     return read, write
 
 
+def _modes_part(modules: list[torch.nn.Module]) -> Part:
+    def write(saved: bytes) -> None:
+        for module, training in zip(modules, saved):
+            module.training = bool(training)
+    return lambda: bytes([module.training for module in modules]), write
+
+
 def _part(thing: Any) -> Part:
     if isinstance(thing, torch.Generator):
         return thing.get_state, thing.set_state
@@ -44,10 +51,11 @@ def _part(thing: Any) -> Part:
 
 
 class Settings:
-    def __init__(self, optimizer: torch.optim.Optimizer, state: Iterable[Any],
-                 gpus: Iterable[torch.device]) -> None:
+    def __init__(self, optimizer: torch.optim.Optimizer, modules: list[torch.nn.Module],
+                 state: Iterable[Any], gpus: Iterable[torch.device]) -> None:
         self._parts: list[Part] = [(torch.get_rng_state, torch.set_rng_state),
-                                   (random.getstate, random.setstate), _groups_part(optimizer)]
+                                   (random.getstate, random.setstate), _groups_part(optimizer),
+                                   _modes_part(modules)]
         if "numpy" in sys.modules:
             generator = sys.modules["numpy"].random
             self._parts.append((generator.get_state, generator.set_state))

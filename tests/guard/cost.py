@@ -81,7 +81,7 @@ class Trial:
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--steps", type=int, default=16)
+    parser.add_argument("--steps", type=int, default=24)
     parser.add_argument("--stems", nargs="+", default=["CIFAR", "ImageNet"])
     parser.add_argument("--snapshot-every", type=int, nargs="+", default=[None])
     options = parser.parse_args()

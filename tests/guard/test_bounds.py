@@ -40,6 +40,16 @@ def test_the_scan_agrees_with_pytorch(dtype, device):
     assert Peaks([whole, whole[:0]]).get() == [math.inf, 0]
 
 
+def test_threads_share_a_large_scan():
+    tensors = [torch.zeros(size) for size in (10**6, 3, 2 * 10**6)]
+    tensors[0][-1], tensors[2][2**20] = -5, 7
+    torch.set_num_threads(3)
+    try:
+        assert Peaks(tensors).get() == [5, 0, 7]
+    finally:
+        torch.set_num_threads(1)
+
+
 if torch.cuda.is_available():
     @pytest.mark.filterwarnings("ignore:Synchronization debug mode")
     def test_a_step_on_a_gpu_is_never_waited_for():

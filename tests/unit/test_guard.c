@@ -1,6 +1,7 @@
 #include "tests/support/unit.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -39,7 +40,8 @@ TEST(every_half_is_decoded)
         if (exponent == 31)
             assert_true(fraction ? isnan(peak) : isinf(peak));
         else
-            assert_near(peak, exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24), 0);
+            assert_near(peak,
+                        exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24), 0);
     }
 }
 
@@ -49,6 +51,30 @@ TEST(a_nan_outranks_infinity)
     assert_true(isnan(picket_guard_peak((double[]){NAN, -INFINITY}, 2, PICKET_GUARD_F64)));
     assert_near(picket_guard_peak((uint16_t[]){0x3F80, 0xC040}, 2, PICKET_GUARD_BF16), 3, 0);
     assert_near(picket_guard_peak(NULL, 0, PICKET_GUARD_F32), 0, 0);
+}
+
+static void *share(void *scan)
+{
+    picket_guard_share(scan);
+    return NULL;
+}
+
+TEST(two_threads_share_a_scan)
+{
+    enum { COUNT = 1000003 };
+    float *large = calloc(COUNT, sizeof *large);
+    large[5] = 2;
+    large[COUNT - 1] = -3;
+    struct picket_guard_tensor tensors[] = {
+        {large, COUNT}, {NULL, 0}, {(double[]){1, NAN}, 2, PICKET_GUARD_F64}, {large, COUNT - 1}};
+    struct picket_guard_scan scan = {tensors, 4};
+    pthread_t other;
+    assert_int_equal(pthread_create(&other, NULL, share, &scan), 0);
+    share(&scan);
+    pthread_join(other, NULL);
+    free(large);
+    assert_true(tensors[0].peak == 3 && tensors[1].peak == 0 && isnan(tensors[2].peak) &&
+                tensors[3].peak == 2);
 }
 
 TEST(the_bounds_are_the_papers)
@@ -62,7 +88,8 @@ TEST(the_bounds_are_the_papers)
 TEST(a_report_is_one_datagram_and_never_blocks)
 {
     char dir[] = "/tmp/picket-guard.XXXXXX", text[512] = "";
-    const struct picket_guard_event event = {PICKET_GUARD_RECOVERED, 7, 1, "a job", NULL, "x was 3"};
+    const struct picket_guard_event event = {
+        PICKET_GUARD_RECOVERED, 7, 1, "a job", NULL, "x was 3"};
     struct sockaddr_un address = {AF_UNIX};
     assert_non_null(mkdtemp(dir));
     assert_int_equal(picket_guard_report(dir, &event), -ENOENT);
@@ -81,5 +108,5 @@ TEST(a_report_is_one_datagram_and_never_blocks)
 }
 
 RUN_TESTS(CASE(every_kernel_finds_the_peak_in_every_place), CASE(every_half_is_decoded),
-          CASE(a_nan_outranks_infinity), CASE(the_bounds_are_the_papers),
-          CASE(a_report_is_one_datagram_and_never_blocks))
+          CASE(a_nan_outranks_infinity), CASE(two_threads_share_a_scan),
+          CASE(the_bounds_are_the_papers), CASE(a_report_is_one_datagram_and_never_blocks))
