@@ -33,7 +33,7 @@ class Fault(NamedTuple):
         chance = random.Random(self.seed)
         wrong = tensor.detach().contiguous().clone()
         values, width = wrong.view(-1), 8 * wrong.element_size()
-        bits = values.view({16: torch.int16, 32: torch.int32}[width])
+        bits = values.view({16: torch.int16, 32: torch.int32, 64: torch.int64}[width])
         length = min(self.length, len(values))
         start, other = (chance.randrange(len(values) - length + 1) for _ in range(2))
         run, sign = slice(start, start + length), 1 << width - 1

@@ -99,7 +99,8 @@ class Training:
         return loss.detach()
 
     def tensors(self):
-        history = [value for state in self.optimizer.state.values() for value in state.values()]
+        history = [value for state in self.optimizer.state.values() for value in state.values()
+                   if value is not None]
         return [*self.model.state_dict().values(), *history, torch.get_rng_state(),
                 torch.tensor([self.optimizer.param_groups[0]["lr"], self.scheduler.last_epoch,
                               self.scaler.get_scale() if self.scaler else 0])]
