@@ -94,19 +94,21 @@ void guard_listen(int fd)
     for (int i = 0; i < AT_ONCE; i++) {
         char text[REPORT_BYTES + 1];
         /* With no room beside the credentials, the kernel drops descriptors that are sent. */
-        struct {
+        union {
+            char bytes[CMSG_LEN(sizeof(struct ucred))];
             struct cmsghdr header;
-            struct ucred sender;
         } control = {0};
+        struct ucred sender;
         struct msghdr message = {.msg_iov = &(struct iovec){text, REPORT_BYTES},
                                  .msg_iovlen = 1,
                                  .msg_control = &control,
-                                 .msg_controllen = sizeof control};
+                                 .msg_controllen = sizeof control.bytes};
         const ssize_t size = recvmsg(fd, &message, 0);
         if (size < 0)
             return;
         text[size] = '\0';
+        memcpy(&sender, control.bytes + CMSG_LEN(0), sizeof sender);
         if (control.header.cmsg_type == SCM_CREDENTIALS)
-            guard_take(text, control.sender.uid, (uint32_t)control.sender.pid, clock_steady_ms());
+            guard_take(text, sender.uid, (uint32_t)sender.pid, clock_steady_ms());
     }
 }

@@ -128,7 +128,7 @@ bool child_lives(pid_t pid, const char *name, const char *log, struct fault *why
     return false;
 }
 
-void child_stop(pid_t *pid)
+void child_kill(pid_t *pid)
 {
     const pid_t group = -*pid;
     *pid = 0;

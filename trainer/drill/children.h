@@ -21,7 +21,7 @@ pid_t child_run(const char *const *argv, const char *log, struct fault *why);
 bool child_lives(pid_t pid, const char *name, const char *log, struct fault *why);
 
 /* Kills its whole group, and sets `pid` to 0. Does nothing if that is below 1. */
-void child_stop(pid_t *pid);
+void child_kill(pid_t *pid);
 
 /* Null unless the program is in the PATH or in sbin. Points into `found`. */
 const char *program_find(const char *name, struct path *found);

@@ -79,8 +79,9 @@ static bool await_calm(struct exercise *e, int64_t samples, struct fault *why)
 {
     if (!await_samples(e, samples, why))
         return false;
+    const int64_t until_ms = clock_steady_ms() + MINUTE_MS;
     for (const int64_t until = e->node->ticks + PATIENCE_SAMPLES; !witness_is_calm(e->node);) {
-        if (e->node->ticks > until)
+        if (e->node->ticks > until && clock_steady_ms() > until_ms)
             return FAIL(why, "see `picket-agent status`, and stop what else runs there",
                         "the node has not become calm in %d samples", PATIENCE_SAMPLES);
         if (!pause_and_look(e, why))

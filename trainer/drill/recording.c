@@ -109,7 +109,7 @@ bool recording_finish(struct recording *recording, struct fault *why)
     if (recording->recorder < 1)
         return true;
     bool ok = child_lives(recording->recorder, "the recorder", recording->log.text, why);
-    child_stop(&recording->recorder);
+    child_kill(&recording->recorder);
     ok = ok && write_labels(recording, why) && write_jobs(recording, why);
     free(recording->spans);
     return ok;

@@ -25,11 +25,17 @@ int scene_workers(void)
     return (count_cpus() + 1) / 2;
 }
 
+/* In case the drill is suspended. */
+static unsigned most_seconds(const struct scene *scene)
+{
+    return (unsigned)(scene->most_ms / 1000 + 2);
+}
+
 static pid_t stress(const struct scene *scene, char *flags, struct fault *why)
 {
     char seconds[24];
     struct path program;
-    snprintf(seconds, sizeof seconds, "%lld", (long long)(scene->most_ms / 1000 + 60));
+    snprintf(seconds, sizeof seconds, "%u", most_seconds(scene));
     const char *argv[MOST_WORDS] = {program_find("stress-ng", &program) ? program.text
                                                                         : "stress-ng",
                                     "--oomable",
@@ -48,6 +54,7 @@ static pid_t in_child(const struct scene *scene, void (*work)(const struct scene
     const pid_t pid = child_fork(why);
     if (pid)
         return pid;
+    alarm(most_seconds(scene));
     work(scene);
     _exit(EXIT_FAILURE);
 }
@@ -94,8 +101,8 @@ bool scene_goes_on(const struct scene *scene, struct fault *why)
 void scene_end(struct scene *scene)
 {
     while (scene->count)
-        child_stop(&scene->culprits[--scene->count]);
-    child_stop(&scene->computer);
-    child_stop(&scene->talker);
+        child_kill(&scene->culprits[--scene->count]);
+    child_kill(&scene->computer);
+    child_kill(&scene->talker);
     link_close(&scene->link);
 }

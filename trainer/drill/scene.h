@@ -13,7 +13,7 @@ struct scene {
     const char *dir;
     int64_t memory_bytes, disk_bytes;
     int64_t fault_ms; /* the longest that a fault lasts */
-    int64_t most_ms;  /* after which stress-ng ends by itself */
+    int64_t most_ms;  /* after which its processes end by themselves */
     struct link link;
 
     pid_t computer, talker; /* the job */

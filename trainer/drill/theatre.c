@@ -86,7 +86,7 @@ static bool ask_trainer(const struct theatre *theatre, const char *what, json_t 
 bool theatre_step(struct theatre *theatre, struct fault *why)
 {
     if (theatre->node.dead)
-        child_stop(&theatre->agent);
+        child_kill(&theatre->agent);
     if (!fake_node_step(&theatre->node, why) || !all_live(theatre, why) ||
         (theatre->agent && !witness_look(&theatre->witness, why)))
         return false;
@@ -103,8 +103,8 @@ bool theatre_step(struct theatre *theatre, struct fault *why)
 
 void theatre_close(struct theatre *theatre)
 {
-    child_stop(&theatre->agent);
-    child_stop(&theatre->trainer);
+    child_kill(&theatre->agent);
+    child_kill(&theatre->trainer);
     theatre->witness.renew_ms = 0;
     witness_release(&theatre->witness);
     json_decref(theatre->findings);
