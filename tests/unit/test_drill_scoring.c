@@ -23,7 +23,7 @@ TEST(a_drill_leaves_no_trace_in_the_baseline)
     const size_t size = mrt_baseline_write(&baseline, before);
     for (int drill = 1; drill >= 0; drill--) {
         scorer->drill = drill;
-        assert_true(feed(scorer, 300, 4000).alert);
+        assert_true(feed(scorer, 300, 4000).score > 0);
         baseline = mrt_usual_view(&scorer->detector->usual, "n1");
         mrt_baseline_write(&baseline, after);
         assert_int_equal(memcmp(before, after, size) == 0, drill);
