@@ -2,7 +2,7 @@
 # make test-guard        its tests, on Debian's PyTorch and on PyTorch 2
 # make guard-experiment  the injections in docs/guard.md; EXPERIMENT takes the script's flags
 # make bench-guard       its cost
-# make drills            the scorecard in docs/drills.md
+# make drills            the scorecard in docs/drills.md; DRILLS takes the script's arguments
 
 .PHONY: guard test-guard guard-experiment bench-guard drills lint-guard install-guard
 

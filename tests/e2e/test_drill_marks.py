@@ -1,5 +1,5 @@
 """What an agent does while it is told that a drill runs."""
-from programs import Agent, wait_for
+from programs import PICKET, Agent, run, wait_for
 
 XID = "NVRM: Xid (PCI:0000:1a:00): 79, pid=1"
 GIB = 2**20
@@ -21,6 +21,7 @@ def test_findings_are_marked_and_nothing_is_sent_for_training(node, watch, train
     agent.finding("anomaly", drill=True)
     assert agent.status()["state"] == "ok"
     assert wait_for(lambda: trainer.list("alerts"))[0]["drill"]
+    assert " yes " in run(PICKET, "alerts", trainer.dir).stdout
     agent.wait_ticks(250)
     node.use_memory(0)
     agent.wait_for(findings=[])

@@ -86,7 +86,7 @@ def main():
     parser.add_argument("--snapshot-every", type=int, nargs="+", default=[None])
     options = parser.parse_args()
     cpu = options.device == "cpu"
-    print(f"PyTorch {torch.__version__},", f"{torch.get_num_threads()} threads" if cpu else
+    print(f"PyTorch {torch.__version__},", f"threads: {torch.get_num_threads()}" if cpu else
           torch.cuda.get_device_name(), "\n\n| Stem | Optimizer | Snapshot every | Step | Guard | "
           "Cost |\n" + "|---" * 6 + "|")
     for stem in options.stems:

@@ -43,6 +43,8 @@ static json_t *for_alertmanager(json_t *alert)
         if (json_is_string(json_object_get(alert, labels[i])))
             json_object_set(json_object_get(out, "labels"), labels[i],
                             json_object_get(alert, labels[i]));
+    if (json_is_true(json_object_get(alert, "drill")))
+        json_object_set_new(json_object_get(out, "labels"), "drill", json_string("true"));
     if (json_is_string(json_object_get(alert, "remedy")))
         json_object_set(json_object_get(out, "annotations"), "description",
                         json_object_get(alert, "remedy"));

@@ -70,6 +70,7 @@ static int run_alerts(struct call *call)
                                {"job"},
                                {"model"},
                                {"action"},
+                               {"drill"},
                                {"message"}}};
     bool json = false, all = false;
     int64_t alert = 0;
