@@ -85,8 +85,8 @@ class Guard:
             raise ValueError(f"the model is on {others.pop()}; the guard needs it on the CPU or a "
                              "CUDA device")
         gpus = [device for device in devices if device.type == "cuda"]
-        self._settings = Settings(
-            optimizer, self._modules, [thing for thing in state if not isinstance(thing, nn.Module)], gpus)
+        small = [thing for thing in state if not isinstance(thing, nn.Module)]
+        self._settings = Settings(optimizer, self._modules, small, gpus)
         self._limits, self._ranks = Limits(safety), Ranks(model)
         self._lag = int(self._ranks.greatest(bool(gpus)))  # steps queued before a check is read
         self._steps: list[_Step] = []
@@ -186,7 +186,7 @@ class Guard:
         result = self._run_again()
         excess, finding = self._worst(first.worst())
         excess_again, repeat = self._worst(step.reading.worst())
-        # Kernels that are not deterministic can take a value from just over its limit to just under.
+        # Nondeterministic kernels can take a value from just over its limit to just under.
         returned = self._ranks.greatest(excess_again) > min(self._ranks.greatest(excess) / 2, 1)
         if not returned:
             origin = self._ranks.origin(traces, [each.trace for each in self._steps])
@@ -202,14 +202,16 @@ class Guard:
         detail = max(self._ranks.gather((excess, str(finding))).values())[1]
         repeated = outcome == "diverging" and self.diverging
         self.events.append(Event(outcome, number, origin, detail))
-        if repeated or (self._ranks.rank != origin if origin is not None else not self._ranks.leads):
+        speaks = self._ranks.leads if origin is None else self._ranks.rank == origin
+        if repeated or not speaks:
             return
         untraced = outcome == "recovered" and origin is None
         device = _device_name(finding.check.device) if finding and not untraced else ""
         problem = library.report(self._agent, "untraced" if untraced else outcome, number,
                                  self._ranks.rank, device, detail)
+        where = "some rank" if untraced else f"rank {origin}, on {device}"
         verdict = ("it came again, so the job is diverging: check its learning rate and its data"
-                   if outcome == "diverging" else "it did not come again, so training has recovered "
-                   "from a fault " + ("in some rank" if untraced else f"in rank {origin}, on {device}"))
+                   if outcome == "diverging" else
+                   f"it did not come again, so training has recovered from a fault in {where}")
         log.warning("picket_guard: after step %d, %s; %s (%s)", number, detail, verdict,
                     f"no agent was told: {problem}" if problem else "the agent was told")

@@ -45,7 +45,7 @@ _WORTH_THREADS = 1 << 18  # values
 
 def peaks(tensors: Sequence[tuple[int, int, int]]) -> list[float]:
     """Each is an address, a count and a type."""
-    array = (_Tensor * len(tensors))(*tensors)
+    array = (_Tensor * len(tensors))(*(_Tensor(*tensor) for tensor in tensors))
     scan, threads = ctypes.byref(_Scan(array, len(tensors))), torch.get_num_threads()
     if _in_parallel and threads > 1 and sum(count for _, count, _ in tensors) > _WORTH_THREADS:
         _in_parallel(_library.picket_guard_share, scan, threads, 0)
@@ -62,8 +62,9 @@ class _Event(ctypes.Structure):
 def report(state_dir: str | os.PathLike[str] | None, outcome: str, step: int, rank: int,
            device: str, detail: str) -> str | None:
     """Tells the agent. Returns why none took it, if so."""
-    job = os.environ.get("SLURM_JOB_ID") or os.environ.get("PBS_JOBID", "")
+    job = os.environ.get("SLURM_JOB_ID") or os.environ.get("PBS_JOBID") or ""
     event = _Event(OUTCOMES.index(outcome), step, rank, os.fsencode(job), device.encode(),
                    detail.encode(errors="replace"))
-    error = _library.picket_guard_report(state_dir and os.fsencode(state_dir), ctypes.byref(event))
+    folder = os.fsencode(state_dir) if state_dir else None
+    error = _library.picket_guard_report(folder, ctypes.byref(event))
     return os.strerror(-error) if error else None

@@ -30,7 +30,7 @@ class Trace:
 
     def _values(self) -> tuple[dict[Any, float], dict[Any, float]]:
         own: dict[Any, float] = dict(zip(self._keys, self._peaks.get()))
-        history = {}
+        history: dict[Any, float] = {}
         for check, peak in zip(self._reading.checks, self._reading.peaks.get()):
             (own if check.kind == VARIANCE else history)[check.kind, check.name] = peak
         return own, history

@@ -19,7 +19,7 @@ def _copy(targets: list[torch.Tensor], sources: list[torch.Tensor]) -> None:
             else:
                 target.copy_(source)
         for group in groups.values():
-            torch._foreach_copy_(*group)
+            getattr(torch, "_foreach_copy_")(*group)
 
 
 class Snapshot:

@@ -6,7 +6,7 @@ import argparse
 import subprocess
 import time
 
-from rig import PICKET, STATIC_AGENT, Agent, Trainer, objects, private_network
+from rig import PICKET, STATIC_AGENT, Agent, Trainer, private_network
 from programs import wait_for
 
 
@@ -27,8 +27,8 @@ def main():
         agent = Agent(folder / "state", "--config", trainer.config, "--interval", options.interval,
                       program=STATIC_AGENT)
         wait_for(lambda: time.sleep(2) or agent.status()["model"], 7200)
-        print(f"A model was trained on {objects(PICKET, 'nodes', trainer.dir)[0]['training_samples']}"
-              f" samples, {options.interval} apart.\n", flush=True)
+        samples = trainer.list("nodes")[0]["training_samples"]
+        print(f"A model was trained on {samples} samples, {options.interval} apart.\n", flush=True)
         earlier = len(trainer.list("alerts"))
         drill = "drill", "--yes", "--state", agent.state
         show(*drill, *options.drills)

@@ -3,6 +3,7 @@ so `make drills` measures that. Here an agent watches a fake node, and the fault
 from /proc."""
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -23,18 +24,19 @@ def scratch(tmp_path):
 
 
 @pytest.fixture
-def flags(tmp_path, scratch):
-    return "--state", tmp_path / "state", "--scratch", scratch, "--memory", 128, "--disk", 8
+def call(tmp_path, scratch):
+    return (PICKET, "drill", "--state", tmp_path / "state", "--scratch", scratch, "--memory", 128,
+            "--disk", 8, "--yes")
 
 
 @pytest.fixture
-def start(flags, scratch):
+def start(call, scratch):
     """Starts a drill, in a session of its own."""
     started = []
 
     def start(*args, wrapper=()):
         started.append(subprocess.Popen(
-            [str(arg) for arg in (*wrapper, PICKET, "drill", "--yes", "--json", *flags, *args)],
+            [str(arg) for arg in (*wrapper, *call, "--json", *args)],
             stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, start_new_session=True))
         return started[-1]
     yield start
@@ -45,12 +47,11 @@ def start(flags, scratch):
 
 
 def family(drill):
-    """Each living process in its session, with its name and state."""
-    stats = [read_or_empty(path) for path in Path("/proc").glob("[0-9]*/stat")]
-    parts = [(stat.split()[0], stat[stat.index("(") + 1:stat.rindex(")")], stat.rpartition(")")[2].split())
-             for stat in stats if stat]
-    return {int(pid): (name, rest[0]) for pid, name, rest in parts
-            if int(rest[3]) == drill.pid and rest[0] != "Z"}
+    """The name and state of each living process in its session."""
+    stats = [re.match(r"(\d+) \((.*)\) (.) \S+ \S+ (\d+)", read_or_empty(path))
+             for path in Path("/proc").glob("[0-9]*/stat")]
+    return [(stat[2], stat[3]) for stat in stats
+            if stat and int(stat[4]) == drill.pid and stat[3] != "Z"]
 
 
 def test_the_list_maps_every_row_of_the_survey():
@@ -62,30 +63,31 @@ def test_the_list_maps_every_row_of_the_survey():
     assert "off the bus" in run(PICKET, "drill", "--list").stdout
 
 
-def test_every_staged_fault_is_caught_and_explained(flags, scratch):
-    staged = [each["drill"] for each in objects(PICKET, "drill", "--list") if each.get("type") == "staged"]
+def test_every_staged_fault_is_caught_and_explained(call, scratch):
+    staged = [each["drill"] for each in objects(PICKET, "drill", "--list")
+              if each.get("type") == "staged"]
     detected = ["gpu-out-of-memory", "gpu-contention"]
     ruled = "+".join(name for name in staged if name not in detected)
-    card = objects(PICKET, "drill", "-y", *flags, "--for", "3m", ruled, *detected)
-    assert sorted((row["fault"], row["type"], row["outcome"], row["explained"]) for row in card) == [
-        (name, "staged", "caught", True) for name in sorted(staged)]
+    card = objects(*call, "--for", "3m", ruled, *detected)
+    assert sorted((row["fault"], row["type"], row["outcome"], row["explained"])
+                  for row in card) == [(name, "staged", "caught", True) for name in sorted(staged)]
     assert all(row["delay"] >= 0 for row in card) and not list(scratch.iterdir())
 
 
-def test_the_fake_node_is_quiet_without_its_fault(flags):
-    card = run(PICKET, "drill", *flags, "--no-fault", "--for", "2s", "gpu-contention", input="y\n")
+def test_the_fake_node_is_quiet_without_its_fault(call):
+    card = run(*call[:-1], "--no-fault", "--for", "2s", "gpu-contention", input="y\n")
     assert "staged on a fake node: 1 of 1 quiet" in card.stdout and "Go ahead?" in card.stderr
 
 
 @pytest.mark.parametrize("answer", ["", "\n", "no\n"])
-def test_it_asks_first(watch, flags, answer):
+def test_it_asks_first(watch, call, answer):
     agent = watch()
-    done = run(PICKET, "drill", *flags, "memory-leak", input=answer, status=1)
+    done = run(*call[:-1], "memory-leak", input=answer, status=1)
     assert "128 MiB of memory" in done.stderr and "nothing was injected" in done.stderr
     assert "drill begins" not in agent.log()
 
 
-@pytest.mark.parametrize("call, status, complaint", [
+@pytest.mark.parametrize("words, status, complaint", [
     ("cpu-ocupy", 2, "did you mean cpu-occupy?"),
     ("partition+", 2, "no drill \"\""),
     ("hung-job+hung-job", 2, "with itself"),
@@ -95,41 +97,42 @@ def test_it_asks_first(watch, flags, answer):
     ("io-bandwidth --scratch /dev/shm --disk 1000000", 1, "give a smaller --disk"),
     ("gpu-off-bus --scratch /nonexistent", 1, "cannot use the scratch folder"),
     ("cpu-occupy --state /nonexistent", 1, "no agent has run")])
-def test_refusals(watch, flags, call, status, complaint):
+def test_refusals(watch, call, words, status, complaint):
     watch()
-    assert complaint in run(PICKET, "drill", "-y", *flags, *call.split(), status=status).stderr
+    assert complaint in run(*call, *words.split(), status=status).stderr
 
 
-def test_it_keeps_away_from_someones_job(node, watch, flags, start):
+def test_it_keeps_away_from_someones_job(node, watch, call, start):
     agent = watch()
     drill = start("--for", "10m", "memory-leak")
     agent.wait_for(drill=True)
-    assert "another drill" in run(PICKET, "drill", "-y", *flags, "memory-leak", status=1).stderr
+    assert "another drill" in run(*call, "memory-leak", status=1).stderr
     fit(node, "jobs")
     assert "job 7 runs on this node" in drill.communicate(timeout=90)[1] and drill.returncode == 1
     agent.wait_for(drill=False)
     for name in "memory-leak", "gpu-off-bus":
-        assert "job 7 runs" in run(PICKET, "drill", "-y", *flags, name, status=1).stderr
-    run(PICKET, "drill", "-y", *flags, "--own-jobs", "6,7", "--for", "1s", "memory-leak")
+        assert "job 7 runs" in run(*call, name, status=1).stderr
+    run(*call, "--own-jobs", "6,7", "--for", "1s", "memory-leak")
 
 
-def test_the_time_is_capped(watch, flags):
+def test_the_time_is_capped(watch, call):
     watch()
-    done = run(PICKET, "drill", "-y", *flags, "--max-time", "2s", "--for", "10m", "memory-leak", status=1)
+    done = run(*call, "--max-time", "2s", "--for", "10m", "memory-leak", status=1)
     assert "the time is up" in done.stderr
 
 
-def test_each_fault_of_stress_ng_runs_until_it_is_missed(watch, flags):
+def test_each_fault_of_stress_ng_runs_until_it_is_missed(watch, call):
     watch()
-    names = "cpu-occupy+cache-thrash+memory-bandwidth+memory-eater+io-metadata+io-bandwidth+throttled-job"
-    card = objects(PICKET, "drill", "-y", *flags, "--for", "2s", names)
+    names = ("cpu-occupy+cache-thrash+memory-bandwidth+memory-eater+io-metadata+io-bandwidth+"
+             "throttled-job")
+    card = objects(*call, "--for", "2s", names)
     assert [(row["fault"], row["type"], row["outcome"], row["delay"]) for row in card] == [
         (name, "real", "missed", None) for name in names.split("+")]
 
 
-def test_a_missing_or_failing_tool_is_no_miss(tmp_path, watch, flags):
+def test_a_missing_or_failing_tool_is_no_miss(tmp_path, watch, call):
     watch()
-    call, env = (PICKET, "drill", "-y", *flags, "--for", "1m", "cpu-occupy"), {**os.environ, "PATH": str(tmp_path)}
+    call, env = (*call, "--for", "1m", "cpu-occupy"), {**os.environ, "PATH": str(tmp_path)}
     assert "there is no stress-ng" in run(*call, env=env, status=1).stderr
     (tmp_path / "stress-ng").write_text("#!/bin/sh\necho out of order\n")
     (tmp_path / "stress-ng").chmod(0o755)
@@ -141,7 +144,7 @@ def test_a_missing_or_failing_tool_is_no_miss(tmp_path, watch, flags):
 def test_nothing_is_left_when_it_is_killed(watch, start, scratch, stop):
     agent = watch()
     drill = start("--for", "10m", "hung-job+io-metadata+memory-leak+dead-node")
-    wait_for(lambda: ("stress-ng", "T") in family(drill).values() and any(scratch.glob("*/1/tmp-*")))
+    wait_for(lambda: ("stress-ng", "T") in family(drill) and any(scratch.glob("*/1/tmp-*")))
     os.killpg(drill.pid, stop)
     drill.communicate(timeout=90)
     assert not list(scratch.iterdir())
@@ -175,22 +178,23 @@ def test_packets_are_dropped_in_a_namespace_that_goes_with_the_drill(watch, star
         home.wait()
 
 
-def test_a_caught_fault_is_saved_with_labels_for_eval(tmp_path, node, watch, start, flags, agent_models):
+def test_a_catch_is_saved_with_labels(tmp_path, node, watch, start, call, agent_models):
     """The fake node is made to show the leak once the real one has begun."""
     agent, saved = watch("--model", agent_models[0]), tmp_path / "saved"
     drill = start("--for", "10m", "--save", saved, "memory-leak+hung-job")
-    wait_for(lambda: ("stress-ng", "T") in family(drill).values())
+    wait_for(lambda: ("stress-ng", "T") in family(drill))
     time.sleep(0.2)
     node.use_memory(4 * 2**20)
     agent.finding("anomaly", drill=True)
-    wait_for(lambda: ("stress-ng", "T") not in family(drill).values())
+    wait_for(lambda: ("stress-ng", "T") not in family(drill))
     node.use_memory(0)
     leak, hang = map(json.loads, drill.communicate(timeout=120)[0].splitlines())
     assert (leak["outcome"], leak["explained"], hang["explained"]) == ("caught", True, False)
     assert leak["delay"] >= 0.2 and leak["explanation"].startswith("memory_")
-    labels = rows(saved / "labels/n1.csv")
-    assert [row["timestamp"] for row in labels] == [row["timestamp"] for row in rows(saved / "history/n1.csv")]
+    labels, history = (rows(saved / folder / "n1.csv") for folder in ("labels", "history"))
+    assert [row["timestamp"] for row in labels] == [row["timestamp"] for row in history]
     assert {row["label"] for row in labels} == {"0", "1", "-1"}
-    run(PICKET, "replay", agent_models[0], saved / "history", "--jobs", saved / "jobs.txt", "-o", tmp_path / "out")
+    run(PICKET, "replay", agent_models[0], saved / "history", "--jobs", saved / "jobs.txt",
+        "-o", tmp_path / "out")
     assert objects(PICKET, "eval", saved / "labels", tmp_path / "out")[0]["auc_pr"] > 0
-    assert "new folder" in run(PICKET, "drill", "-y", *flags, "--save", saved, "memory-leak", status=1).stderr
+    assert "new folder" in run(*call, "--save", saved, "memory-leak", status=1).stderr

@@ -31,7 +31,8 @@ def test_a_report_only_warns_and_names_its_sender(watch, outcome, kind, blame, s
     agent = watch()
     send(agent, report(outcome))
     found = agent.finding(kind, severity="warning", blame=blame, device=GPU, job="4711")
-    assert found["message"].startswith(f"user {os.geteuid()}, process {os.getpid()}, job 4711, rank 3")
+    assert found["message"].startswith(
+        f"user {os.geteuid()}, process {os.getpid()}, job 4711, rank 3")
     agent.wait_for(state=state)
     agent.order("check", "--confirmed")
 

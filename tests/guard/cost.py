@@ -47,7 +47,8 @@ class Trial:
         torch.manual_seed(0)
         self.model = resnet18(stem).to(device)
         self.optimizer = OPTIMIZERS[optimizer](self.model.parameters())
-        self.batch = torch.randn(BATCH, 3, 32, 32).to(device), torch.randint(10, (BATCH,)).to(device)
+        self.batch = (torch.randn(BATCH, 3, 32, 32, device=device),
+                      torch.randint(10, (BATCH,), device=device))
         self.guard, self.inside = Guard(self.model, self.optimizer, BATCH, **settings), 0.0
 
     def step(self, batch):
@@ -93,11 +94,10 @@ def main():
         for optimizer in OPTIMIZERS:
             for every in options.snapshot_every:
                 trial = Trial(stem, optimizer, options.device, {"snapshot_every": every})
-                trial.time(4)
-                while trial.guard.steps <= 3 * trial.guard.snapshot_every:  # until it has its memory
-                    trial.time(1)
+                every = trial.guard.snapshot_every
+                trial.time(every + 3)  # until it has all its memory
                 step, guard = (trial.on_cpu if cpu else trial.on_gpu)(options.steps)
-                print(f"| {stem} | {optimizer} | {trial.guard.snapshot_every} | {step * 1e3:.1f} ms | "
+                print(f"| {stem} | {optimizer} | {every} | {step * 1e3:.1f} ms | "
                       f"{guard * 1e3:.2f} ms | {guard / step:.2%} |", flush=True)
 
 

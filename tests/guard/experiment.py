@@ -113,7 +113,7 @@ def clean_run(workload, steps, seed, no_agent):
     guard = Guard(run.model, run.optimizer, BATCH, run.state, agent=no_agent)
     for step in range(steps):
         guard.run(run.step, run.batch(step))
-    return f"{workload}: {len(guard.events)} events and {guard.reruns} reruns in {steps} clean steps"
+    return f"{workload}: {len(guard.events)} events, {guard.reruns} reruns in {steps} clean steps"
 
 
 def row(name, results):

@@ -7,6 +7,7 @@ import sys
 
 import torch
 import torch.distributed as dist
+from torch.nn.parallel import DistributedDataParallel
 
 from faults import Fault
 from picket_guard import Guard
@@ -16,7 +17,7 @@ STEPS, FAULTY_STEP = 10, 5
 
 
 def train(rank, device, fault):
-    run = Training("CNN, Adam", STEPS, device=device, wrap=torch.nn.parallel.DistributedDataParallel)
+    run = Training("CNN, Adam", STEPS, device=device, wrap=DistributedDataParallel)
     run.order = (run.order + 1000 * rank) % 60000
     guard = Guard(run.model, run.optimizer, BATCH, run.state)
     for step in range(STEPS):

@@ -24,7 +24,8 @@ def test_they_follow_the_models_shape_and_settings():
     assert adam[FIRST, "3.weight"] == pytest.approx(20 * math.sqrt(BATCH * 7 * 7 / BATCH**2))
     rate = run.optimizer.param_groups[0]["lr"]
     assert adam[VARIANCE, "7"] - 1 == pytest.approx((1 + 16 * 9 * rate**2)**3 - 1)
-    assert bounds_of("CNN, SGD")[0][MOMENTUM, "3.weight"] == pytest.approx(10 * adam[FIRST, "3.weight"])
+    sgd, _ = bounds_of("CNN, SGD")
+    assert sgd[MOMENTUM, "3.weight"] == pytest.approx(10 * adam[FIRST, "3.weight"])
     assert bounds_of("Transformer, AdamW")[0][FIRST, "embed.weight"] == pytest.approx(
         20 * math.sqrt(BATCH * 7 / BATCH**2))
 

@@ -31,7 +31,8 @@ def test_both_roll_back_and_name_the_rank(tmp_path, device, site):
 
 def test_picket_alerts_shows_it(tmp_path):
     trainer = Trainer(tmp_path / "trainer").serve("--console", "127.0.0.1:0")
-    Agent(tmp_path / "state", "--config", trainer.config, "--root", FakeNode(tmp_path / "root").root)
+    node = FakeNode(tmp_path / "root")
+    Agent(tmp_path / "state", "--config", trainer.config, "--root", node.root)
     assert all(rank["exact"] for rank in train_two_ranks(tmp_path, "cpu", "input gradient"))
     [alert] = wait_for(lambda: trainer.list("alerts"))
     assert [alert[key] for key in ("kind", "severity", "job", "device")] == [

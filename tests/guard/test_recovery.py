@@ -9,7 +9,7 @@ from torch import nn
 
 from faults import SITES, Fault
 from picket_guard import Guard
-from workloads import BATCH, WORKLOADS, Training, cnn
+from workloads import BATCH, WORKLOADS, Training, cnn, equal
 
 STEPS = 14
 HUGE_GRADIENT = Fault(3, "weight gradient", 1e12)
@@ -26,10 +26,6 @@ def train(workload, faults=(), guarded=True, scaler=None, settings={}, between=N
             between(run, guard)
     guard.flush()
     return run.tensors(), guard
-
-
-def equal(first, second):
-    return len(first) == len(second) and all(map(torch.equal, first, second))
 
 
 def assert_recovers(workload, faults, **options):
@@ -153,7 +149,9 @@ def test_a_violation_that_returns_is_the_jobs_own(poison, device, caplog):
         images, labels = run.batch(step)
         if step == 5 and poison == "rate":
             run.optimizer.param_groups[0]["lr"] = 1e12
-        guard.run(run.step, (images * math.nan if step == 5 and poison == "data" else images, labels))
+        elif step == 5:
+            images = images * math.nan
+        guard.run(run.step, (images, labels))
     assert guard.diverging and not guard.recoveries
     assert caplog.text.count("the job is diverging") == 1
 

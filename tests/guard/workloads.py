@@ -42,7 +42,8 @@ class Block(nn.Module):
                                  nn.Linear(2 * width, width))
 
     def forward(self, x):
-        q, k, v = self.qkv(self.norm(x)).view(*x.shape[:2], 3, self.heads, -1).permute(2, 0, 3, 1, 4)
+        parts = self.qkv(self.norm(x)).view(*x.shape[:2], 3, self.heads, -1)
+        q, k, v = parts.permute(2, 0, 3, 1, 4)
         weights = (q @ k.transpose(-1, -2) / math.sqrt(q.shape[-1])).softmax(-1)
         x = x + self.out((weights @ v).transpose(1, 2).flatten(2))
         return x + self.mlp(x)
@@ -66,6 +67,10 @@ WORKLOADS = {
     "CNN, SGD": (cnn, lambda weights: torch.optim.SGD(weights, 0.03, momentum=0.9)),
     "Transformer, AdamW": (Transformer, lambda weights: torch.optim.AdamW(weights, 3e-3)),
 }
+
+
+def equal(first, second):
+    return len(first) == len(second) and all(map(torch.equal, first, second))
 
 
 class Training:
@@ -109,7 +114,7 @@ class Training:
         return all(tensor.isfinite().all() for tensor in self.tensors())
 
     def equals(self, tensors):
-        return len(tensors) == len(self.tensors()) and all(map(torch.equal, self.tensors(), tensors))
+        return equal(self.tensors(), tensors)
 
     def save(self):
         parts = self.model, self.optimizer, self.scheduler

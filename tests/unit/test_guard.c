@@ -34,7 +34,7 @@ TEST(every_kernel_finds_the_peak_in_every_place)
 
 TEST(every_half_is_decoded)
 {
-    for (uint32_t bits = 0; bits <= UINT16_MAX; bits++) {
+    for (int bits = 0; bits <= UINT16_MAX; bits++) {
         const int exponent = bits >> 10 & 31, fraction = bits & 1023;
         const double peak = picket_guard_peak(&(uint16_t){(uint16_t)bits}, 1, PICKET_GUARD_F16);
         if (exponent == 31)
