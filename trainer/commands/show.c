@@ -13,7 +13,7 @@
 struct listing {
     store_view *view;
     const char *if_empty;
-    struct column columns[12];
+    struct column columns[16]; /* with room for the null key */
 };
 
 static bool show(struct store *store, const struct listing *listing, bool json, struct fault *why)
