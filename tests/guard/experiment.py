@@ -132,7 +132,7 @@ def row(name, results):
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("--injections", type=int, default=500, help="for each row")
+    parser.add_argument("--injections", type=int, default=250, help="for each row")
     parser.add_argument("--clean-steps", type=int, default=20000, help="for each workload")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
