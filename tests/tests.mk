@@ -1,6 +1,6 @@
 # make test            unit tests under ASan and UBSan, and the end-to-end tests
 # make test-sanitized  the end-to-end tests again, on sanitized programs
-# make test-slow       the demo, public data, packages, other architectures, and guests under QEMU
+# make test-slow       the demo, the console in Chromium, public data, packages, and QEMU
 # make fuzz            each fuzzer, briefly or for FUZZ_SECONDS
 
 .PHONY: test test-sanitized test-slow test-programs
@@ -20,7 +20,7 @@ test-sanitized:
 	@PICKET_SANITIZED=1 $(PYTEST) -n $(TEST_JOBS) $(PYTEST_FLAGS) tests/e2e
 
 test-slow:
-	+@$(call prepare,build test slow,test-programs $(GUEST_PACKAGES:%=$(B)/debian/%/done))
+	+@$(call prepare,build test slow browser,test-programs $(GUEST_PACKAGES:%=$(B)/debian/%/done))
 	+@$(MAKE) dist ALSO=kernel-sums
 	@$(PYTEST) -m slow $(PYTEST_FLAGS) tests
 

@@ -1,7 +1,7 @@
 # Each benchmark prints its part of docs/performance.md. BENCH_SECONDS shortens them.
 
 BENCHMARKS = bench-cost bench-memory bench-tick bench-onnx bench-jitter bench-scale bench-load \
-	bench-ranks bench-peers
+	bench-ranks bench-peers bench-console
 PEERS = sysstat collectd-core netdata-core prometheus-node-exporter
 BENCH = PICKET_BUILD=$(B) $(PYTHON) -B tests/bench
 TOY = $(call objects,musl,tests/support/toy_model.c) $(STATIC_SHARED)
@@ -42,6 +42,10 @@ bench-scale:
 bench-load:
 	+@$(call prepare,build bench,programs $(B)/host/bench-fleet)
 	@$(BENCH)/load.py
+
+bench-console:
+	+@$(call prepare,build bench browser,programs $(B)/host/bench-fleet)
+	@$(BENCH)/console.py
 
 bench-ranks:
 	+@$(call prepare,build bench,programs)

@@ -50,8 +50,22 @@ def test_an_install_from_a_clone_runs_the_loop(tmp_path, node, nvml, monkeypatch
 
 
 @pytest.mark.slow
+def test_the_source_tarball_builds_without_a_network(tmp_path, monkeypatch):
+    offline = ["unshare", "--net"] + ["--map-root-user"] * (os.geteuid() != 0)
+    if run(*offline, "true", status=None).returncode:
+        pytest.skip("this user may not make a network namespace")
+    for name in "MAKEFLAGS", "MFLAGS", "MAKELEVEL":
+        monkeypatch.delenv(name, raising=False)
+    [tarball] = BUILD.glob("dist/picket-[0-9]*.tar.gz")
+    run("tar", "-xf", tarball, "-C", tmp_path, "--strip-components=1")
+    run(*offline, "make", "-C", tmp_path)
+    assert b"u-legend" in (tmp_path / "build/bin/picket").read_bytes()
+    assert run(tmp_path / "build/bin/picket-agent", "--version").stdout
+
+
+@pytest.mark.slow
 def test_each_target_has_a_tarball_and_the_spec_builds(tmp_path):
-    tarballs = list(BUILD.glob("dist/*.tar.gz"))
+    tarballs = list(BUILD.glob("dist/picket-agent-*.tar.gz"))
     assert len(tarballs) == 6
     for tarball in tarballs:
         run("tar", "-xf", tarball, "-C", tmp_path, "--strip-components=1")

@@ -13,7 +13,7 @@
 struct listing {
     store_view *view;
     const char *if_empty;
-    struct column columns[12];
+    struct column columns[16]; /* with room for the null key */
 };
 
 static bool show(struct store *store, const struct listing *listing, bool json, struct fault *why)
@@ -70,6 +70,7 @@ static int run_alerts(struct call *call)
                                {"job"},
                                {"model"},
                                {"action"},
+                               {"drill"},
                                {"message"}}};
     bool json = false, all = false;
     int64_t alert = 0;
