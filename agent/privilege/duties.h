@@ -4,6 +4,8 @@
 
 #include "agent/sources/probe.h"
 
+#define HELPER "picket-nvml"
+
 enum duty {
     DUTY_OPEN,  /* `text`, below the root, for reading */
     DUTY_DRAFT, /* the next textfile, for writing */

@@ -12,7 +12,7 @@ static void print_program_help(const struct program *program, FILE *to)
 {
     fprintf(to, "%s\n\nUsage: %s COMMAND [FLAGS]\n\nCommands:\n", program->summary, program->name);
     for (const struct command *const *command = program->commands; *command; command++)
-        fprintf(to, "  %-9s %s\n", (*command)->name, (*command)->summary);
+        fprintf(to, "  %-10s %s\n", (*command)->name, (*command)->summary);
     fprintf(to, "\n`%s COMMAND --help` describes one, and --version prints the version.\n",
             program->name);
 }

@@ -1,17 +1,14 @@
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "model_rt/model.h"
 #include "proto/host/log.h"
 #include "proto/rows.h"
 #include "proto/window.h"
 #include "trainer/alloc.h"
 #include "trainer/commands/commands.h"
 #include "trainer/history/hostlist.h"
-#include "trainer/metrics.h"
-#include "trainer/store/store.h"
+#include "trainer/store/samples.h"
 
 /* Of the node ?1. */
 #define WINDOWS                                                                                    \
@@ -19,35 +16,7 @@
     " UNION ALL SELECT schema, frame, start_ms FROM alerts WHERE node = ?1 AND frame NOT NULL"
 #define MEANS "SELECT schema, mean AS frame, start_ms FROM summaries WHERE node = ?1"
 
-struct row {
-    int64_t time_ms;
-    float *values;
-};
-
-struct table {
-    struct metrics metrics;
-    struct row *rows;
-    size_t count;
-};
-
-static void add_window(struct table *table, const picket_Window *window, const char *names,
-                       size_t metrics)
-{
-    const size_t first = table->count;
-    for (size_t sample = 0; sample < window_samples(window); sample++) {
-        float *values = must_alloc(table->metrics.count, sizeof *values);
-        for (size_t i = 0; i < table->metrics.count; i++)
-            values[i] = NAN;
-        APPEND(table->rows, table->count) = (struct row){window_time(window, sample), values};
-    }
-    for (size_t i = 0; i < metrics; i++, names = mrt_next_name(names)) {
-        const size_t place = metrics_find(&table->metrics, names);
-        for (size_t row = first; place != METRIC_NOT_FOUND && row < table->count; row++)
-            table->rows[row].values[place] = window_value(window, row - first, i);
-    }
-}
-
-static void gather(struct sql *sql, int64_t node, bool means, struct table *table)
+static void gather(struct sql *sql, int64_t node, bool means, struct dataset *table)
 {
     sqlite3_stmt *row = SQL_QUERY(
         sql,
@@ -56,6 +25,7 @@ static void gather(struct sql *sql, int64_t node, bool means, struct table *tabl
         SQL_INT(node));
     while (sql_next(sql, row))
         metrics_add_run(&table->metrics, sql_slice(row, 0).bytes, sql_slice(row, 0).size);
+    struct series *series = dataset_add_series(table, "");
     row = SQL_QUERY(sql,
                     means ? "SELECT names, metrics, frame, start_ms FROM (" MEANS
                             ") JOIN schemas ON id = schema"
@@ -70,21 +40,15 @@ static void gather(struct sql *sql, int64_t node, bool means, struct table *tabl
         struct fault why;
         if (means ? window_check(&window, metrics, &why)
                   : store_unpack_window(sql_slice(row, 2), metrics, &window, &raw, &why))
-            add_window(table, &window, sql_slice(row, 0).bytes, metrics);
+            dataset_add_window(table, series, &window, sql_slice(row, 0).bytes, metrics);
         else
             log_warning(&why);
         free(raw.bytes);
     }
+    series_sort(table, series); /* a flagged window may overlap a training window */
 }
 
-static int by_time(const void *a, const void *b)
-{
-    const int64_t x = ((const struct row *)a)->time_ms, y = ((const struct row *)b)->time_ms;
-    return (x > y) - (x < y);
-}
-
-/* A flagged window may overlap a training window, so each time is written once. */
-static bool write_table(const struct table *table, const char *path, size_t *written,
+static bool write_table(const struct dataset *table, const char *path,
                         struct fault *why)
 {
     FILE *file = fopen(path, "we");
@@ -96,14 +60,11 @@ static bool write_table(const struct table *table, const char *path, size_t *wri
     struct text out = text_in(must_alloc(room, 1), room);
     rows_history_header(&out, names, table->metrics.count);
     fputs(out.chars, file);
-    qsort(table->rows, table->count, sizeof *table->rows, by_time);
-    for (const struct row *row = table->rows; row < table->rows + table->count; row++) {
-        if (row > table->rows && row[-1].time_ms == row->time_ms)
-            continue;
+    const struct series *series = table->series;
+    for (size_t i = 0; i < series->count; i++) {
         out.length = 0;
-        rows_history(&out, row->time_ms, row->values, table->metrics.count);
+        rows_history(&out, series->times[i], series->values + i * table->metrics.count, table->metrics.count);
         fputs(out.chars, file);
-        ++*written;
     }
     free(out.chars);
     free(names);
@@ -125,16 +86,14 @@ static bool export(struct sql *sql, const char *dir, const char *nodes, bool mea
     sqlite3_stmt *row = SQL_QUERY(
         sql, "SELECT id, name || '.csv' FROM nodes WHERE ? OR name IN wanted", SQL_INT(!nodes));
     while (sql_next(sql, row)) {
-        struct table table = {0};
+        struct dataset table = {0};
         if (ok)
             gather(sql, sqlite3_column_int64(row, 0), means, &table);
-        ok = ok && (!table.count ||
-                    write_table(&table, path_join(dir, sql_text(row, 1)).text, &written, why));
-        files += table.count > 0;
-        for (size_t i = 0; i < table.count; i++)
-            free(table.rows[i].values);
-        free(table.rows);
-        metrics_free(&table.metrics);
+        const size_t count = dataset_samples(&table);
+        ok = ok && (!count || write_table(&table, path_join(dir, sql_text(row, 1)).text, why));
+        files += count > 0;
+        written += count;
+        dataset_free(&table);
     }
     if (!sql_commit(sql, why) || !ok)
         return false;

@@ -68,6 +68,8 @@ static bool create(const char *dir, const struct endpoint *listen,
         return true;
     for (size_t i = 0; i < sizeof files / sizeof *files; i++) /* so that it can be tried again */
         unlink(path_join(dir, files[i]).text);
+    for (size_t i = 0; i < TOKEN_KINDS; i++)
+        unlink(path_join(dir, token_files[i]).text);
     return false;
 }
 

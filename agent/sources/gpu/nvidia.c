@@ -11,7 +11,6 @@
 #include "proto/host/clock.h"
 #include "proto/host/files.h"
 
-#define HELPER "picket-nvml"
 #define NO_HANDLE "Unable to determine the device handle for GPU"
 
 enum {
