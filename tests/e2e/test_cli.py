@@ -79,3 +79,14 @@ def test_a_folder_that_cannot_be_used_says_why(tmp_path, trainer):
     assert "upgrade Picket" in run(PICKET, "nodes", trainer.dir, status=1).stderr
     (trainer.dir / "picket.db").write_text("not a database, but long enough to be read as one")
     assert "backup" in run(PICKET, "alerts", trainer.dir, status=1).stderr
+
+
+def test_the_reference_has_every_command_and_key():
+    reference = (REPO / "docs/reference.md").read_text()
+    for program, daemon in (PICKET, "serve"), (AGENT, "run"):
+        commands = re.findall(r"^  ([a-z-]+) ", run(program, "--help").stdout, re.M)
+        flags = re.findall(r"^  --([a-z-]+)", run(program, daemon, "--help").stdout, re.M)
+        assert len(commands) > 8 and len(flags) > 20
+        assert [name for name in commands if f"`{program.name} {name}" not in reference] == []
+        assert {flag for flag in flags if f"`{flag.replace('-', '_')}`" not in reference} <= {
+            "version", "config"}
