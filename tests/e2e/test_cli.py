@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from programs import AGENT, PICKET, Agent, run
+from programs import AGENT, PICKET, REPO, Agent, run
 
 COMMANDS = [(PICKET, name) for name in "init serve train replay eval nodes alerts models".split()]
 COMMANDS += [(AGENT, name) for name in "run sample record status".split()]

@@ -131,3 +131,13 @@ def test_moves_merges_and_names_outlast_a_training(trainer, fleet, label):
     assert set(after["pattern 1"]) == {*before["pattern 1"], *before["pattern 3"]} - {moved}
     assert trainer.sql("SELECT count(*) FROM segments JOIN model_patterns USING (version, number)"
                        " WHERE version = 2 AND pattern = 2") == [(7,)]
+
+
+def test_a_spreadsheets_dates_are_asked_about_and_its_capitals_understood(tmp_path, trainer, fleet,
+                                                                          label):
+    (tmp_path / "l.csv").write_text(
+        "Node;Start;End;Label\r\nsim01;03/04/2026 10:00;03/04/2026 11:00;FALSE\r\n")
+    assert "--date-order" in label("--import", tmp_path / "l.csv", status=1).stderr
+    label("--import", tmp_path / "l.csv", "--date-order", "dmy")
+    [each] = trainer.list("label")
+    assert (each["label"], time.localtime(each["start"])[:4]) == ("false", (2026, 4, 3, 10))

@@ -20,9 +20,12 @@ struct learning_flags {
 /* clang-format off */
 #define JSON_OPTION(target) {"json", OPTION_SWITCH, target, NULL, "one object a line"}
 
+#define DATE_ORDER_OPTION(flags) \
+    {"date-order", OPTION_TEXT, &(flags).date_order, "dmy|mdy", "how to read 03/04/2026"}
+
 #define HISTORY_OPTIONS(flags) \
     {"jobs", OPTION_TEXT, &(flags).jobs, "FILE", "the history's jobs, from `sacct --parsable2`"}, \
-    {"date-order", OPTION_TEXT, &(flags).date_order, "dmy|mdy", "how to read 03/04/2026"}, \
+    DATE_ORDER_OPTION(flags), \
     {"decimal", OPTION_TEXT, &(flags).decimal, "point|comma", "how to read 1,234"}
 
 #define LEARNING_OPTIONS(flags) \

@@ -13,6 +13,7 @@ struct wish {
     const struct call *call;
     const char *import, *export, *note, *group;
     bool json;
+    struct time_reader times;
 };
 
 static int64_t number_at(const struct call *call, size_t place)
@@ -36,10 +37,10 @@ static bool list(struct store *store, const struct wish *wish, const char *query
     return rows != NULL;
 }
 
-static bool import(struct store *store, const char *path, struct fault *why)
+static bool import(struct store *store, const struct wish *wish, struct fault *why)
 {
     size_t count = 0;
-    return labels_import(store, path, &count, why) && printf("imported %zu labels\n", count);
+    return labels_import(store, wish->import, wish->times.order, &count, why) && printf("imported %zu labels\n", count);
 }
 
 static bool export(struct store *store, const char *path, struct fault *why)
@@ -72,7 +73,7 @@ static bool obey(struct store *store, const struct wish *wish, struct fault *why
     const struct call *call = wish->call;
     char *const *args = call->args;
     if (call->count == 1)
-        return wish->import   ? import(store, wish->import, why)
+        return wish->import   ? import(store, wish, why)
                : wish->export ? export(store, wish->export, why)
                               : list(store, wish, LABELS_VIEW " ORDER BY start_ms, name", NULL,
                                      of_labels, why);
@@ -93,7 +94,7 @@ static bool obey(struct store *store, const struct wish *wish, struct fault *why
     if (call->count == 3)
         return labels_set_alert(store, number_at(call, 1), args[2], why);
     struct label label = {args[1], .label = args[4], .note = wish->note};
-    struct time_reader times = {0};
+    struct time_reader times = wish->times;
     return time_read(&times, args[2], &label.start_ms, why) &&
            time_read(&times, args[3], &label.end_ms, why) && labels_set_stretch(store, label, why);
 }
@@ -101,16 +102,19 @@ static bool obey(struct store *store, const struct wish *wish, struct fault *why
 static int run(struct call *call)
 {
     struct wish wish = {call, .group = ""};
+    struct history_flags flags = {0};
     struct option options[] = {
         {"note", OPTION_TEXT, &wish.note, "TEXT", "kept with a stretch's label"},
         {"import", OPTION_TEXT, &wish.import, "FILE",
          "labels as CSV: node, start, end, label, and maybe note"},
         {"export", OPTION_TEXT, &wish.export, "FILE", "the same; - is the output"},
         {"group", OPTION_TEXT, &wish.group, "NAME", "whose patterns to list"},
+        DATE_ORDER_OPTION(flags),
         JSON_OPTION(&wish.json),
         {0},
     };
     cli_parse(call, options, 1, 5);
+    wish.times.order = source_from_flags(call, NULL, flags).hints.date_order;
     if ((wish.import != NULL) + (wish.export != NULL) + (call->count > 1) > 1)
         cli_refuse(call, "--import and --export each go with DIR alone");
     if (wish.note && call->count != 5)

@@ -1,5 +1,6 @@
 /* Labels to and from spreadsheets. */
 #include <csv.h>
+#include <ctype.h>
 #include <stdlib.h>
 
 #include "trainer/history/layout.h"
@@ -72,8 +73,11 @@ static enum visit take_row(void *context, const struct row *row, struct fault *w
         cells[i] = row_cell(row, im->columns[i]);
         cells[i] += cells[i][0] == '\'' && cells[i][1] && strchr(RISKY, cells[i][1]);
     }
-    struct label label = {cells[NODE], .note = cells[NOTE], /* a spreadsheet makes it FALSE */
-                          .label = strcasecmp(cells[LABEL], "false") == 0 ? "false" : cells[LABEL]};
+    char word[40]; /* a spreadsheet writes FALSE */
+    snprintf(word, sizeof word, "%s", cells[LABEL]);
+    for (char *letter = word; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    struct label label = {cells[NODE], .label = word, .note = cells[NOTE]};
     if (!time_read(&im->times, cells[START], &label.start_ms, why) ||
         !time_read(&im->times, cells[END], &label.end_ms, why))
         return VISIT_FAILED;
@@ -98,9 +102,9 @@ static enum visit count_cells(void *count, const struct row *row, struct fault *
     return VISIT_STOP;
 }
 
-bool labels_import(struct store *store, const char *path, size_t *count, struct fault *why)
+bool labels_import(struct store *store, const char *path, enum date_order order, size_t *count, struct fault *why)
 {
-    struct importer importer = {&store->sql};
+    struct importer importer = {&store->sql, {order}};
     char delimiter = ',';
     for (const char *other = ";\t"; *other; other++)
         if (cells_read(path, *other, count_cells, count, why) && *count >= NOTE)
