@@ -10,7 +10,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-
 enum { LOCK_FD = 3, LEAST_LOOP_MS = 100 };
 
 static pid_t child;

@@ -48,8 +48,7 @@ static void gather(struct sql *sql, int64_t node, bool means, struct dataset *ta
     series_sort(table, series); /* a flagged window may overlap a training window */
 }
 
-static bool write_table(const struct dataset *table, const char *path,
-                        struct fault *why)
+static bool write_table(const struct dataset *table, const char *path, struct fault *why)
 {
     FILE *file = fopen(path, "we");
     if (!file)
@@ -63,7 +62,8 @@ static bool write_table(const struct dataset *table, const char *path,
     const struct series *series = table->series;
     for (size_t i = 0; i < series->count; i++) {
         out.length = 0;
-        rows_history(&out, series->times[i], series->values + i * table->metrics.count, table->metrics.count);
+        rows_history(&out, series->times[i], series->values + i * table->metrics.count,
+                     table->metrics.count);
         fputs(out.chars, file);
     }
     free(out.chars);

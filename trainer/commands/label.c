@@ -40,7 +40,8 @@ static bool list(struct store *store, const struct wish *wish, const char *query
 static bool import(struct store *store, const struct wish *wish, struct fault *why)
 {
     size_t count = 0;
-    return labels_import(store, wish->import, wish->times.order, &count, why) && printf("imported %zu labels\n", count);
+    return labels_import(store, wish->import, wish->times.order, &count, why) &&
+           printf("imported %zu labels\n", count);
 }
 
 static bool export(struct store *store, const char *path, struct fault *why)

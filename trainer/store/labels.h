@@ -23,7 +23,8 @@ bool label_is_known(const char *label);
  */
 bool labels_set_alert(struct store *store, int64_t alert, const char *label, struct fault *why);
 bool labels_set_stretch(struct store *store, struct label label, struct fault *why);
-bool labels_import(struct store *store, const char *path, enum date_order order, size_t *count, struct fault *why);
+bool labels_import(struct store *store, const char *path, enum date_order order, size_t *count,
+                   struct fault *why);
 
 /* As CSV, which a spreadsheet takes for text alone. */
 bool labels_export(struct store *store, FILE *to, struct fault *why);

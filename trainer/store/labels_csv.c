@@ -102,7 +102,8 @@ static enum visit count_cells(void *count, const struct row *row, struct fault *
     return VISIT_STOP;
 }
 
-bool labels_import(struct store *store, const char *path, enum date_order order, size_t *count, struct fault *why)
+bool labels_import(struct store *store, const char *path, enum date_order order, size_t *count,
+                   struct fault *why)
 {
     struct importer importer = {&store->sql, {order}};
     char delimiter = ',';
