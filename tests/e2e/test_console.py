@@ -1,4 +1,4 @@
-"""The console in a real headless Chromium. The fleets are simulated, or a real agent's fake node."""
+"""The console in headless Chromium. The fleets are simulated, or a real agent's fake node."""
 import http.server
 import threading
 
