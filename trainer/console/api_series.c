@@ -37,7 +37,7 @@ static void plot_value(struct plot *p, const struct stretch *s, size_t metric, c
     size_t i = 0;
     while (i < p->line_count && (p->lines[i].metric != metric || strcmp(p->lines[i].gpu, gpu) != 0))
         i++;
-    if (isnan(value) || i >= MOST_METRICS * FEED_MAX_GPUS)
+    if (isnan(value) || i >= (size_t)MOST_METRICS * FEED_MAX_GPUS)
         return;
     if (i == p->line_count) {
         APPEND(p->lines, p->line_count) = (struct line){metric};

@@ -40,7 +40,7 @@ static float surprise(const struct track *t, float difference, float scale, bool
 static void learn(struct track *t, float difference, float scale)
 {
     t->seen += t->seen < 500;
-    const float weight = 1.0F / t->seen;
+    const float weight = 1 / (float)t->seen;
     if (t->seen > 1)
         t->wobble +=
             (fabsf(surprise(t, difference, scale, false)) - t->wobble) / (float)(t->seen - 1);
@@ -52,7 +52,7 @@ static void learn(struct track *t, float difference, float scale)
  * short, and ends at nothing. A spike counts for no more than a round that is well off. */
 static bool follow(struct track *t, float news, float allowance, uint32_t round)
 {
-    if (t->streak && (news * t->mean < 0 ? -1 : 1) * fabsf(news) < allowance - t->credit) {
+    if (t->streak && (news * t->mean < 0 ? -1.0F : 1.0F) * fabsf(news) < allowance - t->credit) {
         t->streak = 0;
         t->open = false;
     }
@@ -143,7 +143,7 @@ size_t peers_compare(struct pack *pack, const struct member *members, size_t cou
         t->odd = t->seen >= how.persistence &&
                  follow(t, surprise(t, difference, scale, true), allowance, how.round);
         if (t->odd) {
-            const float weight = fmaxf(1.0F / t->streak, 0.1F);
+            const float weight = fmaxf(1 / (float)t->streak, 0.1F);
             t->value += weight * (m->value - t->value);
             t->median += weight * (median - t->median);
             t->deviations = fabsf(t->value - t->median) / scale / fmaxf(pack->spread, LEAST_SPREAD);

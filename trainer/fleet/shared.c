@@ -97,7 +97,7 @@ static size_t hold_struck_jobs(struct watch *w)
         for (size_t gauge = 0; gauge < w->gauge_count; gauge++) {
             struct envelope *e = &w->jobs[i]->envelopes[gauge];
             const int64_t after = (watch_time(w, e->first) - w->shared->start_ms) / w->length_ms;
-            e->held |= e->side && after >= -1 && after <= 2 * ONSET_ROUNDS;
+            e->held |= e->side && after >= -1 && after <= 2 * (int64_t)ONSET_ROUNDS;
             any |= e->held;
         }
         struck += any && w->round - w->jobs[i]->round < ONSET_ROUNDS;

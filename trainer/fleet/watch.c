@@ -147,7 +147,7 @@ static void take_gpus(const struct watch *w, struct watched_node *node, const st
             const float value = s->gpu_values[gpu * w->columns->gpu.count + w->gauges[at].column];
             node->gpu_values[gpu * w->gpu_gauges + i] = value;
             total += isnan(value) ? 0 : value;
-            known += !isnan(value);
+            known += (float)!isnan(value);
         }
         node->values[at] = known > 0 && isfinite(total) ? total / known : NAN;
     }

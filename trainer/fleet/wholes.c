@@ -52,7 +52,7 @@ static bool looks_hung(const struct watch *w, struct watched_job *job)
         return false;
     const struct envelope *load = &job->envelopes[load_gauge];
     const bool in_percent = w->gauges[load_gauge].size > 1.5 || load->now > 1.5F;
-    const bool full = load->now >= FULL_LOAD * (in_percent ? 100 : 1);
+    const bool full = load->now >= FULL_LOAD * (in_percent ? 100.0F : 1.0F);
     const float power = median_of(w, job, ROLE_GPU_POWER), traffic = median_of(w, job, link);
     const bool low = power < LOW_OF_EARLIER * job->working_power ||
                      power < LOW_OF_LIMIT * median_of(w, job, ROLE_POWER_LIMIT);

@@ -158,7 +158,7 @@ static void find_risks(struct backtest *test, const struct walk *w, size_t first
     for (size_t i = first; i < end; i++) {
         const struct forecast_case *c = &w->cases->all[i];
         tally_add(&bands[band_of(w->standings[i].place)],
-                  &(struct tally){c->weight, c->fails * c->weight});
+                  &(struct tally){c->weight, c->fails ? c->weight : 0});
     }
     for (size_t band = 0, last = 0; band < RISK_BANDS; band = ++last) {
         struct tally pooled = {0};

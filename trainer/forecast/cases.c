@@ -208,8 +208,9 @@ static void take_stretch(void *context, const struct stretch *s)
             const size_t at = (size_t)step * c->channels.count + channel;
             const float value = channel_value(g, s, i, channel);
             if (isfinite(value) && u->counts[at] < UINT16_MAX)
-                u->steps[at] =
-                    u->counts[at]++ ? u->steps[at] + (value - u->steps[at]) / u->counts[at] : value;
+                u->steps[at] = u->counts[at]++
+                                   ? u->steps[at] + (value - u->steps[at]) / (float)u->counts[at]
+                                   : value;
         }
     }
 }

@@ -70,7 +70,7 @@ static float mean_over(const struct node_past *past, size_t unit, int64_t cut_ms
     for (int64_t back = nearest; back <= furthest; back += stride) {
         const float value = value_at(past, unit, cut_ms, back, channel);
         total += isnan(value) ? 0 : value;
-        count += !isnan(value);
+        count += (float)!isnan(value);
     }
     return count > 0 ? total / count : NAN;
 }

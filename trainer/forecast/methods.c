@@ -71,8 +71,9 @@ static void find_scales(struct models *m, const struct lesson *lesson)
                 moments_add(
                     &moments[i][fails],
                     lesson->cases[fails][k].values[i < features ? i : i + (WINDOW_STEPS - 1) * n]);
-    for (size_t i = 0; i < cases_width(m->cases); i++) {
-        const struct moments *of = moments[i < features ? i : features + (i - features) % n];
+    for (size_t i = 0, column = 0; i < cases_width(m->cases); i++) {
+        const struct moments *of = moments[column];
+        column = column + 1 < features + n ? column + 1 : features;
         const double scale = fmax(moments_deviation(&of[0]), moments_deviation(&of[1]) / 10);
         m->centres[i] = of[0].count > 0 ? (float)of[0].mean : NAN;
         m->scales[i] = scale > 1e-6 * fabs(of[0].mean) + 1e-30 ? (float)(1 / scale) : 0;
@@ -204,8 +205,8 @@ void models_fit(struct models *m, const struct cases *cases, size_t end, bool sl
 
 void models_free(struct models *m)
 {
-    struct classifier *const nets[] = {&m->mlp, &m->lstm, &m->cnn, &m->gate, &m->judge, NULL};
-    for (size_t i = 0; nets[i]; i++)
+    struct classifier *const nets[] = {&m->mlp, &m->lstm, &m->cnn, &m->gate, &m->judge};
+    for (size_t i = 0; i < sizeof(nets) / sizeof(struct classifier *); i++)
         weights_free(&nets[i]->weights);
     trees_free(m->trees);
     tape_free(&m->tape);

@@ -53,7 +53,7 @@ static json_t *describe(const struct models *m, size_t topic, const float *value
 {
     char sentence[400];
     struct text out = TEXT_IN(sentence);
-    const double failures = round(expm1f(values[FACT_FAILURES]));
+    const double failures = roundf(expm1f(values[FACT_FAILURES]));
     if (topic == TOPIC_FAILURES) {
         text_add(&out,
                  failures > 1   ? "has failed %.0f times"
