@@ -1,7 +1,7 @@
 /* The demo's real workload and its real fault.
  *   demo-load work        a small job: bursts of arithmetic on buffers that come and go
  *   demo-load leak MIB    leaks about 100 MiB a second, up to MIB, and holds it
- * Both end with their parent, and after five minutes in any case. */
+ * Both end with their parent, and the leak after five minutes in any case. */
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -52,9 +52,9 @@ int main(int argc, char **argv)
 {
     struct random random = {0};
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    alarm(300);
     if (argc == 2 && strcmp(argv[1], "work") == 0)
         work(&random);
+    alarm(300);
     if (argc == 3 && strcmp(argv[1], "leak") == 0)
         leak(&random, strtoul(argv[2], NULL, 10));
     fputs("usage: demo-load work | leak MIB\n", stderr);

@@ -2,6 +2,7 @@
 
 usage: simulated_fleet.py TRAINER_DIR NODES    sends its past, and goes on until it is stopped
 """
+import itertools
 import random
 import sys
 import time
@@ -81,11 +82,11 @@ class Fleet:
         return [(at, *self.values(node, at, 0.02)) for at in range(start, start + count)]
 
     def teach(self):
-        for node in filter(lambda node: node < len(self.names), TEACHERS):
-            for back in 3, 2, 1:
+        """In turns, since the trainer begins as soon as one node has sent enough."""
+        for back, offset, node in itertools.product((3, 2, 1), (0, 200), TEACHERS):
+            if node < len(self.names):
                 job, _, start = self.job(node, self.now - back * JOB_SECONDS)
-                for first in start, start + 200:
-                    self.send(node, wire.window(self.samples(node, first, 200), job=job))
+                self.send(node, wire.window(self.samples(node, start + offset, 200), job=job))
 
     def fail_in_the_past(self):
         """A few GPUs fail again and again, which is what the forecast can learn."""
