@@ -95,6 +95,7 @@ def test_markup_stays_text_in_every_view(trainer, fleet, visit):
                 MARKUP)
     trainer.sql("UPDATE runs SET job = '<i>j' WHERE job = '50000'")
     page = visit()
+    page.resize(360, 700)
     for selector, text, then in ((".cells a", MARKUP, "canvas"), ("td a", "IO error", "pre"),
                                  ("dd a", "<i>j", "canvas"), ("nav a", "Alerts", "td"),
                                  ("nav a", "Fleet", ".cells")):
@@ -102,6 +103,7 @@ def test_markup_stays_text_in_every_view(trainer, fleet, visit):
         page.find(then)
         page.find("main", MARKUP)
         assert not page.has("main img, main i, main b b")
+        assert page.js("return document.body.scrollWidth <= document.body.clientWidth")
 
 
 def test_without_a_token_nothing_shows_and_a_viewer_gets_no_buttons(trainer, fleet, visit):

@@ -140,7 +140,7 @@ def main(folder, count):
     lines = (folder / "agent.conf").read_text().splitlines()
     keys = dict(line.split(" = ") for line in lines if not line.startswith("#"))
     fleet = Fleet(types.SimpleNamespace(dir=folder, keys=keys), count)
-    for step in fleet.fail_in_the_past, fleet.recall, fleet.leak, fleet.drop_a_gpu, fleet.teach:
+    for step in fleet.recall, fleet.fail_in_the_past, fleet.leak, fleet.drop_a_gpu, fleet.teach:
         step()
     print("filled", flush=True)
     fleet.go_on()

@@ -55,7 +55,11 @@ export function alertActions(alert) {
   );
 }
 
-const brief = (text) => (text.length > BRIEF_CHARS ? `${text.slice(0, BRIEF_CHARS)}…` : text);
+function brief(text) {
+  if (text.length <= BRIEF_CHARS) return text;
+  const clause = text.lastIndexOf("; ", BRIEF_CHARS);
+  return `${text.slice(0, clause > 0 ? clause + 2 : BRIEF_CHARS)}…`;
+}
 
 export const alertTable = (alerts, withActions) =>
   table(
