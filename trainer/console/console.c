@@ -73,8 +73,9 @@ static enum MHD_Result serve(struct request *r, const char *url, const char *met
     if (upload->size > MOST_BODY_BYTES)
         request_refuse(r, MHD_HTTP_CONTENT_TOO_LARGE, "send less", "the body is over %d bytes",
                        MOST_BODY_BYTES);
-    else if (upload->size &&
-             !json_is_object(r->body = json_loadb(upload->bytes, upload->size, 0, NULL)))
+    else
+        r->body = json_loadb(upload->bytes, upload->size, 0, NULL);
+    if (upload->size && !json_is_object(r->body))
         request_refuse(r, MHD_HTTP_BAD_REQUEST, "see docs/api.md", "the body is not a JSON object");
     json_t *answer =
         request_stands(r)
