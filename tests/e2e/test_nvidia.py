@@ -151,16 +151,21 @@ def test_11_a_hang_is_a_finding_and_helpers_never_stack(watch, nvml):
     agent.wait_for_faults()
 
 
-def test_11_a_new_agent_starts_no_helper_beside_one_that_hangs(watch, nvml):
+@pytest.mark.parametrize("saved", [True, False])
+def test_11_a_new_agent_starts_no_helper_beside_one_that_hangs(watch, nvml, saved):
     agent = watch("--patience", "1s")
     agent.source("nvidia", "working")
     nvml.set(1, call="hang")
     try:
         agent.finding("gpu_hung", device=GPU)
+        agent.wait_until_saved("gpu_hung")
         agent.kill()
+        if not saved:  # as if the kill had come before the write
+            (agent.state / "findings").unlink()
         agent = watch(*QUICK)
         assert "earlier agent" in agent.source("nvidia", "failing")["reason"]
-        assert agent.children() == [] and ("gpu_hung", GPU) in agent.faults()
+        agent.finding("gpu_hung", device=GPU if saved else "nvidia")
+        assert agent.children() == []
     finally:
         nvml.set(1, call=None)
     agent.wait_for_faults()

@@ -118,6 +118,7 @@ def test_19_a_fault_outlasts_its_job_and_the_agent_and_a_cleared_one_stays_close
     found = agent.finding("xid", job="7")
     shutil.rmtree(node.root / SLURM / "job_7")
     agent.stays(("xid", GPU))
+    agent.wait_until_saved("xid")
     agent.kill()
     node.put(CARD, {"current_link_width": 4})  # while no agent looks
     agent = watch()

@@ -199,6 +199,10 @@ class Agent(Daemon):
         except AssertionError:
             raise AssertionError(self.log()) from None
 
+    def wait_until_saved(self, kind):
+        """Status shows a finding first, since the tick does not wait for the disk."""
+        wait_for(lambda: f"\nfinding\t{kind}\t" in read_or_empty(self.state / "findings"), 60)
+
     def stays(self, *faults):
         self.wait_ticks(40)
         assert sorted(self.faults()) == sorted(faults), self.log()
