@@ -164,8 +164,9 @@ def test_11_a_new_agent_starts_no_helper_beside_one_that_hangs(watch, nvml, save
             (agent.state / "findings").unlink()
         agent = watch(*QUICK)
         assert "earlier agent" in agent.source("nvidia", "failing")["reason"]
-        agent.finding("gpu_hung", device=GPU if saved else "nvidia")
-        assert agent.children() == []
+        if not saved:
+            agent.finding("gpu_hung", device="nvidia")
+        assert agent.children() == [] and ("gpu_hung", GPU if saved else "nvidia") in agent.faults()
     finally:
         nvml.set(1, call=None)
     agent.wait_for_faults()
