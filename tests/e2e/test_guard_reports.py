@@ -1,6 +1,5 @@
 """What the agent makes of the reports on its guard socket."""
 import os
-import socket
 import sys
 
 import pytest
@@ -12,11 +11,7 @@ GPU = "0000:3b:00.0"
 
 
 def send(agent, *reports):
-    folder = os.open(agent.state, os.O_PATH)
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as out:
-        for report in reports:
-            out.sendto(report.encode("latin-1"), f"/proc/self/fd/{folder}/guard")
-    os.close(folder)
+    agent.hear_from_guard(*(report.encode("latin-1") for report in reports))
 
 
 def report(outcome="recovered", job="4711", device=GPU, detail="the momentum of fc was 1e+12"):

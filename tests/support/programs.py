@@ -4,6 +4,7 @@ import http.client
 import json
 import os
 import re
+import socket
 import sqlite3
 import subprocess
 import time
@@ -216,6 +217,13 @@ class Agent(Daemon):
 
     def order(self, command, *args, status=0):
         return run(self.program, command, "--state", self.state, *args, status=status)
+
+    def hear_from_guard(self, *reports):
+        folder = os.open(self.state, os.O_PATH)  # its path may be too long for a socket's address
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as out:
+            for report in reports:
+                out.sendto(report, f"/proc/self/fd/{folder}/guard")
+        os.close(folder)
 
     @staticmethod
     def children_of(parent):
