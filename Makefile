@@ -27,9 +27,9 @@ HOST := $(shell uname -m)
 sources = $(sort $(shell find $(1) -name '*.c'))
 GENERATED := $(B)/gen/proto/picket.pb.c
 NVML_H := $(B)/gen/nvml.h
-SHARED := $(call sources,model_rt proto) $(GENERATED)
+SHARED := $(call sources,common model_rt proto) $(GENERATED)
 HELPER := $(call sources,agent/nvml)
-AGENT := $(filter-out $(HELPER),$(call sources,agent))
+AGENT := $(filter-out $(HELPER),$(call sources,agent cross))
 TRAINER := $(call sources,trainer) $(B)/gen/pages.c
 # The objects of sources $(2) in flavour $(1): host, asan, or $(STATIC).
 objects = $(patsubst %.c,$(B)/$(1)/%.o,$(2))
@@ -65,17 +65,17 @@ demo:
 	+@$(call prepare,build,programs $(B)/host/demo-load)
 	@exec scripts/demo/run $(B)
 
-include cross/static.mk cross/dist.mk tests/tests.mk tests/bench/bench.mk
+include cross/static.mk packaging/dist.mk tests/tests.mk tests/bench/bench.mk
 include guard/guard.mk trainer/console/console.mk
 
-C_FILES = $(shell find agent guard model_rt proto trainer tests scripts -name '*.[ch]')
+C_FILES = $(shell find agent common cross guard model_rt proto trainer tests scripts -name '*.[ch]')
 
 lint:
 	+@$(call prepare,build test lint,$(GENERATED) $(NVML_H))
 	@command -v npx >/dev/null || scripts/install-packages npm
 	@clang-format --dry-run --Werror $(C_FILES)
-	shellcheck .ci/run $(shell grep -rlE '^(#!.*sh|# shellcheck shell=.*)$$' cross scripts tests)
-	$(PYTHON) -m flake8 tests tests/fakes/nvidia-smi
+	shellcheck .ci/run $(shell grep -rlE '^(#!.*sh|# shellcheck shell=.*)$$' packaging scripts tests)
+	$(PYTHON) -m flake8 scripts tests tests/fakes/nvidia-smi
 	$(BIOME) ci biome.json trainer/console/pages
 	scripts/check-layers
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | \

@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "agent/process.h"
+#include "agent/loop/ticker.h"
 #include "agent/rules/xid.h"
-#include "agent/sources/sampler.h"
-#include "agent/status.h"
-#include "agent/ticker.h"
-#include "proto/host/log.h"
+#include "agent/sources/core/sampler.h"
+#include "agent/status/status.h"
+#include "agent/system/process.h"
+#include "common/log.h"
 #include "proto/names.h"
 
 #define DEFAULT_CONFIG "/etc/picket/agent.conf"

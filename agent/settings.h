@@ -2,10 +2,10 @@
 #ifndef AGENT_SETTINGS_H
 #define AGENT_SETTINGS_H
 
-#include "agent/sources/probe.h"
+#include "agent/sources/core/probe.h"
 #include "agent/uplink/uplink.h"
-#include "proto/host/cli.h"
-#include "proto/host/files.h"
+#include "common/cli.h"
+#include "common/files.h"
 
 struct settings {
     const char *config, *model, *record, *scores, *json_lines, *silence, *xid;

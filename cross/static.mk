@@ -24,13 +24,13 @@ armv7_kernel_neon = -mfpu=neon
 kernel_flags = $($(1)_$(basename $(@F)))
 
 # All is built for size, but for the loops that a tick spends its time in.
-HOT := $(wildcard model_rt/kernel_*.c) $(addprefix model_rt/,kernel.c net.c whiten.c signal.c)
+HOT := $(wildcard model_rt/nn/*.c) model_rt/detect/whiten.c model_rt/detect/signal.c
 # lld 14 loses RISC-V's floating-point ABI in link-time optimisation.
 LTO := $(if $(filter riscv64,$(MACHINE)),,-flto)
 OPTIMISE = -Oz $(LTO)
 $(call objects,$(STATIC),$(HOT)): OPTIMISE = -O2 -fno-unroll-loops $(call kernel_flags,$(MACHINE))
-$(call objects,$(STATIC),agent/sources/scan.c agent/sources/readings.c): OPTIMISE = -Os $(LTO)
-$(call objects,$(STATIC),agent/fortify.c agent/atomics_armv5.c): OPTIMISE = -Oz
+$(call objects,$(STATIC),common/scan.c agent/sources/core/readings.c): OPTIMISE = -Os $(LTO)
+$(call objects,$(STATIC),cross/fortify.c cross/atomics_armv5.c): OPTIMISE = -Oz
 
 STATIC_FLAGS = $(FOR_MACHINE) $(OPTIMISE) -nostdlibinc -isystem $(B)/gen/nanopb \
 	-isystem $(SYSROOT)/usr/include/$(MUSL_TRIPLE) \

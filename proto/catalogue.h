@@ -5,7 +5,7 @@
 #ifndef PROTO_CATALOGUE_H
 #define PROTO_CATALOGUE_H
 
-#include "model_rt/model.h"
+#include "model_rt/format/model.h"
 
 #define KIB 1024.0F
 #define MIB (1024 * KIB)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "model_rt/maths.h"
+#include "model_rt/base/maths.h"
 
 void describe_value(struct text *out, const char *metric, float value)
 {

@@ -2,7 +2,7 @@
 #ifndef PROTO_DESCRIBE_H
 #define PROTO_DESCRIBE_H
 
-#include "proto/host/text.h"
+#include "common/text.h"
 
 /* In the unit that the metric's name implies: 1.21 GiB, 35%, 15.2k/s. */
 void describe_value(struct text *out, const char *metric, float value);

@@ -2,7 +2,7 @@
 #ifndef PROTO_NAMES_H
 #define PROTO_NAMES_H
 
-#include "model_rt/fault.h"
+#include "common/error.h"
 #include "proto/picket.pb.h"
 
 /* Null for a value that this version does not know. */

@@ -1,6 +1,6 @@
 #include "proto/rows.h"
 
-#include "model_rt/maths.h"
+#include "model_rt/base/maths.h"
 
 /* Joins names into one cell that a spreadsheet shows as text and never runs as a formula. */
 static void add_names(struct text *out, const char *const *names, size_t count)

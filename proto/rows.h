@@ -2,8 +2,8 @@
 #ifndef PROTO_ROWS_H
 #define PROTO_ROWS_H
 
-#include "model_rt/detector.h"
-#include "proto/host/text.h"
+#include "common/text.h"
+#include "model_rt/detect/detector.h"
 
 #define ROWS_SCORE_HEADER "timestamp,score,alert,pattern,metrics\n"
 

@@ -1,6 +1,6 @@
 #include "proto/window.h"
 
-#include "proto/host/clock.h"
+#include "common/clock.h"
 
 bool window_check(const picket_Window *window, size_t metrics, struct fault *why)
 {

@@ -5,7 +5,7 @@
 #include <pb_decode.h>
 #include <pb_encode.h>
 
-#include "model_rt/part.h"
+#include "model_rt/format/part.h"
 
 #define REMEDY "if this repeats, check that agent and trainer are of the same version"
 

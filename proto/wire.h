@@ -2,7 +2,7 @@
 #ifndef PROTO_WIRE_H
 #define PROTO_WIRE_H
 
-#include "model_rt/fault.h"
+#include "common/error.h"
 #include "proto/picket.pb.h"
 
 #define WIRE_ROUTE_REPORT "/v1/report"

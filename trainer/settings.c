@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "proto/host/clock.h"
-#include "proto/host/log.h"
+#include "common/clock.h"
+#include "common/log.h"
 #include "trainer/commands/commands.h"
 
 enum { LEAST_BYTES = 1 << 20 };

@@ -2,7 +2,7 @@
 #ifndef TRAINER_SETTINGS_H
 #define TRAINER_SETTINGS_H
 
-#include "proto/host/text.h"
+#include "common/text.h"
 #include "trainer/commands/flags.h"
 
 enum drain_mode { DRAIN_OFF, DRAIN_DRY_RUN, DRAIN_SLURM };

@@ -1,8 +1,8 @@
 #include <stdio.h>
 
 #include "agent/commands/commands.h"
-#include "agent/status.h"
-#include "proto/host/clock.h"
+#include "agent/status/status.h"
+#include "common/clock.h"
 #include "proto/names.h"
 
 enum verdict { OK, WARNING, FAULT, UNKNOWN }; /* Nagios's exit codes */

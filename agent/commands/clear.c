@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "agent/commands/commands.h"
-#include "agent/orders.h"
+#include "agent/control/control.h"
 
 static int run(struct call *call)
 {

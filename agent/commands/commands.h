@@ -2,7 +2,7 @@
 #ifndef AGENT_COMMANDS_COMMANDS_H
 #define AGENT_COMMANDS_COMMANDS_H
 
-#include "proto/host/cli.h"
+#include "common/cli.h"
 
 extern const struct command command_run, command_sample, command_record, command_replay,
     command_status, command_check, command_clear, command_pause_gpu, command_mark_drill;

@@ -1,8 +1,8 @@
 #include <stdlib.h>
 
 #include "agent/commands/commands.h"
-#include "agent/orders.h"
-#include "proto/host/clock.h"
+#include "agent/control/control.h"
+#include "common/clock.h"
 
 static int run(struct call *call)
 {

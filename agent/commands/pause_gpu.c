@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "agent/commands/commands.h"
-#include "agent/orders.h"
+#include "agent/control/control.h"
 #include "agent/sources/gpu/child.h"
-#include "proto/host/clock.h"
+#include "common/clock.h"
 
 enum { RELEASE_TRIES = 100, TRY_MS = 100 };
 

@@ -2,11 +2,11 @@
 #include <unistd.h>
 
 #include "agent/commands/commands.h"
+#include "agent/loop/ticker.h"
 #include "agent/outputs/recording.h"
-#include "agent/sources/sampler.h"
-#include "agent/ticker.h"
-#include "proto/host/files.h"
-#include "proto/host/signals.h"
+#include "agent/sources/core/sampler.h"
+#include "common/files.h"
+#include "common/signals.h"
 #include "proto/rows.h"
 
 static bool record(struct sampler *sampler, struct ticker *ticker, int64_t count, const char *path,

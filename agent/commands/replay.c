@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "agent/commands/commands.h"
-#include "agent/playback.h"
-#include "model_rt/detector.h"
-#include "model_rt/file.h"
-#include "proto/host/files.h"
-#include "proto/host/log.h"
+#include "agent/scoring/playback.h"
+#include "common/files.h"
+#include "common/log.h"
+#include "model_rt/detect/detector.h"
+#include "model_rt/format/file.h"
 #include "proto/rows.h"
 
 static bool score(struct mrt_detector *detector, struct playback *playback, struct fault *why)

@@ -4,22 +4,22 @@
 #include <unistd.h>
 
 #include "agent/commands/commands.h"
-#include "agent/guard.h"
-#include "agent/orders.h"
+#include "agent/control/control.h"
+#include "agent/control/guard_socket.h"
+#include "agent/loop/loop.h"
+#include "agent/outputs/async_writer.h"
 #include "agent/outputs/recording.h"
-#include "agent/outputs/scribe.h"
 #include "agent/outputs/textfile.h"
 #include "agent/privilege/broker.h"
 #include "agent/privilege/confine.h"
-#include "agent/process.h"
-#include "agent/rules/marks.h"
-#include "agent/rules/saved.h"
 #include "agent/settings.h"
-#include "agent/status.h"
+#include "agent/state/persist.h"
+#include "agent/state/watermarks.h"
+#include "agent/status/status.h"
+#include "agent/system/process.h"
+#include "agent/system/watchdog.h"
 #include "agent/uplink/uplink.h"
-#include "agent/watch.h"
-#include "agent/watchdog.h"
-#include "proto/host/signals.h"
+#include "common/signals.h"
 
 static struct scorer *first_scorer(const struct settings *settings, struct fault *why)
 {

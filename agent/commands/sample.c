@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "agent/commands/commands.h"
-#include "agent/sources/sampler.h"
-#include "proto/host/clock.h"
+#include "agent/sources/core/sampler.h"
+#include "common/clock.h"
 
 /* With a null device, the reading is missing. */
 static void print_reading(const struct source *source, const struct device *device, size_t field,

@@ -1,4 +1,4 @@
-#include "agent/status.h"
+#include "agent/status/status.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -6,8 +6,8 @@
 #include <stdlib.h>
 
 #include "agent/commands/commands.h"
-#include "proto/host/clock.h"
-#include "proto/host/text.h"
+#include "common/clock.h"
+#include "common/text.h"
 #include "proto/names.h"
 
 static const char *state_of(const struct status *status, bool running)

@@ -1,13 +1,13 @@
 /* picket-nvml: asks NVML for the agent, which is static and cannot load it. It prints the table of
- * agent/sources/gpu/columns.h, a round for each byte that it reads. */
+ * proto/gpu_columns.h, a round for each byte that it reads. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "agent/nvml/query.h"
-#include "proto/host/cli.h"
-#include "proto/host/clock.h"
+#include "common/cli.h"
+#include "common/clock.h"
 
 enum { MOST_GPUS = 64, HEALTH_ROUNDS = 10, HEALTH_MS = 9500, MOST_EVENTS = 64 };
 

@@ -3,7 +3,7 @@
 #define AGENT_NVML_QUERY_H
 
 #include "agent/nvml/library.h"
-#include "agent/sources/gpu/columns.h"
+#include "proto/gpu_columns.h"
 
 /* A cell is a value in its column's unit, or the error that stands for it. */
 struct cells {

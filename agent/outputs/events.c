@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "agent/outputs/scribe.h"
+#include "agent/outputs/async_writer.h"
+#include "common/clock.h"
+#include "common/files.h"
 #include "proto/catalogue.h"
-#include "proto/host/clock.h"
-#include "proto/host/files.h"
 #include "proto/names.h"
 
 bool events_open(struct events *events, const char *path, const char *node, struct fault *why)

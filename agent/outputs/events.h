@@ -2,7 +2,7 @@
 #ifndef AGENT_OUTPUTS_EVENTS_H
 #define AGENT_OUTPUTS_EVENTS_H
 
-#include "agent/rules/finding.h"
+#include "agent/state/finding.h"
 
 /* Starts zeroed, and then writes nothing. The lines go through the scribe, so they never block. */
 struct events {

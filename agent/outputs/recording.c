@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/files.h"
 #include "proto/catalogue.h"
-#include "proto/host/files.h"
 #include "proto/rows.h"
 
 static int start(const char *path, const char *header, struct fault *why)

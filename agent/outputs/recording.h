@@ -3,7 +3,7 @@
 #ifndef AGENT_RECORDING_H
 #define AGENT_RECORDING_H
 
-#include "model_rt/fault.h"
+#include "common/error.h"
 
 int recording_start_history(const char *path, struct fault *why);
 int recording_start_scores(const char *path, struct fault *why);

@@ -7,11 +7,11 @@
 #include <unistd.h>
 
 #include "agent/privilege/broker.h"
-#include "agent/process.h"
-#include "agent/sources/crew.h"
-#include "agent/status.h"
-#include "proto/host/clock.h"
-#include "proto/host/log.h"
+#include "agent/sources/core/workers.h"
+#include "agent/status/status.h"
+#include "agent/system/process.h"
+#include "common/clock.h"
+#include "common/log.h"
 #include "proto/names.h"
 
 static struct {

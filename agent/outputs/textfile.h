@@ -3,8 +3,8 @@
 #ifndef AGENT_OUTPUTS_TEXTFILE_H
 #define AGENT_OUTPUTS_TEXTFILE_H
 
-#include "agent/sources/probe.h"
-#include "model_rt/fault.h"
+#include "agent/sources/core/probe.h"
+#include "common/error.h"
 #include "proto/catalogue.h"
 
 /* Keeps `path`, and writes the file once. Until then the others do nothing. */

@@ -3,8 +3,8 @@
 #ifndef AGENT_PRIVILEGE_BROKER_H
 #define AGENT_PRIVILEGE_BROKER_H
 
-#include "agent/privilege/duties.h"
-#include "model_rt/fault.h"
+#include "agent/privilege/privileged_ops.h"
+#include "common/error.h"
 
 /* Before there are threads. The broker works from a copy of the settings as they are now. */
 bool broker_start(const struct probe_settings *settings, struct fault *why);

@@ -2,7 +2,7 @@
 #ifndef AGENT_PRIVILEGE_CONFINE_H
 #define AGENT_PRIVILEGE_CONFINE_H
 
-#include "model_rt/fault.h"
+#include "common/error.h"
 
 /* Root becomes `user`, who is given the state folder, which must be the current one. With a null
  * `user` it is picket-agent or nobody, and where that cannot be, it only warns. */

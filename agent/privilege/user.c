@@ -7,12 +7,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "agent/guard.h"
+#include "agent/control/guard_socket.h"
 #include "agent/privilege/confine.h"
 #include "agent/sources/gpu/child.h"
-#include "agent/sources/scan.h"
-#include "proto/host/files.h"
-#include "proto/host/log.h"
+#include "common/files.h"
+#include "common/log.h"
+#include "common/scan.h"
 
 enum { NOBODY = 65534, PASSWD_BYTES = 16 << 20, LOCKED_BYTES = 64 << 20 };
 

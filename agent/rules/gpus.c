@@ -7,7 +7,7 @@
 #include "agent/rules/links.h"
 #include "agent/rules/trend.h"
 #include "agent/rules/xid.h"
-#include "proto/host/clock.h"
+#include "common/clock.h"
 
 enum { MUTE_READINGS = 3, WHOLE_READINGS = 2, THROTTLED_READINGS = 3, CORRECTED_LIMIT = 100 };
 enum { UNLISTED, ON_THE_BUS, LISTED }; /* a GPU's mark */

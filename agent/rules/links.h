@@ -2,7 +2,7 @@
 #ifndef AGENT_RULES_LINKS_H
 #define AGENT_RULES_LINKS_H
 
-#include "agent/rules/marks.h"
+#include "agent/state/watermarks.h"
 
 enum link_measure { PCIE_LANES, GPU_LANES, FABRIC_LANES, MEGABITS, NVLINKS };
 

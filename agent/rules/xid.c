@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "agent/roster.h"
-#include "proto/host/clock.h"
-#include "proto/host/log.h"
+#include "agent/state/job_table.h"
+#include "common/clock.h"
+#include "common/log.h"
 
 enum action { IGNORE, JOB = AS_JOBS_FAULT, WARN = AS_WARNING, DRAIN = AS_CRITICAL, BY_DETAIL };
 

@@ -2,7 +2,7 @@
 #ifndef AGENT_RULES_XID_H
 #define AGENT_RULES_XID_H
 
-#include "agent/rules/findings.h"
+#include "agent/state/findings.h"
 
 enum { XID_OFF_THE_BUS = 79 };
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "proto/host/clock.h"
+#include "common/clock.h"
 
 #define REMEDY "check that `trainer` in the agent's configuration names a Picket trainer"
 

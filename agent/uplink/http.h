@@ -3,7 +3,7 @@
 #define AGENT_UPLINK_HTTP_H
 
 #include "agent/uplink/tls.h"
-#include "proto/host/files.h"
+#include "common/files.h"
 
 enum { HTTP_OK = 200, HTTP_BAD_REQUEST = 400, HTTP_UNAUTHORIZED = 401, HTTP_TOO_LARGE = 413 };
 

@@ -2,8 +2,8 @@
 
 #include <pb_encode.h>
 
-#include "agent/process.h"
-#include "proto/host/clock.h"
+#include "agent/system/process.h"
+#include "common/clock.h"
 #include "proto/wire.h"
 
 /* Past this few, summaries are kept in preference to flagged windows. */

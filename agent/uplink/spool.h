@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "agent/history.h"
+#include "agent/uplink/recent_samples.h"
 
 /* The first are sent first, and dropped last. */
 enum spool_class {

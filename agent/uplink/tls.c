@@ -9,8 +9,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "agent/process.h"
-#include "proto/host/clock.h"
+#include "agent/system/process.h"
+#include "common/clock.h"
 
 #define REMEDY_REACH "check `trainer` in the agent's configuration, and that `picket serve` runs"
 

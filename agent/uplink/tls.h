@@ -5,8 +5,8 @@
 
 #include <bearssl.h>
 
-#include "model_rt/fault.h"
-#include "proto/host/text.h"
+#include "common/error.h"
+#include "common/text.h"
 #include "proto/wire.h"
 
 struct tls {

@@ -4,14 +4,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "agent/process.h"
-#include "agent/rules/findings.h"
-#include "agent/rules/saved.h"
-#include "agent/status.h"
+#include "agent/state/findings.h"
+#include "agent/state/persist.h"
+#include "agent/status/status.h"
+#include "agent/system/process.h"
 #include "agent/uplink/http.h"
-#include "agent/uplink/signed.h"
-#include "proto/host/clock.h"
-#include "proto/host/log.h"
+#include "agent/uplink/signed_model.h"
+#include "common/clock.h"
+#include "common/log.h"
 
 enum {
     REPORT_BYTES = SPOOL_MAX_ITEM + 8192, /* an item, the metric names and the status */

@@ -3,9 +3,9 @@
 #ifndef AGENT_UPLINK_UPLINK_H
 #define AGENT_UPLINK_UPLINK_H
 
-#include "agent/scorer.h"
+#include "agent/scoring/scorer.h"
 #include "agent/uplink/spool.h"
-#include "proto/host/text.h"
+#include "common/text.h"
 #include "proto/wire.h"
 
 struct uplink_settings {

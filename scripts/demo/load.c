@@ -10,7 +10,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "trainer/learn/random.h"
+#include "trainer/util/random.h"
 
 enum { MIB = 1 << 20 };
 

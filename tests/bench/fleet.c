@@ -13,11 +13,11 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "proto/catalogue.h"
-#include "proto/host/clock.h"
 #include "proto/picket.pb.h"
 #include "proto/wire.h"
-#include "trainer/learn/random.h"
+#include "trainer/util/random.h"
 
 enum { IN_FLIGHT = 500, FINDING_EVERY = 50, EVENTS = 256, BYTES = 8192 };
 

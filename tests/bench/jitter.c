@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/host/clock.h"
+#include "common/clock.h"
 
 enum { QUANTUM = 2000, CHECK_EVERY = 64 };
 

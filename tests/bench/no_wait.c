@@ -1,7 +1,7 @@
-/* Stands in for agent/ticker.c, so that a million ticks pass in minutes. Their times are simulated,
- * and end near the present. */
-#include "agent/ticker.h"
-#include "proto/host/signals.h"
+/* Stands in for agent/loop/ticker.c, so that a million ticks pass in minutes. Their times are
+ * simulated, and end near the present. */
+#include "agent/loop/ticker.h"
+#include "common/signals.h"
 
 bool ticker_wait(struct ticker *ticker)
 {

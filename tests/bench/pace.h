@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "proto/host/clock.h"
+#include "common/clock.h"
 
 enum { HOT_ROUNDS = 21, HOT_STEPS = 1000, MOST_SECONDS = 600 };
 

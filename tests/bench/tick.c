@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/clock.h"
 #include "proto/catalogue.h"
-#include "proto/host/clock.h"
 #include "tests/support/toy_model.h"
 
 enum { ROUNDS = 21, TICKS = 2000, MATURE = 6000, MAX_KERNELS = 8 };

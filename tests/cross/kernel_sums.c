@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "model_rt/kernel.h"
+#include "model_rt/nn/kernel.h"
 #include "proto/wire.h"
-#include "trainer/learn/random.h"
+#include "trainer/util/random.h"
 
 enum { TRIALS = 300, MOST_ROWS = 10 * MRT_TILE_ROWS };
 

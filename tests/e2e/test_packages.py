@@ -93,7 +93,7 @@ def test_the_man_page_and_the_completion_know_every_command_and_flag(program):
     def complete(*words):
         script = ('. "$1"; shift; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _picket "$1"; '
                   'echo "${COMPREPLY[@]}"')
-        return run("bash", "-c", script, "-", REPO / "cross/bash/picket", program,
+        return run("bash", "-c", script, "-", REPO / "packaging/bash/picket", program,
                    *words).stdout.split()
     commands = complete("")
     assert len(commands) >= 8 and complete("rep") == ["replay"]

@@ -63,7 +63,7 @@ else echo 's "xyz.openbmc_project.State.Chassis.PowerState.On"'; fi
 """)
     (tmp_path / "busctl").chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
-    run(REPO / "cross/openbmc/files/picket-host-power", tmp_path / "power")
+    run(REPO / "packaging/openbmc/files/picket-host-power", tmp_path / "power")
     assert [(tmp_path / name).read_text() for name in ("first", "power")] == ["on\n", "off\n"]
 
 

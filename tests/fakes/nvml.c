@@ -15,7 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "proto/host/clock.h"
+#include "common/clock.h"
 
 enum { MOST_GPUS = 16, FIELD_RECOVERY = 230 };
 

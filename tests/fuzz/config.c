@@ -1,10 +1,10 @@
 /* Configuration files, the notations within their values, and the agent's saved findings. */
 #include "tests/fuzz/fuzz.h"
 
-#include "agent/rules/findings.h"
-#include "agent/rules/saved.h"
 #include "agent/rules/xid.h"
-#include "proto/host/options.h"
+#include "agent/state/findings.h"
+#include "agent/state/persist.h"
+#include "common/options.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,10 +1,10 @@
 /* History, as the trainer reads it in CSV or from Prometheus, and as the agent replays it. */
 #include "tests/fuzz/fuzz.h"
 
-#include "agent/playback.h"
+#include "agent/scoring/playback.h"
 #include "tests/support/toy_model.h"
-#include "trainer/history/history.h"
-#include "trainer/history/prometheus.h"
+#include "trainer/import/history.h"
+#include "trainer/import/prometheus.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

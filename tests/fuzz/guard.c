@@ -1,9 +1,9 @@
 /* A guard's report, into findings. */
 #include "tests/fuzz/fuzz.h"
 
-#include "agent/guard.h"
-#include "agent/rules/findings.h"
-#include "proto/host/clock.h"
+#include "agent/control/guard_socket.h"
+#include "agent/state/findings.h"
+#include "common/clock.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

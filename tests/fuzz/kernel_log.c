@@ -3,9 +3,9 @@
 
 #include <fcntl.h>
 
-#include "agent/rules/findings.h"
-#include "agent/sources/probe.h"
-#include "proto/host/files.h"
+#include "agent/sources/core/probe.h"
+#include "agent/state/findings.h"
+#include "common/files.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

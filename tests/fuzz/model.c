@@ -2,8 +2,8 @@
  * no random bytes would get past those. What is accepted must also score. */
 #include "tests/fuzz/fuzz.h"
 
-#include "model_rt/file.h"
-#include "model_rt/part.h"
+#include "model_rt/format/file.h"
+#include "model_rt/format/part.h"
 #include "tests/support/toy_model.h"
 
 enum { METRICS = 5, EDIT_BYTES = 3 };

@@ -2,8 +2,8 @@
  * with a form feed between. */
 #include "tests/fuzz/fuzz.h"
 
+#include "agent/sources/core/mounts.h"
 #include "agent/sources/gpu/table.h"
-#include "agent/sources/mounts.h"
 
 static const struct source *const sources[] = {PARSED_SOURCES(AS_SOURCE)};
 

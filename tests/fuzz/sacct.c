@@ -1,7 +1,7 @@
 /* `sacct --parsable2`, with its host lists and times. */
 #include "tests/fuzz/fuzz.h"
 
-#include "trainer/history/jobs.h"
+#include "trainer/import/jobs.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,7 +1,7 @@
 /* Frames, and reports all the way into the store. */
 #include "tests/fuzz/fuzz.h"
 
-#include "proto/host/clock.h"
+#include "common/clock.h"
 #include "proto/wire.h"
 #include "trainer/store/reports.h"
 

@@ -19,7 +19,8 @@ import threading
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "support"))
+sys.path[:0] = [str(Path(__file__).resolve().parents[2] / folder)
+                for folder in ("tests/support", "scripts/demo")]
 
 import wire  # noqa: E402
 from fakes import FakeNode  # noqa: E402

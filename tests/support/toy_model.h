@@ -2,8 +2,8 @@
 #ifndef TESTS_SUPPORT_TOY_MODEL_H
 #define TESTS_SUPPORT_TOY_MODEL_H
 
-#include "model_rt/detector.h"
-#include "trainer/learn/random.h"
+#include "model_rt/detect/detector.h"
+#include "trainer/util/random.h"
 
 /* Has the first `metrics` of the catalogue. Valid until the next call. */
 struct mrt_model *toy_model(size_t metrics);

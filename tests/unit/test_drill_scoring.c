@@ -1,6 +1,6 @@
 #include "tests/support/unit.h"
 
-#include "agent/scorer.h"
+#include "agent/scoring/scorer.h"
 #include "proto/catalogue.h"
 #include "trainer/drill/score.h"
 

@@ -4,16 +4,16 @@
 #include "tests/support/unit.h"
 
 /* NOLINTBEGIN(bugprone-suspicious-include) */
-#include "trainer/learn/classifier.c"
-#include "trainer/learn/ops.c"
-#include "trainer/learn/ops_attention.c"
-#include "trainer/learn/ops_experts.c"
-#include "trainer/learn/ops_latent.c"
-#include "trainer/learn/ops_sequence.c"
-#include "trainer/learn/tape.c"
-#include "trainer/learn/transformer.c"
-#include "trainer/learn/vae.c"
-#include "trainer/learn/weights.c"
+#include "trainer/nn/classifier.c"
+#include "trainer/nn/ops.c"
+#include "trainer/nn/ops_attention.c"
+#include "trainer/nn/ops_experts.c"
+#include "trainer/nn/ops_latent.c"
+#include "trainer/nn/ops_sequence.c"
+#include "trainer/nn/tape.c"
+#include "trainer/nn/transformer.c"
+#include "trainer/nn/vae.c"
+#include "trainer/nn/weights.c"
 /* NOLINTEND(bugprone-suspicious-include) */
 
 enum { METRICS = 5, LENGTH = 9, ROWS = 2 * LENGTH };

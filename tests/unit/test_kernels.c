@@ -11,7 +11,7 @@
 #include <simde/x86/avx512.h>
 #define VNNI static
 #define mrt_matvec_vnni emulated_vnni
-#include "model_rt/kernel_vnni.c" /* NOLINT(bugprone-suspicious-include) */
+#include "model_rt/nn/kernel_vnni.c" /* NOLINT(bugprone-suspicious-include) */
 #endif
 
 static const size_t sizes[] = {1, 3, 4, 5, 16, 17, 38, 48, 61, 96, 144, 511, 512};

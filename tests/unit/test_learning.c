@@ -1,14 +1,14 @@
 /* Clustering, the knee, thresholds, host lists and job timelines. */
 #include "tests/support/unit.h"
 
-#include "model_rt/alert.h"
-#include "proto/host/text.h"
-#include "trainer/history/hostlist.h"
-#include "trainer/history/timeline.h"
+#include "common/text.h"
+#include "model_rt/detect/alert.h"
+#include "trainer/import/timeline.h"
 #include "trainer/learn/cluster.h"
-#include "trainer/learn/random.h"
-#include "trainer/learn/statistics.h"
 #include "trainer/learn/threshold.h"
+#include "trainer/util/hostlist.h"
+#include "trainer/util/random.h"
+#include "trainer/util/statistics.h"
 
 enum { POINTS = 13 };
 

@@ -1,8 +1,8 @@
 #include "tests/support/unit.h"
 
-#include "model_rt/maths.h"
-#include "model_rt/part.h"
-#include "model_rt/whiten.h"
+#include "model_rt/base/maths.h"
+#include "model_rt/detect/whiten.h"
+#include "model_rt/format/part.h"
 
 TEST(exp_and_asinh_agree_with_the_c_library)
 {

@@ -1,7 +1,7 @@
 #include "tests/support/unit.h"
 
-#include "model_rt/file.h"
-#include "model_rt/part.h"
+#include "model_rt/format/file.h"
+#include "model_rt/format/part.h"
 #include "tests/support/toy_model.h"
 
 enum { N = 7 };

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "model_rt/maths.h"
+#include "model_rt/base/maths.h"
 #include "proto/describe.h"
-#include "trainer/history/numbers.h"
-#include "trainer/history/times.h"
+#include "trainer/import/numbers.h"
+#include "trainer/import/times.h"
 
 #define EACH(item, array)                                                                          \
     for (const __typeof__(*(array)) *(item) = (array);                                             \

@@ -1,7 +1,7 @@
 /* What the broker refuses. */
 #include "tests/support/unit.h"
 
-#include "agent/privilege/duties.h"
+#include "agent/privilege/privileged_ops.h"
 
 TEST(the_broker_opens_only_what_is_listed)
 {

@@ -1,8 +1,8 @@
 /* The int8 network, a token at a time, against the float one over a whole sequence. */
 #include "tests/support/unit.h"
 
-#include "model_rt/net.h"
-#include "trainer/learn/quantize.h"
+#include "model_rt/nn/net.h"
+#include "trainer/nn/quantize.h"
 
 enum { METRICS = 13, LENGTH = 150 }; /* not whole tiles, and several turns of the ring */
 

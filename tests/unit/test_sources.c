@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "agent/sources/procfs.h"
-#include "proto/host/files.h"
-#include "trainer/learn/random.h"
+#include "agent/sources/core/procfs.h"
+#include "common/files.h"
+#include "trainer/util/random.h"
 
 static float frame[METRIC_COUNT];
 static struct source_health health[PARSED_COUNT];

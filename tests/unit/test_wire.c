@@ -1,9 +1,9 @@
 #include "tests/support/unit.h"
 
-#include "agent/summary.h"
+#include "agent/loop/summary.h"
 #include "agent/uplink/spool.h"
 #include "proto/window.h"
-#include "trainer/frame.h"
+#include "trainer/util/frame.h"
 
 static struct history history;
 

@@ -6,11 +6,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "proto/host/log.h"
+#include "common/log.h"
+#include "trainer/auth/keys.h"
+#include "trainer/auth/tokens.h"
 #include "trainer/commands/commands.h"
-#include "trainer/keys.h"
 #include "trainer/store/store.h"
-#include "trainer/tokens.h"
 
 static const char *const others[] = {KEYS_TLS_KEY,      KEYS_TLS_CERTIFICATE,      KEYS_MODEL_KEY,
                                      KEYS_NEXT_TLS_KEY, KEYS_NEXT_TLS_CERTIFICATE, TRAINER_CONFIG,

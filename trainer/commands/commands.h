@@ -2,7 +2,7 @@
 #ifndef TRAINER_COMMANDS_COMMANDS_H
 #define TRAINER_COMMANDS_COMMANDS_H
 
-#include "proto/host/cli.h"
+#include "common/cli.h"
 
 #define TRAINER_CONFIG "trainer.conf"
 #define AGENT_CONFIG "agent.conf"

@@ -4,18 +4,18 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "proto/host/clock.h"
-#include "proto/host/text.h"
-#include "trainer/alloc.h"
+#include "common/clock.h"
+#include "common/text.h"
 #include "trainer/commands/commands.h"
 #include "trainer/commands/flags.h"
-#include "trainer/commands/table.h"
 #include "trainer/drill/children.h"
-#include "trainer/drill/exercise.h"
-#include "trainer/drill/member.h"
+#include "trainer/drill/json_member.h"
 #include "trainer/drill/recording.h"
+#include "trainer/drill/runner.h"
 #include "trainer/drill/score.h"
 #include "trainer/drill/survey.h"
+#include "trainer/util/alloc.h"
+#include "trainer/util/table.h"
 
 #define AGENT "picket-agent"
 

@@ -5,12 +5,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "proto/host/files.h"
-#include "trainer/alloc.h"
+#include "common/files.h"
 #include "trainer/commands/commands.h"
-#include "trainer/history/layout.h"
-#include "trainer/history/numbers.h"
-#include "trainer/history/times.h"
+#include "trainer/import/layout.h"
+#include "trainer/import/numbers.h"
+#include "trainer/import/times.h"
+#include "trainer/util/alloc.h"
 
 #include "trainer/replay/judge.h"
 

@@ -2,13 +2,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/host/log.h"
+#include "common/log.h"
 #include "proto/rows.h"
 #include "proto/window.h"
-#include "trainer/alloc.h"
 #include "trainer/commands/commands.h"
-#include "trainer/history/hostlist.h"
 #include "trainer/store/samples.h"
+#include "trainer/util/alloc.h"
+#include "trainer/util/hostlist.h"
 
 /* Of the node ?1. */
 #define WINDOWS                                                                                    \

@@ -2,8 +2,8 @@
 #ifndef TRAINER_COMMANDS_FLAGS_H
 #define TRAINER_COMMANDS_FLAGS_H
 
-#include "proto/host/cli.h"
-#include "trainer/history/history.h"
+#include "common/cli.h"
+#include "trainer/import/history.h"
 #include "trainer/learn/train.h"
 
 struct history_flags {

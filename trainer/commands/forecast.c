@@ -1,13 +1,13 @@
 #include <stdlib.h>
 
-#include "proto/host/clock.h"
-#include "proto/host/text.h"
-#include "trainer/alloc.h"
+#include "common/clock.h"
+#include "common/text.h"
 #include "trainer/commands/commands.h"
 #include "trainer/commands/flags.h"
-#include "trainer/commands/table.h"
 #include "trainer/forecast/forecast.h"
-#include "trainer/json.h"
+#include "trainer/util/alloc.h"
+#include "trainer/util/json.h"
+#include "trainer/util/table.h"
 
 enum { TABLE_ROWS = 20 };
 

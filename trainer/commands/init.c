@@ -3,11 +3,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "trainer/auth/keys.h"
+#include "trainer/auth/tokens.h"
 #include "trainer/commands/commands.h"
-#include "trainer/keys.h"
-#include "trainer/server/listen.h"
+#include "trainer/http/listen.h"
 #include "trainer/store/store.h"
-#include "trainer/tokens.h"
 
 static const char *const files[] = {KEYS_TLS_KEY, KEYS_TLS_CERTIFICATE, KEYS_MODEL_KEY,
                                     STORE_FILE,   TRAINER_CONFIG,       AGENT_CONFIG};

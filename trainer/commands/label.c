@@ -4,10 +4,10 @@
 
 #include "trainer/commands/commands.h"
 #include "trainer/commands/flags.h"
-#include "trainer/commands/table.h"
-#include "trainer/store/labels.h"
+#include "trainer/labels/labels.h"
 #include "trainer/store/patterns.h"
 #include "trainer/store/views.h"
+#include "trainer/util/table.h"
 
 struct wish {
     const struct call *call;

@@ -2,12 +2,12 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "proto/host/clock.h"
+#include "common/clock.h"
 #include "proto/rows.h"
-#include "trainer/alloc.h"
 #include "trainer/commands/commands.h"
 #include "trainer/commands/flags.h"
 #include "trainer/replay/report.h"
+#include "trainer/util/alloc.h"
 
 enum { ALERTS_LISTED = 10 };
 

@@ -4,15 +4,15 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "proto/host/log.h"
-#include "proto/host/text.h"
+#include "common/log.h"
+#include "common/text.h"
 #include "proto/names.h"
-#include "trainer/alloc.h"
+#include "trainer/auth/keys.h"
+#include "trainer/auth/tokens.h"
 #include "trainer/commands/commands.h"
-#include "trainer/history/hostlist.h"
-#include "trainer/keys.h"
 #include "trainer/store/store.h"
-#include "trainer/tokens.h"
+#include "trainer/util/alloc.h"
+#include "trainer/util/hostlist.h"
 
 struct minting {
     struct secrets secrets;

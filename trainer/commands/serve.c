@@ -1,12 +1,12 @@
 #include <stdlib.h>
 
-#include "proto/host/clock.h"
-#include "proto/host/signals.h"
-#include "trainer/chores/chores.h"
+#include "common/clock.h"
+#include "common/signals.h"
 #include "trainer/commands/commands.h"
 #include "trainer/console/console.h"
-#include "trainer/retrain.h"
+#include "trainer/models/retrain.h"
 #include "trainer/store/samples.h"
+#include "trainer/tasks/tasks.h"
 
 static bool asked_to_stop(void)
 {

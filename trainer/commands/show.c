@@ -1,14 +1,14 @@
 /* nodes, alerts and models: the commands that show the store. */
 #include <stdlib.h>
 
-#include "model_rt/file.h"
-#include "proto/host/clock.h"
+#include "common/clock.h"
+#include "model_rt/format/file.h"
 #include "proto/names.h"
 #include "trainer/commands/commands.h"
 #include "trainer/commands/flags.h"
-#include "trainer/commands/table.h"
-#include "trainer/retrain.h"
+#include "trainer/models/retrain.h"
 #include "trainer/store/views.h"
+#include "trainer/util/table.h"
 
 struct listing {
     store_view *view;

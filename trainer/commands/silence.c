@@ -2,11 +2,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "proto/host/clock.h"
-#include "proto/host/log.h"
-#include "proto/host/text.h"
+#include "common/clock.h"
+#include "common/log.h"
+#include "common/text.h"
+#include "trainer/alerts/operator_actions.h"
 #include "trainer/commands/commands.h"
-#include "trainer/store/upkeep.h"
 
 static int run(struct call *call)
 {

@@ -1,11 +1,11 @@
 #include <stdlib.h>
 
-#include "proto/host/clock.h"
-#include "trainer/alloc.h"
+#include "common/clock.h"
 #include "trainer/commands/commands.h"
 #include "trainer/commands/flags.h"
-#include "trainer/commands/table.h"
-#include "trainer/fleet/passes.h"
+#include "trainer/peers/passes.h"
+#include "trainer/util/alloc.h"
+#include "trainer/util/table.h"
 
 struct found {
     struct verdict *verdicts;

@@ -4,12 +4,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "trainer/alloc.h"
 #include "trainer/commands/commands.h"
 #include "trainer/commands/flags.h"
 #include "trainer/learn/ranks.h"
-#include "trainer/retrain.h"
+#include "trainer/models/retrain.h"
 #include "trainer/store/samples.h"
+#include "trainer/util/alloc.h"
 
 static bool from_history(const struct history_source *source, const struct training *training,
                          struct blob *file, struct fault *why)

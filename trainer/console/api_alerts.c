@@ -1,12 +1,12 @@
 /* The routes of alerts. */
 #include <stdlib.h>
 
-#include "model_rt/model.h"
-#include "proto/host/log.h"
+#include "common/log.h"
+#include "model_rt/format/model.h"
 #include "proto/window.h"
+#include "trainer/alerts/operator_actions.h"
 #include "trainer/console/request.h"
-#include "trainer/store/labels.h"
-#include "trainer/store/upkeep.h"
+#include "trainer/labels/labels.h"
 
 /* Those of one node or job are listed whether a shared cause stands for them or not. */
 #define FILTERED                                                                                   \

@@ -1,9 +1,9 @@
 /* The routes of nodes and jobs. */
 #include <stdlib.h>
 
-#include "proto/host/clock.h"
+#include "common/clock.h"
+#include "trainer/alerts/operator_actions.h"
 #include "trainer/console/request.h"
-#include "trainer/store/upkeep.h"
 
 /* ?2 is a host list's names, ?3 the text that it came from, and ?4 a state. */
 #define SEARCHED                                                                                   \

@@ -2,10 +2,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "trainer/alloc.h"
 #include "trainer/console/request.h"
-#include "trainer/store/labels.h"
+#include "trainer/labels/labels.h"
 #include "trainer/store/patterns.h"
+#include "trainer/util/alloc.h"
 
 #define LATEST_SECONDS 1e11
 

@@ -1,6 +1,6 @@
 /* The routes of models, trainings and the forecast. */
 #include "trainer/console/request.h"
-#include "trainer/retrain.h"
+#include "trainer/models/retrain.h"
 
 json_t *get_forecast(struct request *r)
 {

@@ -2,11 +2,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "proto/host/clock.h"
+#include "common/clock.h"
 #include "proto/wire.h"
-#include "trainer/alloc.h"
 #include "trainer/console/request.h"
-#include "trainer/fleet/feed.h"
+#include "trainer/peers/feed.h"
+#include "trainer/util/alloc.h"
 
 enum { MOST_STEPS = 720, MOST_NODES = 32, MOST_METRICS = 16, MOST_SUMMARIES = 500000 };
 

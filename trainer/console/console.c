@@ -3,12 +3,12 @@
 #include <netinet/in.h>
 #include <stdlib.h>
 
-#include "trainer/alloc.h"
+#include "trainer/console/exposition.h"
 #include "trainer/console/gate.h"
 #include "trainer/console/pages.h"
-#include "trainer/server/deadlines.h"
-#include "trainer/server/exposition.h"
-#include "trainer/server/listen.h"
+#include "trainer/http/deadlines.h"
+#include "trainer/http/listen.h"
+#include "trainer/util/alloc.h"
 
 enum { MOST_CONNECTIONS = 256, MOST_BODY_BYTES = 16384 };
 

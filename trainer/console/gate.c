@@ -1,7 +1,7 @@
 #include "trainer/console/gate.h"
 
-#include "trainer/alloc.h"
-#include "trainer/server/answer.h"
+#include "trainer/http/answer.h"
+#include "trainer/util/alloc.h"
 
 static const char *header(const struct request *r, const char *name)
 {

@@ -2,8 +2,8 @@
 #ifndef TRAINER_CONSOLE_GATE_H
 #define TRAINER_CONSOLE_GATE_H
 
+#include "trainer/auth/access.h"
 #include "trainer/console/request.h"
-#include "trainer/server/access.h"
 
 enum { WHO_CHARS = 200 };
 

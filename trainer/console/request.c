@@ -4,8 +4,8 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-#include "trainer/alloc.h"
-#include "trainer/history/hostlist.h"
+#include "trainer/util/alloc.h"
+#include "trainer/util/hostlist.h"
 
 enum { USUAL_ROWS = 500, MOST_ROWS = 100000, MOST_SECONDS_DIGITS = 11 };
 

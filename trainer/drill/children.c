@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "proto/host/text.h"
+#include "common/text.h"
 
 enum { MOST_GROUPS = 64, REMOVAL_TRIES = 100, LOG_BYTES = 1 << 20 };
 

@@ -3,7 +3,7 @@
 #ifndef TRAINER_DRILL_CHILDREN_H
 #define TRAINER_DRILL_CHILDREN_H
 
-#include "proto/host/files.h"
+#include "common/files.h"
 
 /* Makes the folder, inside `parent`. */
 bool children_begin(const char *parent, struct path *scratch, struct fault *why);

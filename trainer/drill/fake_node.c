@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "proto/host/text.h"
+#include "common/text.h"
 
 #define EDAC "sys/devices/system/edac/mc/" FAKE_CONTROLLER
 #define PORT "sys/class/infiniband/" FAKE_ADAPTER "/ports/1"

@@ -2,7 +2,7 @@
 #ifndef TRAINER_DRILL_FAKE_NODE_H
 #define TRAINER_DRILL_FAKE_NODE_H
 
-#include "proto/host/files.h"
+#include "common/files.h"
 
 #define FAKE_NAME "fake-node"
 #define FAKE_GPU(index) "0000:1" #index ":00.0"

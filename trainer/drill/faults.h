@@ -3,7 +3,7 @@
 #define TRAINER_DRILL_FAULTS_H
 
 #include "trainer/drill/fake_node.h"
-#include "trainer/drill/scene.h"
+#include "trainer/drill/workload.h"
 
 enum drill_trait {
     USES_STRESS = 1,

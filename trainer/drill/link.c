@@ -9,8 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "trainer/chores/errand.h"
 #include "trainer/drill/children.h"
+#include "trainer/util/subprocess.h"
 
 /* From the range that RFC 2544 sets aside for tests. */
 #define NEAR_ADDRESS "198.19.255.253"

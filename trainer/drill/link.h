@@ -4,7 +4,7 @@
 #ifndef TRAINER_DRILL_LINK_H
 #define TRAINER_DRILL_LINK_H
 
-#include "model_rt/fault.h"
+#include "common/error.h"
 
 /* The last connection is for the flood. */
 enum { LINK_CONNECTIONS = 17 };

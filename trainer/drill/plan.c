@@ -6,10 +6,10 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "proto/host/options.h"
-#include "proto/host/text.h"
-#include "trainer/alloc.h"
+#include "common/options.h"
+#include "common/text.h"
 #include "trainer/drill/children.h"
+#include "trainer/util/alloc.h"
 
 #define SEE_THE_LIST "see `picket drill --list`"
 

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "proto/host/clock.h"
+#include "common/clock.h"
 
 enum { PAGE_BYTES = 4096, LEAK_PAUSE_US = 10000, THROTTLE_US = 10000, LOSS_PERCENT = 10 };
 

@@ -2,7 +2,7 @@
 #ifndef TRAINER_DRILL_REAL_H
 #define TRAINER_DRILL_REAL_H
 
-#include "trainer/drill/scene.h"
+#include "trainer/drill/workload.h"
 
 bool occupy_cpus(struct scene *scene, struct fault *why);
 bool thrash_cache(struct scene *scene, struct fault *why);

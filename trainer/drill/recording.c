@@ -5,11 +5,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "proto/host/clock.h"
-#include "proto/host/text.h"
-#include "trainer/alloc.h"
+#include "common/clock.h"
+#include "common/text.h"
 #include "trainer/drill/children.h"
-#include "trainer/drill/member.h"
+#include "trainer/drill/json_member.h"
+#include "trainer/util/alloc.h"
 
 static struct path node_file(const struct recording *recording, const char *folder)
 {

@@ -3,7 +3,7 @@
 #ifndef TRAINER_DRILL_RECORDING_H
 #define TRAINER_DRILL_RECORDING_H
 
-#include "trainer/drill/witness.h"
+#include "trainer/drill/agent_poller.h"
 
 enum span_kind { SPAN_FAULT, SPAN_RECOVERY, SPAN_JOB };
 

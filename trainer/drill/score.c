@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "proto/describe.h"
-#include "trainer/commands/table.h"
-#include "trainer/drill/member.h"
+#include "trainer/drill/json_member.h"
+#include "trainer/util/table.h"
 
 static bool is_sign(const struct drill *drill, const char *prefix, const char *name)
 {

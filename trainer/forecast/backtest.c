@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "trainer/alloc.h"
-#include "trainer/learn/statistics.h"
+#include "trainer/util/alloc.h"
+#include "trainer/util/statistics.h"
 
 /* Of the cuts that have cases: a quarter to start from, then the folds to choose and to report on.
  */

@@ -5,12 +5,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "proto/host/clock.h"
-#include "trainer/alloc.h"
-#include "trainer/fleet/roles.h"
+#include "common/clock.h"
 #include "trainer/forecast/features.h"
-#include "trainer/history/history.h"
-#include "trainer/learn/random.h"
+#include "trainer/import/history.h"
+#include "trainer/telemetry/roles.h"
+#include "trainer/util/alloc.h"
+#include "trainer/util/random.h"
 
 enum {
     MOST_CASES = 300000,

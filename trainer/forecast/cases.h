@@ -3,8 +3,8 @@
 #ifndef TRAINER_FORECAST_CASES_H
 #define TRAINER_FORECAST_CASES_H
 
-#include "trainer/fleet/feed.h"
 #include "trainer/forecast/failures.h"
+#include "trainer/peers/feed.h"
 
 enum { WINDOW_STEPS = 18, CASES_MOST_CHANNELS = 24 };
 

@@ -2,12 +2,12 @@
 
 #include <stdlib.h>
 
-#include "proto/host/text.h"
-#include "trainer/alloc.h"
-#include "trainer/history/hostlist.h"
-#include "trainer/history/layout.h"
-#include "trainer/history/numbers.h"
-#include "trainer/history/stage.h"
+#include "common/text.h"
+#include "trainer/import/layout.h"
+#include "trainer/import/numbers.h"
+#include "trainer/import/stage.h"
+#include "trainer/util/alloc.h"
+#include "trainer/util/hostlist.h"
 
 static void add(struct failures *f, const char *node, const char *gpu, int64_t time_ms,
                 int64_t end_ms)

@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "trainer/history/times.h"
+#include "trainer/import/times.h"
 #include "trainer/store/store.h"
 
 enum { FAILURES_MOST = 1000000 };

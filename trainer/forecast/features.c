@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
-#include "model_rt/detector.h"
+#include "common/clock.h"
+#include "model_rt/detect/detector.h"
 #include "proto/catalogue.h"
-#include "proto/host/clock.h"
-#include "trainer/alloc.h"
-#include "trainer/learn/statistics.h"
+#include "trainer/util/alloc.h"
+#include "trainer/util/statistics.h"
 
 enum { EARLIER_SAMPLES = 72 };
 

@@ -3,12 +3,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "proto/host/log.h"
-#include "proto/host/text.h"
-#include "trainer/alloc.h"
+#include "common/log.h"
+#include "common/text.h"
 #include "trainer/forecast/backtest.h"
 #include "trainer/forecast/reasons.h"
-#include "trainer/json.h"
+#include "trainer/util/alloc.h"
+#include "trainer/util/json.h"
 
 enum { LEAST_FAILURES = 10, EXPLAINED = 200 };
 

@@ -3,10 +3,10 @@
 #include <cblas.h>
 #include <stdlib.h>
 
-#include "model_rt/maths.h"
-#include "trainer/alloc.h"
+#include "model_rt/base/maths.h"
 #include "trainer/forecast/trees.h"
-#include "trainer/learn/statistics.h"
+#include "trainer/util/alloc.h"
+#include "trainer/util/statistics.h"
 
 enum {
     SLIDING_FAILURES = 150,

@@ -3,7 +3,7 @@
 #define TRAINER_FORECAST_METHODS_H
 
 #include "trainer/forecast/cases.h"
-#include "trainer/learn/classifier.h"
+#include "trainer/nn/classifier.h"
 
 /* The simpler come first, and win a tie. */
 enum method {

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "trainer/alloc.h"
+#include "trainer/util/alloc.h"
 
 struct entry {
     float score;

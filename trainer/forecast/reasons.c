@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "proto/describe.h"
-#include "trainer/alloc.h"
-#include "trainer/json.h"
+#include "trainer/util/alloc.h"
+#include "trainer/util/json.h"
 
 /* The channels follow. */
 enum topic { TOPIC_FAILURES, TOPIC_NEIGHBOURS, TOPIC_AGE, TOPIC_POSITION, TOPIC_COUNT };

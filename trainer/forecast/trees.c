@@ -5,7 +5,7 @@
 #include <string.h>
 #include <xgboost/c_api.h>
 
-#include "proto/host/log.h"
+#include "common/log.h"
 
 enum { ROUNDS = 100 };
 

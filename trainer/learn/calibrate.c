@@ -5,13 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model_rt/detector.h"
-#include "proto/host/clock.h"
-#include "proto/host/log.h"
-#include "trainer/alloc.h"
+#include "common/clock.h"
+#include "common/log.h"
+#include "model_rt/detect/detector.h"
 #include "trainer/learn/draft.h"
 #include "trainer/learn/ranks.h"
 #include "trainer/learn/threshold.h"
+#include "trainer/util/alloc.h"
 
 /* A node with fewer samples does as well by warming up on its own. */
 enum { BASELINE_MIN_SAMPLES = 2 * MRT_WARM_UP_SAMPLES };

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "trainer/alloc.h"
+#include "trainer/util/alloc.h"
 
 enum { MOST_CLUSTERS = 16 };
 

@@ -4,9 +4,9 @@
 
 #include <string.h>
 
-#include "trainer/learn/random.h"
-#include "trainer/learn/tape.h"
 #include "trainer/learn/train.h"
+#include "trainer/nn/tape.h"
+#include "trainer/util/random.h"
 
 /* One node's samples as the model sees them. */
 struct view {

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/host/log.h"
-#include "trainer/alloc.h"
+#include "common/log.h"
 #include "trainer/learn/batches.h"
-#include "trainer/learn/quantize.h"
 #include "trainer/learn/ranks.h"
+#include "trainer/nn/quantize.h"
+#include "trainer/util/alloc.h"
 
 enum { BATCH = 8, CHECKS = 10, CHECK_BATCHES = 8 };
 

@@ -2,11 +2,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model_rt/segment.h"
-#include "trainer/alloc.h"
+#include "model_rt/detect/segment.h"
 #include "trainer/learn/cluster.h"
 #include "trainer/learn/draft.h"
-#include "trainer/learn/statistics.h"
+#include "trainer/util/alloc.h"
+#include "trainer/util/statistics.h"
 
 enum {
     MOST_CLUSTERED = 512, /* segments; the rest are matched to what those show */

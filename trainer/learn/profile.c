@@ -1,7 +1,7 @@
 /* What is usual within each pattern: each channel's mean, its variances, and its weight. */
 #include <math.h>
 
-#include "model_rt/segment.h"
+#include "model_rt/detect/segment.h"
 #include "trainer/learn/draft.h"
 
 /* The jumpiest channel's weight, where NodeSentry's is 0: a fault may show there alone. */

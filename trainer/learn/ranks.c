@@ -3,7 +3,7 @@
 #include <mpi.h>
 #include <stdlib.h>
 
-#include "proto/host/log.h"
+#include "common/log.h"
 
 static int own, count = 1;
 static bool started;

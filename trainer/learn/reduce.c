@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "proto/catalogue.h"
-#include "trainer/alloc.h"
-#include "trainer/learn/blas.h"
 #include "trainer/learn/draft.h"
+#include "trainer/nn/blas.h"
+#include "trainer/util/alloc.h"
 
 enum {
     SAMPLES = 2048,    /* that correlations are measured on */

@@ -3,14 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model_rt/maths.h"
-#include "proto/host/clock.h"
-#include "proto/host/log.h"
-#include "proto/host/text.h"
-#include "trainer/alloc.h"
+#include "common/clock.h"
+#include "common/log.h"
+#include "common/text.h"
+#include "model_rt/base/maths.h"
 #include "trainer/learn/draft.h"
-#include "trainer/learn/statistics.h"
-#include "trainer/learn/vae.h"
+#include "trainer/nn/vae.h"
+#include "trainer/util/alloc.h"
+#include "trainer/util/statistics.h"
 
 enum {
     WINDOW = 16,

@@ -1,12 +1,12 @@
 /* What is scored of each metric, and each node's centre and scale for it. */
 #include <stdlib.h>
 
-#include "model_rt/signal.h"
+#include "model_rt/detect/signal.h"
 #include "proto/catalogue.h"
-#include "trainer/alloc.h"
 #include "trainer/learn/draft.h"
 #include "trainer/learn/ranks.h"
-#include "trainer/learn/statistics.h"
+#include "trainer/util/alloc.h"
+#include "trainer/util/statistics.h"
 
 /* A metric ratchets if its steps are tiny beside its range, and it keeps going one way. One that is
  * only smooth, or changes only with the job, comes back and is a level. */

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "model_rt/alert.h"
-#include "trainer/alloc.h"
-#include "trainer/learn/statistics.h"
+#include "model_rt/detect/alert.h"
+#include "trainer/util/alloc.h"
+#include "trainer/util/statistics.h"
 
 /* Fewer alerts than this cannot be counted against a rate. */
 #define COUNTABLE 2.0

@@ -2,7 +2,7 @@
 #ifndef TRAINER_LEARN_THRESHOLD_H
 #define TRAINER_LEARN_THRESHOLD_H
 
-#include "model_rt/model.h"
+#include "model_rt/format/model.h"
 
 /* One node's scores on held-back samples, which are taken to be healthy. */
 struct trace {

@@ -2,12 +2,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "proto/host/log.h"
+#include "common/log.h"
 #include "proto/wire.h"
-#include "trainer/alloc.h"
 #include "trainer/learn/draft.h"
-#include "trainer/learn/handout.h"
+#include "trainer/learn/mpi_broadcast.h"
 #include "trainer/learn/ranks.h"
+#include "trainer/util/alloc.h"
 
 static void begin_model(struct draft *draft)
 {

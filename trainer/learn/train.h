@@ -2,10 +2,10 @@
 #ifndef TRAINER_LEARN_TRAIN_H
 #define TRAINER_LEARN_TRAIN_H
 
-#include "model_rt/file.h"
-#include "proto/host/files.h"
-#include "trainer/dataset.h"
-#include "trainer/progress.h"
+#include "common/files.h"
+#include "model_rt/format/file.h"
+#include "trainer/telemetry/dataset.h"
+#include "trainer/util/progress.h"
 
 #define DEFAULT_FALSE_ALERTS 0.2
 

@@ -2,8 +2,8 @@
 #ifndef TRAINER_REPLAY_INCIDENTS_H
 #define TRAINER_REPLAY_INCIDENTS_H
 
-#include "model_rt/detector.h"
-#include "proto/host/text.h"
+#include "common/text.h"
+#include "model_rt/detect/detector.h"
 
 struct incident {
     const char *node;

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "trainer/alloc.h"
-#include "trainer/learn/statistics.h"
+#include "trainer/util/alloc.h"
+#include "trainer/util/statistics.h"
 
 static void count_intervals(struct tally *tally, const struct judged_row *rows, size_t count)
 {

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/files.h"
 #include "proto/describe.h"
-#include "proto/host/files.h"
-#include "trainer/alloc.h"
+#include "trainer/util/alloc.h"
 
 enum { SCORE, THRESHOLD, ALERT, EXTRA_LINES };
 enum { METRICS_DRAWN = 6, LEFT = 80, WIDTH = 900, TOP = 22 };

@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
-#include "proto/host/clock.h"
-#include "trainer/frame.h"
-#include "trainer/store/alerts.h"
+#include "common/clock.h"
+#include "trainer/alerts/alerts.h"
+#include "trainer/alerts/grouping.h"
 #include "trainer/store/models.h"
-#include "trainer/store/storms.h"
+#include "trainer/util/frame.h"
 
 static void store_one(struct ingester *ingester, struct delivery *d)
 {

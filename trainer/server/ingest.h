@@ -5,7 +5,7 @@
 
 #include <pthread.h>
 
-#include "trainer/server/answer.h"
+#include "trainer/http/answer.h"
 #include "trainer/settings.h"
 #include "trainer/store/reports.h"
 

@@ -4,12 +4,12 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "proto/host/clock.h"
-#include "trainer/alloc.h"
-#include "trainer/frame.h"
-#include "trainer/server/deadlines.h"
-#include "trainer/server/listen.h"
+#include "common/clock.h"
+#include "trainer/http/deadlines.h"
+#include "trainer/http/listen.h"
 #include "trainer/store/models.h"
+#include "trainer/util/alloc.h"
+#include "trainer/util/frame.h"
 
 enum {
     IDLE_MS = 150000, /* over two summaries at the usual interval, so connections are kept */

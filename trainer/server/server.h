@@ -2,8 +2,8 @@
 #ifndef TRAINER_SERVER_SERVER_H
 #define TRAINER_SERVER_SERVER_H
 
-#include "trainer/keys.h"
-#include "trainer/server/access.h"
+#include "trainer/auth/access.h"
+#include "trainer/auth/keys.h"
 #include "trainer/server/ingest.h"
 
 #define SERVER_TLS_VERSIONS "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"

@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "proto/host/clock.h"
-#include "proto/host/log.h"
-#include "proto/host/text.h"
+#include "common/clock.h"
+#include "common/log.h"
+#include "common/text.h"
 
 bool journal_commit(struct store *store, struct fault *why, const char *format, ...)
 {

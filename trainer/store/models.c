@@ -2,15 +2,15 @@
 
 #include <stdlib.h>
 
-#include "model_rt/file.h"
-#include "model_rt/part.h"
-#include "proto/host/clock.h"
-#include "proto/host/log.h"
-#include "trainer/alloc.h"
-#include "trainer/frame.h"
-#include "trainer/keys.h"
-#include "trainer/metrics.h"
+#include "common/clock.h"
+#include "common/log.h"
+#include "model_rt/format/file.h"
+#include "model_rt/format/part.h"
+#include "trainer/auth/keys.h"
 #include "trainer/store/journal.h"
+#include "trainer/util/alloc.h"
+#include "trainer/util/frame.h"
+#include "trainer/util/name_set.h"
 
 enum { BASELINES_AT_A_TIME = 32 };
 

@@ -2,7 +2,7 @@
 #ifndef TRAINER_STORE_MODELS_H
 #define TRAINER_STORE_MODELS_H
 
-#include "trainer/keys.h"
+#include "trainer/auth/keys.h"
 #include "trainer/store/store.h"
 
 /* With fewer nodes that report, a group gets a new model at once. */

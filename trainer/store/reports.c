@@ -4,9 +4,9 @@
 
 #include "proto/names.h"
 #include "proto/window.h"
-#include "trainer/frame.h"
-#include "trainer/store/alerts.h"
-#include "trainer/store/vet.h"
+#include "trainer/alerts/alerts.h"
+#include "trainer/ingest/validate.h"
+#include "trainer/util/frame.h"
 
 enum { MOST_SCHEMAS = 1000 };
 

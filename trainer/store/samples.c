@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-#include "model_rt/model.h"
-#include "proto/host/log.h"
+#include "common/log.h"
+#include "model_rt/format/model.h"
 #include "proto/window.h"
-#include "trainer/alloc.h"
+#include "trainer/util/alloc.h"
 
 static int64_t commonest_interval(struct sql *sql, const char *group)
 {

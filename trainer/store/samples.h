@@ -2,8 +2,8 @@
 #ifndef TRAINER_STORE_SAMPLES_H
 #define TRAINER_STORE_SAMPLES_H
 
-#include "trainer/dataset.h"
 #include "trainer/store/store.h"
+#include "trainer/telemetry/dataset.h"
 
 /* Adds the groups that have sent samples to a set of names. */
 void store_list_groups(struct store *store, struct metrics *groups);

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "proto/window.h"
-#include "trainer/frame.h"
 #include "trainer/store/schema.h"
+#include "trainer/util/frame.h"
 
 enum { APPLICATION_ID = 0x50494B54 }; /* "PIKT" */
 

@@ -2,9 +2,9 @@
 #ifndef TRAINER_STORE_STORE_H
 #define TRAINER_STORE_STORE_H
 
-#include "proto/host/files.h"
+#include "common/files.h"
 #include "proto/picket.pb.h"
-#include "trainer/sql.h"
+#include "trainer/util/sql.h"
 
 #define STORE_FILE "picket.db"
 

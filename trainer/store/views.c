@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-#include "proto/host/clock.h"
+#include "common/clock.h"
 #include "proto/rows.h"
 #include "proto/window.h"
-#include "trainer/alloc.h"
+#include "trainer/util/alloc.h"
 
 static json_t *column_value(sqlite3_stmt *row, int column, const char *form)
 {

@@ -2,8 +2,8 @@
 #ifndef TRAINER_STORE_VIEWS_H
 #define TRAINER_STORE_VIEWS_H
 
-#include "trainer/json.h"
 #include "trainer/store/patterns.h"
+#include "trainer/util/json.h"
 
 /* At the time ?1. */
 #define VIEW_NODES                                                                                 \

@@ -1,7 +1,7 @@
 /* Each CPU's frequency. Asking can take 20 ms and interrupts that CPU, so a reading asks only a
  * few, in turn, and the others keep their last value. */
-#include "agent/sources/probe.h"
-#include "proto/host/clock.h"
+#include "agent/sources/core/probe.h"
+#include "common/clock.h"
 
 enum { AT_A_TIME = 8 };
 

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "agent/rules/marks.h"
 #include "agent/rules/trend.h"
-#include "agent/sources/probe.h"
+#include "agent/sources/core/probe.h"
+#include "agent/state/watermarks.h"
 
 #define FOLDER "sys/devices/system/edac/mc"
 

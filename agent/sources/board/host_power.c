@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "agent/sources/probe.h"
+#include "agent/sources/core/probe.h"
 
 static const struct field fields[] = {{"host_power_on", NULL, GAUGE, 1, NO_METRIC}};
 

@@ -2,8 +2,8 @@
  * named CHIP/DEVICE/SENSOR. One that fails is asked once at each reading, and never given up. */
 #include <stdio.h>
 
-#include "agent/rules/findings.h"
-#include "agent/sources/probe.h"
+#include "agent/sources/core/probe.h"
+#include "agent/state/findings.h"
 
 enum { TEMPERATURE, FAN, POWER, VOLTAGE, CURRENT, KINDS };
 

@@ -1,5 +1,5 @@
 /* Each NUMA node's memory, and how often its pages went to a process that ran elsewhere. */
-#include "agent/sources/probe.h"
+#include "agent/sources/core/probe.h"
 
 static const struct field fields[] = {
     {"numa_misses_total", "numa_miss", COUNTER, 1, NO_METRIC},

@@ -4,7 +4,7 @@
 
 #include "agent/rules/gpus.h"
 #include "agent/rules/links.h"
-#include "agent/sources/probe.h"
+#include "agent/sources/core/probe.h"
 
 enum { CORRECTED, NONFATAL, FATAL, WIDTH, MAX_WIDTH };
 enum { STORAGE = 1, NETWORK, DISPLAY, PROCESSOR = 11, ACCELERATOR = 18 };

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "agent/sources/probe.h"
+#include "agent/sources/core/probe.h"
 
 #define MOST_WATTS 5000.0 /* a "wrap" that implies more is a restart */
 

@@ -1,9 +1,9 @@
 /* How often each CPU, and its package, has been slowed down for heat. Only Intel's count that. */
 #include <stdio.h>
 
-#include "agent/rules/findings.h"
 #include "agent/rules/trend.h"
-#include "agent/sources/probe.h"
+#include "agent/sources/core/probe.h"
+#include "agent/state/findings.h"
 
 enum { CORE, PACKAGE };
 enum { LIMIT = 10 };

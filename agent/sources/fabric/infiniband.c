@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "agent/rules/links.h"
-#include "agent/sources/probe.h"
-#include "model_rt/maths.h"
+#include "agent/sources/core/probe.h"
+#include "model_rt/base/maths.h"
 
 /* clang-format off */
 enum { STATE, LANES, RATE, SATURATED, RECEIVED, SENT, WAITS, SYMBOL_ERRORS, RECEIVE_ERRORS,

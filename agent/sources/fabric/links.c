@@ -1,6 +1,6 @@
 /* Whether each physical network interface has its link, and at what speed. */
 #include "agent/rules/links.h"
-#include "agent/sources/probe.h"
+#include "agent/sources/core/probe.h"
 
 enum { UP, CHANGES, SPEED };
 enum { FLAG_UP = 1, FASTEST_MEGABITS = 10000000 };

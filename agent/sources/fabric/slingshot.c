@@ -1,6 +1,6 @@
 /* HPE Slingshot adapters. Their links are the hsn interfaces, which links.c watches. */
 #include "agent/rules/links.h"
-#include "agent/sources/probe.h"
+#include "agent/sources/core/probe.h"
 
 enum { UNCORRECTED };
 

@@ -9,8 +9,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "proto/host/clock.h"
-#include "proto/host/files.h"
+#include "common/clock.h"
+#include "common/files.h"
 
 int child_lock(const char *state_dir)
 {

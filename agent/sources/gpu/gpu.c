@@ -1,9 +1,9 @@
 #include "agent/sources/gpu/gpu.h"
 
-#include "agent/rules/marks.h"
 #include "agent/sources/gpu/means.h"
-#include "model_rt/maths.h"
-#include "proto/host/clock.h"
+#include "agent/state/watermarks.h"
+#include "common/clock.h"
+#include "model_rt/base/maths.h"
 
 #define FIELD(id, name, type, unit) [GPU_##id] = {"gpu_" name, NULL, type, unit, NO_METRIC}
 

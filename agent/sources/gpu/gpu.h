@@ -2,8 +2,8 @@
 #ifndef AGENT_SOURCES_GPU_GPU_H
 #define AGENT_SOURCES_GPU_GPU_H
 
-#include "agent/sources/gpu/columns.h"
-#include "agent/sources/probe.h"
+#include "agent/sources/core/probe.h"
+#include "proto/gpu_columns.h"
 
 enum gpu_vendor { GPU_NVIDIA, GPU_AMD, GPU_INTEL, GPU_VENDORS };
 

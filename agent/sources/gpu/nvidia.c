@@ -8,8 +8,8 @@
 #include "agent/rules/xid.h"
 #include "agent/sources/gpu/child.h"
 #include "agent/sources/gpu/nvidia_gpus.h"
-#include "proto/host/clock.h"
-#include "proto/host/files.h"
+#include "common/clock.h"
+#include "common/files.h"
 
 #define NO_HANDLE "Unable to determine the device handle for GPU"
 

@@ -1,7 +1,7 @@
 /* /proc/stat: time by mode, for the node and each CPU, and the scheduler's counts. */
 #include <math.h>
 
-#include "agent/sources/source.h"
+#include "agent/sources/core/source.h"
 
 enum { USER, NICE, SYSTEM, IDLE, IOWAIT, IRQ, SOFTIRQ, STEAL, MODES };
 

@@ -1,5 +1,5 @@
 /* /proc/diskstats. Its sectors are 512 bytes on every device. */
-#include "agent/sources/source.h"
+#include "agent/sources/core/source.h"
 
 enum { COLUMNS = 11, BUSY = 0 };
 

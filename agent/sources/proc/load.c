@@ -1,5 +1,5 @@
 /* /proc/loadavg, such as "0.41 0.13 0.04 2/128 3255". */
-#include "agent/sources/source.h"
+#include "agent/sources/core/source.h"
 
 enum { AVERAGES = 3, THREADS = AVERAGES };
 

@@ -1,5 +1,5 @@
 /* /proc/meminfo, whose "kB" are 1,024 bytes. */
-#include "agent/sources/source.h"
+#include "agent/sources/core/source.h"
 
 enum { SWAP_TOTAL, SWAP_FREE };
 

@@ -1,5 +1,5 @@
 /* /proc/net/dev: the interfaces of the agent's own network namespace. */
-#include "agent/sources/source.h"
+#include "agent/sources/core/source.h"
 
 enum { COLUMNS = 16, RECEIVED_BYTES = 0 };
 

@@ -1,6 +1,6 @@
 /* /proc/pressure: the time in which some or all tasks waited. The totals are used, since the
  * kernel's averages lag by ten seconds or more. */
-#include "agent/sources/source.h"
+#include "agent/sources/core/source.h"
 
 #define STALL(name)                                                                                \
     {                                                                                              \

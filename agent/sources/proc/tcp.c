@@ -1,5 +1,5 @@
 /* /proc/net/snmp, where each protocol has a line of names and a line of values. */
-#include "agent/sources/source.h"
+#include "agent/sources/core/source.h"
 
 static const struct field fields[] = {
     {"tcp_established", "CurrEstab", GAUGE, 1, M_tcp_established},

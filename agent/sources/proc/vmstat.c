@@ -1,5 +1,5 @@
 /* /proc/vmstat: paging and reclaim. Which keys there are depends on the kernel. */
-#include "agent/sources/source.h"
+#include "agent/sources/core/source.h"
 
 #define EVENTS(name, key)                                                                          \
     {                                                                                              \

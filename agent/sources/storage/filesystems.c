@@ -5,10 +5,10 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "agent/rules/marks.h"
-#include "agent/sources/mounts.h"
+#include "agent/sources/core/mounts.h"
+#include "agent/state/watermarks.h"
+#include "common/files.h"
 #include "proto/describe.h"
-#include "proto/host/files.h"
 
 enum { SIZE, AVAILABLE, FILES, FILES_FREE, READ_ONLY };
 enum { MOST_MOUNTS = 256 };

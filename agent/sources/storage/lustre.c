@@ -2,7 +2,7 @@
  * touches a server. */
 #include <errno.h>
 
-#include "agent/sources/probe.h"
+#include "agent/sources/core/probe.h"
 
 enum { READ, WRITTEN, OPERATIONS, LNET_ERRORS, LNET_DROPS };
 

@@ -1,7 +1,7 @@
 /* The NFS client's calls. Reading them never touches a server. */
 #include <errno.h>
 
-#include "agent/sources/probe.h"
+#include "agent/sources/core/probe.h"
 
 static const struct field fields[] = {
     {"nfs_requests_total", NULL, COUNTER, 1, M_nfs_requests_per_second},

@@ -1,0 +1,51 @@
+#include "agent/loop/summary.h"
+
+#include "agent/sources/gpu/means.h"
+#include "agent/state/job_table.h"
+#include "model_rt/base/maths.h"
+#include "proto/wire.h"
+
+static void restart(struct summary *summary, int64_t time_ms, uint32_t job)
+{
+    summary->job = job;
+    summary->job_changed = false;
+    summary->message = (picket_Summary){
+        .start_ms = time_ms,
+        .mean = {summary->mean, sizeof summary->mean},
+        .min = {summary->min, sizeof summary->min},
+        .max = {summary->max, sizeof summary->max},
+        .max_score = MRT_MISSING,
+    };
+    for (size_t i = 0; i < METRIC_COUNT; i++) {
+        summary->counts[i] = 0;
+        summary->mean[i] = summary->min[i] = summary->max[i] = MRT_MISSING;
+    }
+}
+
+const picket_Summary *summary_add(struct summary *summary, int64_t time_ms, uint32_t job,
+                                  const float *frame, float score)
+{
+    picket_Summary *message = &summary->message;
+    if (message->samples % WIRE_SUMMARY_SAMPLES == 0)
+        restart(summary, time_ms, job);
+    summary->job_changed |= job != summary->job;
+    for (size_t i = 0; i < METRIC_COUNT; i++) {
+        if (!mrt_known(frame[i]))
+            continue;
+        const float mean = summary->counts[i]++ ? summary->mean[i] : frame[i];
+        summary->mean[i] = mean + (frame[i] - mean) / (float)summary->counts[i];
+        summary->min[i] = mrt_min(summary->min[i], frame[i]);
+        summary->max[i] = mrt_max(summary->max[i], frame[i]);
+    }
+    if (mrt_known(score))
+        message->max_score = mrt_max(message->max_score, score);
+    message->end_ms = time_ms;
+    if (++message->samples < WIRE_SUMMARY_SAMPLES)
+        return NULL;
+    summary->jobs[0] = '\0';
+    if (!summary->job_changed)
+        roster_name_jobs(summary->jobs, sizeof summary->jobs, 0);
+    message->jobs = (struct slice){summary->jobs, strlen(summary->jobs)};
+    gpu_means_take(message);
+    return message;
+}

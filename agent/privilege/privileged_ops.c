@@ -1,0 +1,133 @@
+#include "agent/privilege/privileged_ops.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { LOCK_FD = 3, LEAST_LOOP_MS = 100 };
+
+static pid_t child;
+
+static int refuse(int error)
+{
+    errno = error;
+    return -1;
+}
+
+bool duty_allows(const char *path)
+{
+    static const char *const allowed[] = {"dev/kmsg",
+                                          "sys/class/powercap/*/energy_uj",
+                                          "sys/kernel/debug/lnet/stats",
+                                          "sys/kernel/debug/lustre/llite/",
+                                          "sys/kernel/debug/lustre/llite/*/stats",
+                                          NULL};
+    for (const char *const *pattern = allowed; *pattern; pattern++) {
+        const char *want = *pattern, *at = path;
+        for (; *want && (*want == '*' ? *at != '.' : *want == *at); want++)
+            at += *want == '*' ? strcspn(at, "/") : 1;
+        if (!*want && !*at)
+            return true;
+    }
+    return false;
+}
+
+/* The agent holds its stop signals back and ignores SIGPIPE, which the child must not inherit. Its
+ * own process group keeps a terminal's Ctrl-C from reaching it in the middle of a call. */
+static int spawn(char *const *argv, const struct request *request)
+{
+    posix_spawn_file_actions_t files;
+    posix_spawnattr_t attributes;
+    sigset_t none, usual;
+    sigemptyset(&none);
+    sigemptyset(&usual);
+    sigaddset(&usual, SIGPIPE);
+    sigaddset(&usual, SIGTERM);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigdefault(&attributes, &usual);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
+                                              POSIX_SPAWN_SETPGROUP);
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_adddup2(&files, request->fds[0], STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&files, request->fds[1], STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&files, request->fds[1], STDERR_FILENO);
+    if (request->fd_count > 2)
+        posix_spawn_file_actions_adddup2(&files, request->fds[2], LOCK_FD);
+    pid_t pid;
+    const int error = posix_spawnp(&pid, argv[0], &files, &attributes, argv, environ);
+    posix_spawn_file_actions_destroy(&files);
+    posix_spawnattr_destroy(&attributes);
+    return error ? refuse(error) : (child = pid);
+}
+
+/* Beside the agent, where `make` leaves it, or else on the PATH. */
+static const char *find_helper(char path[PATH_MAX])
+{
+    const ssize_t size = readlink("/proc/self/exe", path, PATH_MAX - sizeof HELPER);
+    char *slash = size > 0 ? memrchr(path, '/', (size_t)size) : NULL;
+    if (slash)
+        memcpy(slash + 1, HELPER, sizeof HELPER);
+    return slash && access(path, X_OK) == 0 ? path : HELPER;
+}
+
+static int start_child(const struct probe_settings *settings, const struct request *request)
+{
+    char path[PATH_MAX], query[sizeof request->text + 16], loop[24];
+    const char *fields = request->text;
+    if (child || request->fd_count < 2 || fields[strspn(fields, "abcdefghijklmnopqrstuvwxyz_.,")])
+        return refuse(EINVAL);
+    const char *given = *fields ? settings->nvidia_smi : settings->gpu_helper;
+    snprintf(query, sizeof query, "--query-gpu=%s", fields);
+    snprintf(loop, sizeof loop, "--loop-ms=%d",
+             (int)(settings->interval_ms > LEAST_LOOP_MS ? settings->interval_ms : LEAST_LOOP_MS));
+    char *const argv[] = {(char *)(given     ? given
+                                   : *fields ? "nvidia-smi"
+                                             : find_helper(path)),
+                          *fields ? query : NULL, "--format=csv", settings->once ? NULL : loop,
+                          NULL};
+    return spawn(argv, request);
+}
+
+static int replace_textfile(const char *path, bool publish)
+{
+    char draft[PATH_MAX + 8];
+    struct stat about;
+    if (!path)
+        return refuse(EINVAL);
+    if (lstat(path, &about) == 0 && !S_ISREG(about.st_mode) && !S_ISLNK(about.st_mode))
+        return refuse(S_ISDIR(about.st_mode) ? EISDIR : EINVAL);
+    snprintf(draft, sizeof draft, "%s.new", path);
+    if (publish)
+        return rename(draft, path);
+    unlink(draft);
+    const int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+    if (fd >= 0)
+        fchmod(fd, 0644);
+    return fd;
+}
+
+int duty_do(const struct probe_settings *settings, const struct request *request)
+{
+    int status = 0;
+    if (request->duty == DUTY_OPEN && duty_allows(request->text))
+        return openat(settings->root_fd, request->text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (request->duty == DUTY_DRAFT || request->duty == DUTY_PUBLISH)
+        return replace_textfile(settings->textfile, request->duty == DUTY_PUBLISH);
+    if (request->duty == DUTY_SPAWN)
+        return start_child(settings, request);
+    if (request->duty == DUTY_STOP && child)
+        return kill(-child, SIGTERM);
+    if (request->duty != DUTY_REAP || !child)
+        return refuse(EACCES);
+    if (waitpid(child, &status, WNOHANG) == 0)
+        return refuse(EAGAIN);
+    child = 0;
+    return status;
+}

@@ -1,0 +1,11 @@
+/* What the kernel's messages mean for the node. */
+#ifndef AGENT_RULES_KERNEL_LOG_H
+#define AGENT_RULES_KERNEL_LOG_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* `age_ms` is 0 for a fresh message. Returns whether it tells of trouble. For one thread. */
+bool kernel_judge(const char *message, int64_t age_ms);
+
+#endif

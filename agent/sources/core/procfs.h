@@ -1,0 +1,34 @@
+/* Reads the sources that run on the tick. It keeps their files open, and allocates only when a file
+ * or a list of devices grows. */
+#ifndef AGENT_SOURCES_CORE_PROCFS_H
+#define AGENT_SOURCES_CORE_PROCFS_H
+
+#include "agent/sources/core/source.h"
+
+struct node_file {
+    int fd;
+    int error;         /* why it is not open */
+    unsigned retry_in; /* readings */
+    bool replaceable;  /* on an ordinary file system, where a rename can swap it */
+};
+
+struct procfs {
+    int root_fd;
+    struct scanned file;
+    int64_t read_ns;
+    double seconds; /* between the last two readings */
+    struct node_file files[PARSED_COUNT][SOURCE_MAX_FILES];
+    struct readings readings[PARSED_COUNT];
+    struct source_health health[PARSED_COUNT];
+};
+
+void procfs_open(struct procfs *procfs, int root_fd);
+void procfs_close(struct procfs *procfs);
+
+/* `steady_ns` is the time on a clock that never steps. */
+void procfs_read(struct procfs *procfs, int64_t steady_ns);
+
+/* Sets these sources' metrics, from the last two readings. */
+void procfs_fold(const struct procfs *procfs, float frame[METRIC_COUNT]);
+
+#endif

@@ -1,0 +1,102 @@
+#include "agent/sources/core/sampler.h"
+
+#include <fcntl.h>
+
+#include "agent/sources/gpu/nvidia.h"
+#include "agent/state/job_table.h"
+#include "common/clock.h"
+#include "common/files.h"
+#include "common/log.h"
+
+enum { SLOW_TICKS = 10, SLOW_MS = 10000, PATIENCE_MS = 5000, LONGEST_WAIT_MS = 50 };
+
+bool sampler_open(struct sampler *sampler, struct fault *why)
+{
+    struct probe_settings *settings = &sampler->settings;
+    settings->root = settings->root ? settings->root : "/";
+    settings->patience_ms = settings->patience_ms ? settings->patience_ms : PATIENCE_MS;
+    settings->root_fd = open(settings->root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (settings->root_fd < 0)
+        return FAIL_FILE(why, "open the root", settings->root);
+    procfs_open(&sampler->procfs, settings->root_fd);
+    if (!crew_prepare(settings, why))
+        return false;
+    memcpy(sampler->health, sampler->procfs.health, sizeof sampler->procfs.health);
+    crew_collect(sampler->probed, sampler->health + PARSED_COUNT);
+    return true;
+}
+
+void sampler_stop(void)
+{
+    const struct readings *probes[PROBED_COUNT];
+    crew_borrow_all(probes); /* for good, so that nothing starts again */
+    if (probes[SOURCE_nvidia - PARSED_COUNT])
+        nvidia_stop();
+}
+
+/* Every tenth tick, but at a long interval as near to every ten seconds as it allows. */
+static bool slow_are_due(struct sampler *sampler)
+{
+    if (sampler->slow_in && --sampler->slow_in)
+        return false;
+    const int64_t ticks = SLOW_MS / sampler->settings.interval_ms;
+    sampler->slow_in = ticks < SLOW_TICKS ? (unsigned)ticks : SLOW_TICKS;
+    if (sampler->slow_after && sampler->slow_after < sampler->slow_in)
+        sampler->slow_in = sampler->slow_after;
+    sampler->slow_after = 0;
+    return true;
+}
+
+/* A job's own reference starts at its ninth sample. By then, two readings must lie within it. */
+static void follow_job(struct sampler *sampler)
+{
+    const uint32_t job = roster_key();
+    if (job != sampler->job && sampler->job) {
+        sampler->slow_in = 1;
+        sampler->slow_after = 5;
+    }
+    sampler->job = job;
+}
+
+static bool follow_health(struct source_health *old, const struct source_health *now, bool probed)
+{
+    if (old->state == now->state && strcmp(old->reason, now->reason) == 0)
+        return false;
+    /* Most nodes lack most hardware, which is not worth a line. */
+    const bool usual = probed && old->state != SOURCE_FAILING && now->state == SOURCE_WORKING;
+    if (old->state != now->state && now->state == SOURCE_ABSENT && probed)
+        log_line("source %s is absent: %s", now->name, now->reason);
+    else if (old->state != now->state && now->state != SOURCE_WORKING)
+        log_line("warning: source %s is %s (%s); its metrics are missing until that is mended",
+                 now->name, source_state_name(now->state), now->reason);
+    else if (old->state != now->state && !usual)
+        log_line("source %s works again", now->name);
+    *old = *now;
+    return true;
+}
+
+/* The tick waits a moment for the job list, since a sample belongs with the job that caused it. */
+bool sampler_read(struct sampler *sampler)
+{
+    const struct probe_settings *settings = &sampler->settings;
+    const int64_t wait_ms = settings->interval_ms / 4;
+    procfs_read(&sampler->procfs, clock_ns(CLOCK_MONOTONIC));
+    sampler->slow = slow_are_due(sampler);
+    const bool busy = crew_send(sampler->slow ? CREW_SLOW : CREW_FAST);
+    if (settings->once)
+        crew_wait(true, 5 * settings->patience_ms);
+    else if (busy)
+        crew_wait(false, wait_ms < LONGEST_WAIT_MS ? wait_ms : LONGEST_WAIT_MS);
+    follow_job(sampler);
+
+    struct source_health probed[PROBED_COUNT];
+    bool changed = false;
+    const bool news = crew_collect(sampler->probed, probed);
+    for (size_t i = 0; i < PARSED_COUNT; i++)
+        changed |= follow_health(&sampler->health[i], &sampler->procfs.health[i], false);
+    for (size_t i = 0; news && i < PROBED_COUNT; i++)
+        changed |= follow_health(&sampler->health[PARSED_COUNT + i], &probed[i], true);
+    memcpy(sampler->frame, sampler->probed, sizeof sampler->frame);
+    procfs_fold(&sampler->procfs, sampler->frame);
+    return changed;
+}

@@ -1,0 +1,295 @@
+#include "agent/sources/core/workers.h"
+
+#include <math.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdio.h>
+
+#include "agent/state/findings.h"
+#include "agent/system/process.h"
+#include "common/clock.h"
+#include "common/log.h"
+
+enum {
+    HANDOVER_MS = 100,
+    REST_FACTOR = 20, /* a probe rests this many times as long as it took, */
+    LONGEST_REST_MS = 30000,
+    QUICK_MS = 50,     /* unless it took less than this */
+    SEARCH_ROUNDS = 6, /* of the slow sources, between two looks at one that is absent or dormant */
+};
+
+struct task {
+    struct probe probe; /* belongs to whoever made it BUSY or LENT */
+    enum { IDLE, DUE, BUSY, LENT } state;
+    bool skipped, stuck;
+    bool owed;               /* it fell due while it was lent */
+    bool dormant, searching; /* as its last reading left it */
+    int64_t began_ms, rest_until_ms;
+    float frame[METRIC_COUNT];
+    struct source_health health;
+};
+
+static struct {
+    const struct probe_settings *settings;
+    pthread_mutex_t lock;
+    pthread_cond_t work, done;
+    size_t workers, waiting, rounds;
+    bool news; /* since the last collection */
+
+    /* While all is calm, no probe is at work and none needs the next tick. Such a tick looks at
+     * nothing but these descriptors. */
+    bool calm;
+    struct pollfd wakers[PROBED_COUNT];
+
+    struct task tasks[PROBED_COUNT];
+    struct complaint complaint;
+} crew;
+
+#define EACH(task)                                                                                 \
+    for (__typeof__ (&*crew.tasks)(task) = crew.tasks; (task) < crew.tasks + PROBED_COUNT; (task)++)
+
+static void blank(float frame[METRIC_COUNT])
+{
+    for (size_t i = 0; i < METRIC_COUNT; i++)
+        frame[i] = NAN;
+}
+
+static void set_health(struct task *task, enum source_state state, const char *reason)
+{
+    task->health.state = state;
+    snprintf(task->health.reason, sizeof task->health.reason, "%s", reason);
+    blank(task->frame);
+    crew.news = true;
+}
+
+static const struct source *const sources[PROBED_COUNT] = {PROBED_SOURCES(AS_SOURCE)};
+
+bool crew_check_skip(const char *list, struct fault *why)
+{
+    for (struct word name; list && (name = scan_item(&list)).length;) {
+        size_t i = 0;
+        while (i < PROBED_COUNT && !word_is(name, sources[i]->name))
+            i++;
+        if (i == PROBED_COUNT)
+            return FAIL(why, "`picket-agent status` lists them, from jobs on",
+                        "skip names \"%.*s\", which is no source that can be skipped",
+                        (int)name.length, name.chars);
+    }
+    return true;
+}
+
+bool crew_prepare(const struct probe_settings *settings, struct fault *why)
+{
+    crew.settings = settings;
+    pthread_mutex_init(&crew.lock, NULL);
+    process_steady_condition(&crew.work);
+    process_steady_condition(&crew.done);
+    EACH (task) {
+        const struct source *source = sources[task - crew.tasks];
+        crew.wakers[task - crew.tasks] = (struct pollfd){-1, POLLIN};
+        task->probe.settings = settings;
+        task->probe.readings.source = source;
+        snprintf(task->health.name, sizeof task->health.name, "%s", source->name);
+        task->skipped = settings->skip && scan_has_item(settings->skip, source->name);
+        set_health(task, SOURCE_ABSENT, task->skipped ? "turned off by `skip`" : "not read yet");
+        task->probe.health = task->health;
+    }
+    return crew_check_skip(settings->skip, why);
+}
+
+/* Called and returns with the lock held. */
+static void run_task(struct task *task)
+{
+    float frame[METRIC_COUNT];
+    const bool first = !task->began_ms; /* an earlier agent may have left it stuck */
+    task->state = BUSY;
+    task->began_ms = clock_steady_ms();
+    pthread_mutex_unlock(&crew.lock);
+    probe_run(&task->probe, task->began_ms);
+    blank(frame);
+    readings_fold(&task->probe.readings, task->probe.seconds, frame);
+    const int64_t now_ms = clock_steady_ms(), took_ms = now_ms - task->began_ms;
+    const int64_t rest_ms = took_ms < QUICK_MS ? 0 : REST_FACTOR * took_ms;
+
+    pthread_mutex_lock(&crew.lock);
+    memcpy(task->frame, frame, sizeof frame);
+    task->health = task->probe.health;
+    if (task->stuck || first)
+        findings_close(RULE_source_stuck, task->health.name, 0, "it answers again");
+    task->rest_until_ms =
+        task->stuck ? 0 : now_ms + (rest_ms < LONGEST_REST_MS ? rest_ms : LONGEST_REST_MS);
+    task->dormant = task->probe.dormant;
+    task->searching = task->dormant ? task->probe.wake_fd > 0
+                                    : task->health.state == SOURCE_ABSENT && !task->probe.expected;
+    crew.wakers[task - crew.tasks].fd = task->dormant && task->searching ? task->probe.wake_fd : -1;
+    crew.news = true;
+    task->stuck = false;
+    task->state = IDLE;
+}
+
+static struct task *first_due(void)
+{
+    EACH (task)
+        if (task->state == DUE)
+            return task;
+    return NULL;
+}
+
+static void *work(void *unused)
+{
+    (void)unused;
+    pthread_mutex_lock(&crew.lock);
+    for (struct task *task; (task = first_due()) || !crew.waiting;) {
+        if (task) {
+            run_task(task);
+            const struct task *next = first_due();
+            if (!next || !next->probe.readings.source->every_tick)
+                pthread_cond_broadcast(&crew.done);
+            continue;
+        }
+        crew.waiting++;
+        pthread_cond_wait(&crew.work, &crew.lock);
+        crew.waiting--;
+    }
+    crew.workers--;
+    pthread_mutex_unlock(&crew.lock);
+    return NULL;
+}
+
+static void note_stuck(struct task *task, int64_t busy_ms)
+{
+    char reason[64];
+    snprintf(reason, sizeof reason, "stuck: no answer for %lld s", (long long)(busy_ms / 1000));
+    set_health(task, SOURCE_FAILING, reason);
+    task->stuck = true;
+    findings_raise(&(struct evidence){RULE_source_stuck, task->health.name},
+                   "source %s is %s, so its devices are not watched", task->health.name, reason);
+}
+
+/* Notes the probes that are stuck, and sees to it that someone is free for those that are due. */
+static void supervise(void)
+{
+    const int64_t now_ms = clock_steady_ms();
+    size_t held_up = 0;
+    EACH (task) {
+        const int64_t busy_ms = task->state == BUSY ? now_ms - task->began_ms : 0;
+        /* A single reading waits for the GPU driver to start. */
+        const bool slow_start =
+            crew.settings->once && task->probe.readings.source == &source_nvidia;
+        held_up += busy_ms >= HANDOVER_MS;
+        if (busy_ms > crew.settings->patience_ms * (slow_start ? 4 : 1))
+            note_stuck(task, busy_ms);
+    }
+    struct fault why;
+    if (!first_due())
+        return;
+    if (crew.workers > held_up)
+        pthread_cond_signal(&crew.work);
+    else if (process_spawn(work, NULL, &why))
+        crew.workers++;
+    else
+        log_complain(&crew.complaint, &why);
+}
+
+static bool wants_every_tick(const struct task *task)
+{
+    return !task->skipped && task->probe.readings.source->every_tick && !task->dormant;
+}
+
+static bool is_due(const struct task *task, enum crew_call call, int64_t now_ms)
+{
+    if (wants_every_tick(task) || crew.wakers[task - crew.tasks].revents)
+        return true;
+    return !task->skipped && call != CREW_FAST && now_ms >= task->rest_until_ms &&
+           (call == CREW_ALL || !task->searching || crew.rounds % SEARCH_ROUNDS == 0);
+}
+
+bool crew_send(enum crew_call call)
+{
+    pthread_mutex_lock(&crew.lock);
+    const bool woken = poll(crew.wakers, PROBED_COUNT, 0) > 0;
+    if (crew.calm && !woken && call == CREW_FAST) {
+        pthread_mutex_unlock(&crew.lock);
+        return false;
+    }
+    const int64_t now_ms = clock_steady_ms();
+    crew.rounds += call == CREW_SLOW;
+    crew.calm = true;
+    EACH (task) {
+        const bool due = is_due(task, call, now_ms);
+        task->owed |= due && task->state == LENT;
+        task->state = due && task->state == IDLE ? DUE : task->state;
+        crew.calm &= task->state == IDLE;
+    }
+    supervise();
+    pthread_mutex_unlock(&crew.lock);
+    return true;
+}
+
+static bool worth_waiting(bool all)
+{
+    EACH (task)
+        if ((task->state == DUE || task->state == BUSY) && !task->stuck &&
+            (all || task->probe.readings.source->every_tick))
+            return true;
+    return false;
+}
+
+/* False once `until_ms` has come. */
+static bool await_done(int64_t until_ms)
+{
+    const int64_t now_ms = clock_steady_ms(), step_ms = now_ms + HANDOVER_MS;
+    const struct timespec until =
+        clock_timespec((until_ms < step_ms ? until_ms : step_ms) * 1000000);
+    if (now_ms < until_ms)
+        pthread_cond_timedwait(&crew.done, &crew.lock, &until);
+    return now_ms < until_ms;
+}
+
+void crew_wait(bool all, int64_t ms)
+{
+    const int64_t until_ms = clock_steady_ms() + ms;
+    pthread_mutex_lock(&crew.lock);
+    while (worth_waiting(all) && await_done(until_ms))
+        supervise();
+    pthread_mutex_unlock(&crew.lock);
+}
+
+bool crew_collect(float frame[METRIC_COUNT], struct source_health health[PROBED_COUNT])
+{
+    pthread_mutex_lock(&crew.lock);
+    const bool news = crew.news;
+    crew.news = false;
+    if (news)
+        blank(frame);
+    for (const struct task *task = crew.tasks; news && task < crew.tasks + PROBED_COUNT; task++) {
+        *health++ = task->health;
+        for (size_t i = 0; task->health.state != SOURCE_ABSENT && i < METRIC_COUNT; i++)
+            frame[i] = isnan(frame[i]) ? task->frame[i] : frame[i];
+    }
+    pthread_mutex_unlock(&crew.lock);
+    return news;
+}
+
+void crew_borrow_all(const struct readings *probes[PROBED_COUNT])
+{
+    crew_wait(true, SECOND_MS);
+    pthread_mutex_lock(&crew.lock);
+    EACH (task) {
+        *probes++ = task->state == IDLE ? &task->probe.readings : NULL;
+        task->state = task->state == IDLE ? LENT : task->state;
+    }
+    pthread_mutex_unlock(&crew.lock);
+}
+
+void crew_return_all(const struct readings *const probes[PROBED_COUNT])
+{
+    pthread_mutex_lock(&crew.lock);
+    EACH (task) {
+        if (*probes++)
+            task->state = task->owed ? DUE : IDLE;
+        task->owed = false;
+    }
+    supervise();
+    pthread_mutex_unlock(&crew.lock);
+}

@@ -1,0 +1,35 @@
+/* Runs the probes, on one thread while all is well. A probe that takes long keeps that thread, and
+ * a new one carries on with the others. So a probe that never returns costs one thread, once. */
+#ifndef AGENT_SOURCES_CORE_WORKERS_H
+#define AGENT_SOURCES_CORE_WORKERS_H
+
+#include "agent/sources/core/probe.h"
+#include "common/error.h"
+
+/* Fails if the list, which may be null, names what is no probe. */
+bool crew_check_skip(const char *list, struct fault *why);
+
+/* Keeps `settings`. */
+bool crew_prepare(const struct probe_settings *settings, struct fault *why);
+
+enum crew_call {
+    CREW_FAST, /* the probes that run every tick, and those that something has woken */
+    CREW_SLOW, /* the rest too; but one that is absent only every sixth time */
+    CREW_ALL,
+};
+
+/* Sets probes going. One that is still at work is left to it. False if there is nothing to do. */
+bool crew_send(enum crew_call call);
+
+/* Waits up to `ms` for the probes that run every tick, or for all that are not stuck. */
+void crew_wait(bool all, int64_t ms);
+
+/* The probes' newest metrics and health. False, and nothing is written, if there is no news. */
+bool crew_collect(float frame[METRIC_COUNT], struct source_health health[PROBED_COUNT]);
+
+/* Every probe's readings, for another thread than the tick. Null for one that does not finish
+ * within a second. Until they are returned, those probes do not run. */
+void crew_borrow_all(const struct readings *probes[PROBED_COUNT]);
+void crew_return_all(const struct readings *const probes[PROBED_COUNT]);
+
+#endif

@@ -1,0 +1,178 @@
+/* Jobs, from the cgroups that Slurm, PBS and Kubernetes make for them, in v1 and v2. The walk only
+ * enters the folders that a scheduler names, and is repeated when inotify sees one change. */
+#include <stdio.h>
+#include <sys/inotify.h>
+#include <unistd.h>
+
+#include "agent/sources/core/mounts.h"
+#include "agent/state/job_table.h"
+
+enum { MOST_ROOTS = 12, MOST_FOLDERS = 256, MOST_DEPTH = 6, SEARCH_TICKS = 59 };
+
+static const struct field fields[] = {{"job_running", NULL, GAUGE, 1, NO_METRIC}};
+
+enum place { OUTSIDE, SLURM, PBS, KUBERNETES, NOWHERE };
+
+struct walk {
+    struct probe *probe;
+    char path[sizeof(struct probe){0}.dir];
+    size_t folders;
+    bool scheduled;
+    char stranger[100]; /* a folder of a scheduler's that is not understood */
+};
+
+static char roots[MOST_ROOTS][128];
+static size_t root_count;
+
+static bool ends_with(const char *name, const char *end)
+{
+    return strlen(name) >= strlen(end) && strcmp(name + strlen(name) - strlen(end), end) == 0;
+}
+
+/* Of v1's hierarchies, those in which a scheduler tracks or confines its jobs. */
+static bool has_jobs(const char *controllers)
+{
+    return scan_has_item(controllers, "memory") || scan_has_item(controllers, "cpuset") ||
+           scan_has_item(controllers, "freezer") || scan_has_item(controllers, "cpuacct");
+}
+
+static enum place place_below(enum place place, const char *name, size_t depth)
+{
+    if (place == SLURM)
+        return scan_prefix(name, "uid_") ? SLURM : NOWHERE;
+    if (place == PBS)
+        return strcmp(name, "jobid") == 0 ? PBS : NOWHERE;
+    if (strstr(name, "kubepods") || (place == KUBERNETES && (strcmp(name, "burstable") == 0 ||
+                                                             strcmp(name, "besteffort") == 0)))
+        return KUBERNETES;
+    if (place == KUBERNETES)
+        return NOWHERE;
+    if (strcmp(name, "slurm") == 0 || scan_prefix(name, "slurm_") ||
+        ends_with(name, "slurmstepd.scope"))
+        return SLURM;
+    if (strcmp(name, "pbspro") == 0 || strcmp(name, "pbs_jobs.service") == 0 ||
+        strcmp(name, "pbspro.service") == 0)
+        return PBS;
+    const bool passage = strcmp(name, "system.slice") == 0 || strcmp(name, "kubelet.slice") == 0 ||
+                         (!depth && !root_count && (has_jobs(name) || !strcmp(name, "unified")));
+    return passage ? OUTSIDE : NOWHERE;
+}
+
+/* Since 26.05, Slurm names a job's folder by an opaque ID such as s5K1KKYAYG5D00. */
+static bool job_id(enum place place, const char *name, char id[ROSTER_ID_CHARS])
+{
+    const char *start = NULL;
+    const bool opaque = name[0] == 's' && strlen(name) == 14 &&
+                        strspn(name + 1, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") == 13;
+    if (place == SLURM)
+        start = opaque ? name : scan_prefix(name, "job_");
+    else if (place == PBS && name[0] >= '0' && name[0] <= '9')
+        start = name;
+    else if (place == KUBERNETES)
+        start = scan_prefix(name, "pod") ? name + 3 : scan_past(name, "-pod");
+    if (!start || !*start)
+        return false;
+    text_copy_plainly(id, ROSTER_ID_CHARS, start);
+    if (place == KUBERNETES)
+        id[strcspn(id, ".")] = '\0';
+    for (char *c = id; *c; c++) /* systemd's slices have '_' for a pod's '-' */
+        if (*c == ',' || *c == ' ' || (*c == '_' && place == KUBERNETES))
+            *c = '-';
+    return id[0] != '\0';
+}
+
+/* Before the folder is read, so that no change falls between. Without a watch, each tick looks. */
+static void watch_folder(struct walk *walk, uint32_t events)
+{
+    struct probe *probe = walk->probe;
+    char path[sizeof walk->path + 32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d/%s", probe->settings->root_fd, walk->path);
+    probe->dormant &= inotify_add_watch(probe->wake_fd, path, events) >= 0;
+}
+
+/* A v2 cgroup says whether it has processes, so one that was left behind is no job. */
+static void note_job(struct walk *walk, const char *id)
+{
+    struct probe *probe = walk->probe;
+    watch_folder(walk, IN_MODIFY | IN_MOVED_TO);
+    probe_enter(probe, "%s", walk->path);
+    if (probe_is(probe, "cgroup.events", "populated 0"))
+        return;
+    roster_note(id);
+    EACH_DEVICE (job, &probe->readings) /* each v1 hierarchy has it again */
+        if (job->listed && strcmp(job->name, id) == 0)
+            return;
+    struct device *job = probe_device(probe, id);
+    if (job)
+        device_set(job, 0, 1);
+}
+
+static void visit(struct walk *walk, enum place place, size_t depth)
+{
+    struct listing listing;
+    const size_t length = strlen(walk->path);
+    if (++walk->folders > MOST_FOLDERS || depth > MOST_DEPTH)
+        return;
+    watch_folder(walk, IN_CREATE | IN_DELETE | IN_MOVE);
+    walk->scheduled |= probe_list(walk->probe, &listing, "%s", walk->path) && place != OUTSIDE;
+    for (const char *name; (name = listing_next(&listing));) {
+        char id[ROSTER_ID_CHARS];
+        if (!listing.is_dir)
+            continue;
+        snprintf(walk->path + length, sizeof walk->path - length, "/%s", name);
+        const enum place below = place_below(place, name, depth);
+        if (job_id(place, name, id))
+            note_job(walk, id);
+        else if (below != NOWHERE)
+            visit(walk, below, depth + 1);
+        else if (place == SLURM && strcmp(name, "system") != 0 && strcmp(name, "slurmd") != 0)
+            snprintf(walk->stranger, sizeof walk->stranger, "%s", walk->path);
+    }
+    walk->path[length] = '\0';
+}
+
+static void find_roots(struct probe *probe)
+{
+    struct mount mount;
+    root_count = 0;
+    for (char *text = mounts_read(probe); root_count < MOST_ROOTS && mounts_next(&text, &mount);)
+        if (strcmp(mount.type, "cgroup2") == 0 ||
+            (strcmp(mount.type, "cgroup") == 0 && has_jobs(mount.super_options)))
+            snprintf(roots[root_count++], sizeof *roots, "%s", mount.point + 1);
+}
+
+static void read_jobs(struct probe *probe)
+{
+    static int64_t search_ms;
+    struct walk walk = {probe};
+    if (!probe->wake_fd)
+        probe->wake_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+    for (char events[4096]; read(probe->wake_fd, events, sizeof events) > 0;) {
+    }
+    probe->dormant = true;
+    if (probe->now_ms >= search_ms) {
+        search_ms = probe->now_ms + SEARCH_TICKS * probe->settings->interval_ms;
+        find_roots(probe);
+    }
+    for (size_t i = 0; i < root_count || !i; i++) {
+        snprintf(walk.path, sizeof walk.path, "%s", root_count ? roots[i] : "sys/fs/cgroup");
+        visit(&walk, OUTSIDE, 0);
+    }
+    if (walk.folders > MOST_FOLDERS)
+        probe_health(probe, SOURCE_FAILING, "schedulers have over %d folders", MOST_FOLDERS);
+    else if (walk.stranger[0])
+        probe_health(probe, SOURCE_FAILING, "unknown layout, so jobs may be missed: /%s",
+                     walk.stranger);
+    else if (walk.scheduled && !probe->health.reason[0])
+        probe_health(probe, SOURCE_WORKING, "%s", "");
+    roster_finish(probe->health_given && probe->health.state == SOURCE_WORKING);
+}
+
+const struct source source_jobs = {
+    .name = "jobs",
+    .label = "id",
+    SOURCE_FIELDS(fields),
+    .probe = read_jobs,
+    .absent = "no cgroup of Slurm, PBS or Kubernetes",
+    .every_tick = true,
+};

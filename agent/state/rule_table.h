@@ -1,0 +1,83 @@
+/* The kinds of finding. docs/rules.md says when each is raised. */
+#ifndef AGENT_STATE_RULE_TABLE_H
+#define AGENT_STATE_RULE_TABLE_H
+
+#include "common/error.h"
+#include "common/scan.h"
+
+enum rule_trait {
+    CRITICAL = 1, /* a confirmed fault, which never just expires */
+    EVENT = 2,    /* it happens, and repeats are counted; otherwise it is a state that holds */
+    SLOW = 4,     /* a slow source may see it ten ticks late */
+    LASTING = 8,  /* a count that starts again is no repair */
+    ACCEPTS = 16, /* `clear` makes what was observed the mark that it is held against */
+};
+
+#define DRAIN_RESET "drain the node; then `picket-agent pause-gpu` and `nvidia-smi -r`, or reboot"
+#define DRAIN_REBOOT "drain the node and reboot; if it recurs, check the GPU's seat and power"
+#define RESET_WHEN_IDLE "reset the GPU when it is idle"
+
+/* clang-format off */
+#define RULES(X) \
+    X(anomaly, 0, "compare the named metrics with what the node was meant to be doing") \
+    X(source_stuck, 0, "look for a hung device or mount in the kernel log; `skip` turns a source off") \
+    X(gpu_lost, CRITICAL, DRAIN_REBOOT) \
+    X(gpu_hung, CRITICAL, "drain the node and reboot; look for an Xid in the kernel log") \
+    X(gpu_frozen, CRITICAL, DRAIN_REBOOT) \
+    X(gpu_missing, CRITICAL | ACCEPTS, \
+      "drain the node and power-cycle it; if the GPU was taken out, clear this") \
+    X(gpu_too_few, CRITICAL, "drain the node, and check the driver and `lspci`; or correct `gpus`") \
+    X(gpu_unreadable, 0, "run `nvidia-smi`, and mend the driver") \
+    X(gpu_needs_reset, CRITICAL, DRAIN_RESET) \
+    X(gpu_memory_uncorrectable, CRITICAL | ACCEPTS, DRAIN_RESET) \
+    X(gpu_memory_corrected, EVENT, "test the GPU's memory when it is idle") \
+    X(gpu_remap_pending, 0, RESET_WHEN_IDLE) \
+    X(gpu_remap_failed, CRITICAL, "drain the node, and have the GPU replaced") \
+    X(gpu_throttled, 0, "check the GPU's cooling and power supply") \
+    X(xid, EVENT, "look it up in NVIDIA's Xid catalogue") \
+    X(xid_across_jobs, EVENT, "run NVIDIA's diagnostics on the GPU") \
+    X(sxid, EVENT, "look it up in NVIDIA's Fabric Manager guide; if it is fatal, drain and reboot") \
+    X(memory_uncorrectable, CRITICAL | SLOW | LASTING | ACCEPTS, \
+      "drain the node, and replace the module") \
+    X(memory_corrected, EVENT | SLOW, "plan to replace the module") \
+    X(machine_check, EVENT, "read the BMC's event log; drain if it is uncorrected") \
+    X(cpu_throttled, EVENT | SLOW, "check the fans, the heat sink and the inlet temperature") \
+    X(overheated, SLOW, "check the cooling") \
+    X(link_down, CRITICAL | SLOW | ACCEPTS, \
+      "check the cable and the switch port; if it is meant to be down, clear this") \
+    X(link_narrow, SLOW | ACCEPTS, "reseat the card or the cable; if it is meant, clear this") \
+    X(link_flapping, EVENT | SLOW, "reseat or replace the cable") \
+    X(link_errors, EVENT | SLOW, "reseat the card or the cable") \
+    X(link_saturated, SLOW, "further errors cannot be seen: check the cable, then `perfquery -R`") \
+    X(pcie_fatal, CRITICAL | EVENT | SLOW, "drain the node, and reseat or replace the card") \
+    X(filesystem_read_only, CRITICAL | SLOW | ACCEPTS, \
+      "drain the node, and check the disk and the file system; if it is meant, clear this") \
+    X(filesystem_full, SLOW, "free some space") \
+    X(io_error, EVENT, "check the disk, with `smartctl` or `nvme smart-log`") \
+    X(lustre_error, EVENT, "check the Lustre servers and the fabric") \
+    X(oom_kill, EVENT, "find what used the memory, and give jobs a limit") \
+    X(hung_task, EVENT, "see what it waits for; on many nodes at once, suspect shared storage") \
+    X(lockup, EVENT, "read the stack in the kernel log; drain the node if it repeats") \
+    X(silent_corruption, EVENT, "any user can report this: test the device before you drain") \
+    X(job_diverging, EVENT, "tell the job's owner to check its learning rate and data")
+
+#define AS_RULE_ID(name, traits, remedy) RULE_##name,
+enum rule { RULES(AS_RULE_ID) RULE_COUNT };
+/* clang-format on */
+
+struct rule_facts {
+    const char *name;
+    unsigned traits;
+    const char *remedy;
+};
+
+extern const struct rule_facts rules[RULE_COUNT];
+
+/* RULE_COUNT if there is none. */
+enum rule rule_find(struct word name);
+
+/* Keeps `list`, whose items are RULE, @DEVICE or RULE@DEVICE. A device may end in '*'. */
+bool rules_silence(const char *list, struct fault *why);
+bool rule_is_silenced(enum rule rule, const char *device);
+
+#endif

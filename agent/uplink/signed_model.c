@@ -1,0 +1,50 @@
+#include "agent/uplink/signed_model.h"
+
+#include <bearssl.h>
+#include <stdlib.h>
+
+#include "model_rt/format/part.h"
+
+static bool verify(const char *what, struct slice part, struct slice signature,
+                   const uint8_t key[WIRE_KEY_BYTES], struct fault *why)
+{
+    if (!signature.size)
+        return FAIL(why, "publish it with `picket models DIR publish`", "the %s is unsigned", what);
+    uint8_t hash[br_sha256_SIZE], point[WIRE_KEY_BYTES];
+    br_sha256_context hasher;
+    br_sha256_init(&hasher);
+    br_sha256_update(&hasher, part.bytes, part.size);
+    br_sha256_out(&hasher, hash);
+    memcpy(point, key, sizeof point);
+    const br_ec_public_key public_key = {BR_EC_secp256r1, point, sizeof point};
+    if (br_ecdsa_i31_vrfy_asn1(&br_ec_prime_i31, hash, sizeof hash, &public_key, signature.bytes,
+                               signature.size))
+        return true;
+    /* Only to name the cause: the part's own header tells damage from a wrong key. */
+    if (!mrt_part_is_whole(part.bytes, part.size, what, why))
+        return false;
+    return FAIL(why, "check `model_key` against the agent.conf that this trainer made",
+                "the %s's signature does not match the model_key", what);
+}
+
+struct scorer *signed_model_open(struct slice frame, const uint8_t key[WIRE_KEY_BYTES],
+                                 const char *node, struct fault *why)
+{
+    size_t size;
+    if (!wire_measure(frame, WIRE_MAX_MODEL, &size, why))
+        return NULL;
+    void *raw = malloc(size + 1);
+    picket_SignedModel model = {0};
+    struct scorer *scorer = NULL;
+    if (!raw)
+        fault_set(why, "free some memory", "there is no memory to unpack the model");
+    else if (wire_unpack(frame, raw, size, picket_SignedModel_fields, &model, why) &&
+             verify("model", model.shared, model.shared_signature, key, why) &&
+             (!model.baseline.size ||
+              verify("baseline", model.baseline, model.baseline_signature, key, why)))
+        scorer = scorer_from_parts((struct mrt_span){model.shared.bytes, model.shared.size},
+                                   (struct mrt_span){model.baseline.bytes, model.baseline.size},
+                                   node, why);
+    free(raw);
+    return scorer;
+}

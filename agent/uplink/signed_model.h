@@ -1,0 +1,12 @@
+/* A model as the trainer sends it. No part is used before its signature holds. */
+#ifndef AGENT_UPLINK_SIGNED_MODEL_H
+#define AGENT_UPLINK_SIGNED_MODEL_H
+
+#include "agent/scoring/scorer.h"
+#include "proto/wire.h"
+
+/* `frame` holds a picket_SignedModel. Null on failure. */
+struct scorer *signed_model_open(struct slice frame, const uint8_t key[WIRE_KEY_BYTES],
+                                 const char *node, struct fault *why);
+
+#endif

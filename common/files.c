@@ -1,0 +1,116 @@
+#include "common/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct path path_join(const char *dir, const char *name)
+{
+    struct path path;
+    const size_t length = strlen(dir);
+    const char *slash = length && dir[length - 1] == '/' ? "" : "/";
+    if (snprintf(path.text, sizeof path.text, "%s%s%s", dir, slash, name) >= (int)sizeof path.text)
+        memset(path.text + sizeof path.text - 2 - NAME_MAX, '.', NAME_MAX + 1);
+    return path;
+}
+
+void file_fault(struct fault *why, const char *verb, const char *path)
+{
+    const int error = errno;
+    const char *remedy = "check the path";
+    if (error == EACCES || error == EPERM || error == EROFS)
+        remedy = "check the permissions, or choose another path";
+    else if (error == ENOSPC || error == EDQUOT || error == EFBIG)
+        remedy = "free some space, or choose another path";
+    fault_set(why, remedy, "cannot %s %.300s: %s", verb, path, strerror(error));
+    errno = error;
+}
+
+static bool read_open_file(int fd, const char *path, size_t limit, struct blob *blob,
+                           struct fault *why)
+{
+    struct stat about;
+    if (fstat(fd, &about) != 0)
+        return FAIL_FILE(why, "read", path);
+    size_t room = (uint64_t)about.st_size > limit ? limit : (size_t)about.st_size;
+    while ((uint64_t)about.st_size <= limit && blob->size <= limit) { /* a pipe has no size */
+        if (!blob->bytes || blob->size == room) {
+            room = (blob->bytes ? 2 * room : room) + 256;
+            uint8_t *grown = realloc(blob->bytes, room + 1);
+            if (!grown)
+                return FAIL_FILE(why, "read", path);
+            blob->bytes = grown;
+        }
+        const ssize_t got = read(fd, blob->bytes + blob->size, room - blob->size);
+        if (got < 0 && errno != EINTR)
+            return FAIL_FILE(why, "read", path);
+        if (got == 0) {
+            blob->bytes[blob->size] = '\0';
+            return true;
+        }
+        blob->size += got > 0 ? (size_t)got : 0;
+    }
+    return FAIL(why, "check that it is the right file", "%.300s is over the limit of %zu bytes",
+                path, limit);
+}
+
+bool file_read(const char *path, size_t limit, struct blob *blob, struct fault *why)
+{
+    *blob = (struct blob){0};
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return FAIL_FILE(why, "read", path);
+    const bool ok = read_open_file(fd, path, limit, blob, why);
+    close(fd);
+    if (!ok) {
+        free(blob->bytes);
+        *blob = (struct blob){0};
+    }
+    return ok;
+}
+
+bool file_write_all(int fd, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        const ssize_t wrote = write(fd, (const char *)bytes + done, size - done);
+        if (wrote < 0 && errno != EINTR)
+            return false;
+        done += wrote > 0 ? (size_t)wrote : 0;
+    }
+    return true;
+}
+
+bool file_replace(const char *path, const void *bytes, size_t size, mode_t mode, struct fault *why)
+{
+    struct stat about;
+    char draft[PATH_MAX + 8];
+    snprintf(draft, sizeof draft, "%s.XXXXXX", path);
+    /* A rename would replace a device such as /dev/null. */
+    const bool special = stat(path, &about) == 0 && !S_ISREG(about.st_mode);
+    const int fd = special ? open(path, O_WRONLY | O_CLOEXEC) : mkostemp(draft, O_CLOEXEC);
+    if (fd < 0)
+        return FAIL_FILE(why, "write", path);
+    bool ok = file_write_all(fd, bytes, size) &&
+              (special || (fchmod(fd, mode) == 0 && fsync(fd) == 0 && rename(draft, path) == 0));
+    ok = ok || FAIL_FILE(why, "write", path);
+    close(fd);
+    if (!ok && !special)
+        unlink(draft);
+    return ok;
+}
+
+bool file_make_dirs(const char *path, mode_t mode, struct fault *why)
+{
+    struct path walk = path_join(path, "");
+    for (char *slash = walk.text; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        if (mkdir(walk.text, slash[1] ? 0755 : mode) != 0 && errno != EEXIST)
+            return FAIL_FILE(why, "make the folder", walk.text);
+        *slash = '/';
+    }
+    return access(walk.text, F_OK) == 0 || FAIL_FILE(why, "use the folder", path);
+}

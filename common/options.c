@@ -1,0 +1,184 @@
+#include "common/options.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/files.h"
+#include "common/text.h"
+
+enum { MAX_CONFIG_BYTES = 64 << 10, MAX_NAME = 48 };
+
+#define SEE_HELP "see --help"
+
+static int fold(char c)
+{
+    return c == '_' ? '-' : tolower((unsigned char)c);
+}
+
+size_t option_distance(const char *a, const char *b)
+{
+    const size_t length = strnlen(b, MAX_NAME);
+    size_t row[MAX_NAME + 1];
+    for (size_t j = 0; j <= length; j++)
+        row[j] = j;
+    for (; *a; a++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= length; j++) {
+            const size_t swap = diagonal + (fold(*a) != fold(b[j - 1]));
+            const size_t skip = 1 + (row[j] < row[j - 1] ? row[j] : row[j - 1]);
+            diagonal = row[j];
+            row[j] = swap < skip ? swap : skip;
+        }
+    }
+    return row[length];
+}
+
+struct option *option_find(struct option *options, const char *name, bool as_key, struct fault *why)
+{
+    struct option *nearest = NULL;
+    size_t least = SIZE_MAX;
+    for (struct option *option = options; option->name; option++) {
+        const size_t distance = option_distance(name, option->name);
+        if (distance < least && !(as_key && option->flag_only)) {
+            least = distance;
+            nearest = option;
+        }
+    }
+    if (least == 0)
+        return nearest;
+
+    struct text cause = TEXT_IN(why->cause);
+    why->remedy = SEE_HELP;
+    text_add(&cause, as_key ? "unknown key \"%.64s\"" : "unknown flag --%.64s", name);
+    if (nearest && (as_key || least <= 1 + strlen(nearest->name) / 3)) {
+        text_add(&cause, " (did you mean %s", as_key ? "" : "--");
+        for (const char *c = nearest->name; *c; c++)
+            text_add(&cause, "%c", as_key && *c == '-' ? '_' : *c);
+        text_add(&cause, "?)");
+    }
+    return NULL;
+}
+
+static bool set_switch(const struct option *option, const char *value, struct fault *why)
+{
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
+        if (strcasecmp(value, words[i]) == 0) {
+            *(bool *)option->target = i % 2;
+            return true;
+        }
+    }
+    return FAIL(why, "write true or false", "%s cannot be \"%.64s\"", option->name, value);
+}
+
+static bool set_duration(const struct option *option, const char *value, struct fault *why)
+{
+    int64_t ms;
+    if (text_to_duration(value, &ms) && ms >= option->least && ms <= option->most) {
+        *(int64_t *)option->target = ms;
+        return true;
+    }
+    struct text cause = TEXT_IN(why->cause);
+    why->remedy = "write a number and a unit: ms, s, m, h or d";
+    text_add(&cause, "%s is \"%.64s\", but takes a duration from ", option->name, value);
+    text_add_duration(&cause, option->least);
+    text_add(&cause, " to ");
+    text_add_duration(&cause, option->most);
+    return false;
+}
+
+static bool set_number(const struct option *option, const char *value, struct fault *why)
+{
+    char *end;
+    bool fits;
+    errno = 0;
+    if (option->type == OPTION_COUNT) {
+        const int64_t count = strtoll(value, &end, 10);
+        fits = count >= option->least && count <= option->most;
+        *(int64_t *)option->target = count;
+    } else {
+        const double number = text_to_decimal(value, &end);
+        fits = number >= (double)option->least && number <= (double)option->most &&
+               (!option->above_least || number > (double)option->least);
+        *(double *)option->target = number;
+    }
+    if (fits && !errno && end != value && !*end)
+        return true;
+    return FAIL(why, SEE_HELP, "%s is \"%.64s\", but takes a %snumber %s %" PRId64 " to %" PRId64,
+                option->name, value, option->type == OPTION_COUNT ? "whole " : "",
+                option->above_least ? "above" : "from", option->least, option->most);
+}
+
+bool option_set(const struct option *option, const char *value, struct fault *why)
+{
+    if (!*value)
+        return FAIL(why, "give it one, or leave it out", "%s has an empty value", option->name);
+    if (option->type == OPTION_SWITCH)
+        return set_switch(option, value, why);
+    if (option->type == OPTION_DURATION)
+        return set_duration(option, value, why);
+    if (option->type != OPTION_TEXT)
+        return set_number(option, value, why);
+    *(const char **)option->target = value;
+    return true;
+}
+
+/* Takes off quotes, or a comment that follows white space. */
+static char *bare_value(char *value)
+{
+    value = text_trim(value);
+    char *close = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
+    if (close) {
+        *close = '\0';
+        return value + 1;
+    }
+    for (char *c = value; *c; c++) {
+        if ((*c == '#' || *c == ';') && (c == value || isspace((unsigned char)c[-1]))) {
+            *c = '\0';
+            break;
+        }
+    }
+    return text_trim(value);
+}
+
+static bool load_line(struct option *options, char *line, struct fault *why)
+{
+    line = text_trim(line);
+    if (!*line || strchr("#;[", *line)) /* section headings are allowed, and mean nothing */
+        return true;
+    char *equals = strchr(line, '=');
+    if (!equals) /* not quoted: it may be a secret */
+        return FAIL(why, "write `key = value`", "the line has no '='");
+    *equals = '\0';
+    const struct option *option = option_find(options, text_trim(line), true, why);
+    return option && (option->given || option_set(option, bare_value(equals + 1), why));
+}
+
+char *options_load(struct option *options, const char *path, struct fault *why)
+{
+    struct blob file;
+    if (!file_read(path, MAX_CONFIG_BYTES, &file, why))
+        return NULL;
+    char *all = (char *)file.bytes;
+    char *next = strncmp(all, "\xEF\xBB\xBF", 3) == 0 ? all + 3 : all;
+    bool ok = strlen(all) == file.size || FAIL(why, "save it as UTF-8", "the file has NUL bytes");
+    unsigned number = !ok;
+    for (; ok && next; number++) {
+        char *line = next;
+        next = strpbrk(line, "\r\n");
+        if (next) {
+            const bool crlf = next[0] == '\r' && next[1] == '\n';
+            *next = '\0';
+            next += 1 + crlf;
+        }
+        ok = load_line(options, line, why);
+    }
+    if (ok)
+        return all;
+    fault_at_line(why, path, number);
+    free(all);
+    return NULL;
+}

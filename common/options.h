@@ -1,0 +1,46 @@
+/* One table describes a command's flags, its configuration keys and its help. */
+#ifndef COMMON_OPTIONS_H
+#define COMMON_OPTIONS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/error.h"
+
+enum option_type {
+    OPTION_SWITCH,   /* bool */
+    OPTION_TEXT,     /* const char * */
+    OPTION_COUNT,    /* int64_t, from `least` to `most` */
+    OPTION_DURATION, /* int64_t milliseconds, from `least` to `most` */
+    OPTION_NUMBER,   /* double, from `least` to `most` */
+};
+
+/* A table ends with a null name. */
+struct option {
+    const char *name; /* the flag without its dashes; as a key, '_' stands for '-' */
+    enum option_type type;
+    void *target;
+    const char *placeholder;
+    const char *help;
+    int64_t least, most;
+    bool above_least; /* for a number: `least` itself is out */
+    char letter;      /* for a short flag */
+    bool flag_only;   /* not a configuration key */
+    bool given;       /* on the command line, which wins over the configuration */
+};
+
+/* Ignores case, and takes '_' for '-'. On failure the cause suggests the nearest name. */
+struct option *option_find(struct option *options, const char *name, bool as_key,
+                           struct fault *why);
+
+/* Keeps `value` itself for a text option. */
+bool option_set(const struct option *option, const char *value, struct fault *why);
+
+/* How many edits turn one name into the other. */
+size_t option_distance(const char *a, const char *b);
+
+/* Reads an INI file into the options that were not given as flags. Text values point into the
+ * returned buffer, which the caller frees. Null on failure. */
+char *options_load(struct option *options, const char *path, struct fault *why);
+
+#endif

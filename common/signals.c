@@ -1,0 +1,25 @@
+#include "common/signals.h"
+
+#include <signal.h>
+
+#include "common/clock.h"
+
+static sigset_t stop_signals;
+
+void signals_hold(void)
+{
+    sigemptyset(&stop_signals);
+    sigaddset(&stop_signals, SIGINT);
+    sigaddset(&stop_signals, SIGTERM);
+    struct sigaction hangup;
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* not under nohup */
+        sigaddset(&stop_signals, SIGHUP);
+    sigprocmask(SIG_BLOCK, &stop_signals, NULL);
+    signal(SIGPIPE, SIG_IGN);
+}
+
+bool signals_wait(int64_t ns)
+{
+    const struct timespec timeout = clock_timespec(ns > 0 ? ns : 0);
+    return sigtimedwait(&stop_signals, NULL, &timeout) > 0;
+}

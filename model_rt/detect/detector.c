@@ -1,0 +1,317 @@
+#include "model_rt/detect/detector.h"
+
+#include "model_rt/base/maths.h"
+#include "model_rt/detect/signal.h"
+
+static const uint32_t stage_samples[] = {
+    [MRT_SCALING] = MRT_WARM_UP_SAMPLES / 4,
+    [MRT_FITTING] = MRT_WARM_UP_SAMPLES / 2,
+    [MRT_CALIBRATING] = MRT_WARM_UP_SAMPLES / 4,
+    [MRT_WATCHING] = 0,
+};
+
+/* Being unlike every known job takes a score to this share of the threshold at most. */
+#define NOVELTY_SHARE 0.45F
+
+/* In deviations: a job whose first samples are further from a pattern does not match it. */
+#define WORST_FIT 1.25F
+
+/* An alert that has been open for both of these has been seen, and is now hiding the next one. */
+enum { OVERDUE_SAMPLES = 50, OVERDUE_MS = 12 * 3600 * 1000 };
+
+static struct mrt_detector *lay_out(struct mrt_arena *arena, const struct mrt_model *model,
+                                    const struct mrt_kernel *kernel)
+{
+    struct mrt_detector *placed = mrt_take(arena, 1, sizeof *placed);
+    struct mrt_detector d = {.model = model};
+    const size_t n = model->shape.channels;
+    d.values = mrt_take_floats(arena, model->metrics);
+    d.signals = mrt_take_floats(arena, model->metrics);
+    d.standard = mrt_take_floats(arena, model->metrics);
+    float **vectors[] = {&d.channels, &d.prediction, &d.blame, &d.gaps.level, &d.gaps.residual};
+    for (size_t i = 0; i < sizeof vectors / sizeof *vectors; i++)
+        *vectors[i] = mrt_take_floats(arena, n);
+    mrt_usual_lay_out(&d.usual, model, arena);
+    mrt_net_lay_out(&d.net, &model->shape, kernel, arena);
+    mrt_segment_lay_out(&d.segment, n, arena);
+    mrt_own_lay_out(&d.own, n, arena);
+    d.reference = d.usual.mean;
+    if (placed)
+        *placed = d;
+    return placed;
+}
+
+size_t mrt_detector_bytes(const struct mrt_model *model)
+{
+    struct mrt_arena counter = {0};
+    lay_out(&counter, model, mrt_kernel_pick(0));
+    return counter.used;
+}
+
+static void use_pattern(struct mrt_detector *d, size_t pattern)
+{
+    d->pattern = (uint32_t)pattern;
+    mrt_net_restart(&d->net, &d->model->patterns[pattern].network);
+}
+
+struct mrt_detector *mrt_detector_init(void *memory, const struct mrt_model *model,
+                                       const struct mrt_baseline *baseline,
+                                       const struct mrt_kernel *kernel)
+{
+    memset(memory, 0, mrt_detector_bytes(model));
+    struct mrt_arena arena = {.base = memory};
+    struct mrt_detector *d = lay_out(&arena, model, kernel);
+    mrt_usual_start(&d->usual, baseline);
+    use_pattern(d, 0);
+    d->stage = baseline ? MRT_WATCHING : MRT_SCALING;
+    d->stage_left = stage_samples[d->stage];
+    return d;
+}
+
+void mrt_detector_fit(struct mrt_detector *d, const float *center, const float *scale)
+{
+    memcpy(d->usual.center, center, d->model->metrics * sizeof *center);
+    memcpy(d->usual.scale, scale, d->model->metrics * sizeof *scale);
+    d->stage = MRT_FITTING;
+    d->stage_left = 0;
+}
+
+void mrt_detector_inherit_alert(struct mrt_detector *d)
+{
+    d->alert.open = true;
+}
+
+/* Rounding noise becomes 0, so that a constant metric never drags the sums into subnormals. */
+static float difference(float a, float b)
+{
+    return mrt_abs(a - b) < 1e-5F ? 0 : a - b;
+}
+
+/* Returns how many channels are present. */
+static size_t measure_gaps(struct mrt_detector *d, bool predicted)
+{
+    size_t present = 0;
+    mrt_usual_adopt(&d->usual, d->signals);
+    mrt_standardise(d->usual.center, d->usual.scale, d->model->metrics, d->signals, d->standard);
+    mrt_merge(d->model, d->standard, d->channels);
+    for (size_t i = 0; i < d->model->shape.channels; i++) {
+        present += mrt_known(d->channels[i]);
+        d->gaps.level[i] = difference(d->channels[i], d->usual.mean[i]);
+        d->gaps.residual[i] = predicted
+                                  ? difference(d->channels[i], d->prediction[i] + d->usual.bias[i])
+                                  : MRT_MISSING;
+    }
+    return present;
+}
+
+/* Twelve samples of a bursty job can resemble anything, so they must also be what the pattern
+ * expects, one by one. */
+static size_t match(const struct mrt_detector *d)
+{
+    const size_t pattern = mrt_match(d->model, d->segment.features);
+    float terms[MRT_MAX_CHANNELS], total = 0;
+    for (size_t i = 0; i < MRT_PREFIX_SAMPLES; i++)
+        total += mrt_pattern_distance(d->model, &d->model->patterns[pattern],
+                                      d->segment.prefix + i * d->segment.n, terms);
+    return total <= WORST_FIT * MRT_PREFIX_SAMPLES ? pattern : 0;
+}
+
+static void follow_segment(struct mrt_detector *d, uint32_t job)
+{
+    const enum mrt_turn turn = mrt_segment_step(&d->segment, job, d->channels);
+    if (turn == MRT_BEGAN) {
+        mrt_own_forget(&d->own, d->model->shape.channels);
+        /* One high sample is only the job's processes, come or gone ahead of its record. */
+        d->sick_at_start = job != MRT_NO_JOB_RECORDS && (d->alert.open || d->alert.evidence > 1);
+    }
+    const size_t pattern = turn == MRT_GOES_ON ? d->pattern : turn == MRT_DESCRIBED ? match(d) : 0;
+    if (pattern != d->pattern)
+        use_pattern(d, pattern);
+}
+
+static void predict(struct mrt_detector *d, bool predicted)
+{
+    const size_t n = d->model->shape.channels;
+    float sample[MRT_MAX_CHANNELS];
+    for (size_t i = 0; i < n; i++)
+        sample[i] = mrt_known(d->channels[i]) ? d->channels[i] : 0;
+    if (d->model->shape.layers) {
+        mrt_net_step(&d->net, sample, d->prediction);
+        return;
+    }
+    /* The built-in detector expects the recent average. Its steps are bounded, or one spike would
+     * echo in the residual for long enough to open an alert. */
+    for (size_t i = 0; i < n; i++) {
+        const float step = mrt_max(mrt_min(0.5F * (sample[i] - d->prediction[i]), 2), -2);
+        d->prediction[i] = predicted ? d->prediction[i] + step : sample[i];
+    }
+}
+
+static float unwhitened(const struct mrt_whitener *whitener, const float *gaps, size_t i)
+{
+    return mrt_known(gaps[i]) ? gaps[i] * gaps[i] / mrt_whitener_variance(whitener, i) : 0;
+}
+
+static float blend(float level_weight, float level, float residual)
+{
+    return level_weight * level + (1 - level_weight) * residual;
+}
+
+/* Each of the two returns the sample's score, and each channel's share of it in `terms`. */
+static float judge_node(struct mrt_detector *d, float level, float residual, float *terms)
+{
+    const float weight = d->model->tuning.level_weight[MRT_WITHOUT_JOBS];
+    for (size_t i = 0; i < d->model->shape.channels; i++)
+        terms[i] = blend(weight, unwhitened(&d->usual.level, d->gaps.level, i),
+                         unwhitened(&d->usual.residual, d->gaps.residual, i));
+    d->reference = d->usual.mean;
+    d->distance = level;
+    return blend(weight, level, residual);
+}
+
+static float judge_job(struct mrt_detector *d, float residual, float threshold, float *terms)
+{
+    const struct mrt_model *model = d->model;
+    const struct mrt_pattern *own_pattern = &model->patterns[d->pattern];
+    const bool matched = d->pattern && !d->sick_at_start;
+    const struct mrt_pattern *pattern =
+        matched ? own_pattern : mrt_likeliest_pattern(model, d->channels);
+    float from_pattern = mrt_pattern_distance(model, pattern, d->channels, terms);
+    d->reference = pattern->mean;
+    d->distance = from_pattern;
+    if (d->sick_at_start)
+        return from_pattern;
+    const float most = NOVELTY_SHARE * threshold;
+    if (d->segment.age <= MRT_SETTLE_SAMPLES)
+        return mrt_min(d->has_score ? d->score : from_pattern, most);
+    if (!matched) {
+        from_pattern = mrt_min(from_pattern, most);
+        residual = mrt_min(residual, most);
+    }
+
+    float own_terms[MRT_MAX_CHANNELS];
+    const float from_own = mrt_own_distance(&d->own, model, own_pattern, d->channels, own_terms);
+    const float in_job = blend(model->tuning.level_weight[MRT_WITH_JOBS], from_own, residual);
+    if (matched && from_pattern > in_job)
+        return from_pattern;
+    memcpy(terms, own_terms, model->shape.channels * sizeof *terms);
+    d->reference = d->own.mean;
+    d->distance = from_own;
+    return mrt_max(in_job, from_pattern);
+}
+
+static void smooth(struct mrt_detector *d, enum mrt_mode mode, float instant, const float *terms)
+{
+    const struct mrt_tuning *tuning = &d->model->tuning;
+    instant += 1e-6F; /* here and below: or an average of zeros decays into subnormals */
+    d->fast = d->has_score ? d->fast + tuning->fast * (instant - d->fast) : instant;
+    d->slow = d->has_score ? d->slow + tuning->slow * (instant - d->slow) : instant;
+    d->score = blend(tuning->slow_share[mode], d->slow, d->fast);
+    d->has_score = true;
+    for (size_t i = 0; i < d->model->shape.channels; i++)
+        d->blame[i] += tuning->fast * (mrt_min(terms[i], 1e12F) + 1e-6F - d->blame[i]);
+}
+
+static void learn_node(struct mrt_detector *d, enum mrt_mode mode, bool calm, float instant)
+{
+    d->alerting = d->alert.open ? d->alerting + (d->alerting < INT32_MAX) : 0;
+    if (calm && d->usual.young)
+        mrt_usual_learn(&d->usual, &d->gaps);
+    else
+        mrt_usual_drift(&d->usual, &d->gaps, calm,
+                        d->alerting >= OVERDUE_SAMPLES &&
+                            d->alerting * (int64_t)d->model->interval_ms >= OVERDUE_MS);
+    /* The smoothed score's long tail after one spike opens no alert, so it sets no threshold. */
+    if (calm && d->usual.young && mode == MRT_WITHOUT_JOBS)
+        mrt_usual_learn_score(&d->usual, mrt_min(d->score, instant));
+}
+
+static void learn(struct mrt_detector *d, enum mrt_mode mode, const struct mrt_verdict *verdict)
+{
+    const bool watching = d->stage == MRT_WATCHING;
+    const bool calm =
+        !watching || !(d->alert.open || mrt_max(d->score, verdict->instant) > verdict->threshold);
+    if (!d->frozen)
+        learn_node(d, mode, calm, verdict->instant);
+    if (mode == MRT_WITH_JOBS && d->sick_at_start && calm)
+        mrt_segment_end(&d->segment); /* well again: only now is the job seen as it is */
+    else if (mode == MRT_WITH_JOBS && d->segment.age > MRT_SETTLE_SAMPLES &&
+             (!d->frozen || d->segment.age <= MRT_SETTLE_SAMPLES + MRT_OWN_SAMPLES))
+        mrt_own_learn(&d->own, d->model, d->channels, calm);
+}
+
+static void score(struct mrt_detector *d, enum mrt_mode mode, size_t present, bool predicted,
+                  struct mrt_verdict *verdict)
+{
+    struct mrt_gaps *gaps = &d->gaps;
+    gaps->level_squared = mrt_whitener_distance(&d->usual.level, gaps->level, d->usual.samples);
+    gaps->residual_squared =
+        predicted ? mrt_whitener_distance(&d->usual.residual, gaps->residual, d->usual.samples)
+                  : gaps->level_squared;
+    const float level = mrt_sqrt(gaps->level_squared / (float)present);
+    const float residual = mrt_sqrt(gaps->residual_squared / (float)present);
+    const float threshold = d->usual.thresholds[mode];
+    const float last_distance = d->distance;
+    float terms[MRT_MAX_CHANNELS];
+    verdict->instant = mrt_min(mode == MRT_WITH_JOBS ? judge_job(d, residual, threshold, terms)
+                                                     : judge_node(d, level, residual, terms),
+                               1e6F);
+    d->departure = mrt_min(d->distance, last_distance);
+    smooth(d, mode, verdict->instant, terms);
+    if (d->stage == MRT_WATCHING)
+        verdict->event = mrt_alert_step(&d->alert, &d->model->tuning.alerts[mode], d->score,
+                                        verdict->instant, threshold);
+    verdict->score = d->score;
+    learn(d, mode, verdict);
+}
+
+/* Returns whether the sample follows on from the one before. */
+static bool take_sample(struct mrt_detector *d, int64_t time_ms, const float *values)
+{
+    const struct mrt_model *model = d->model;
+    const int64_t step_ms = time_ms - d->time_ms;
+    const int64_t usual_ms = d->step_ms > model->interval_ms ? d->step_ms : model->interval_ms;
+    const bool follows = d->started && !mrt_is_gap(step_ms, usual_ms);
+    d->step_ms = d->started ? step_ms : 0;
+    d->time_ms = time_ms;
+    d->started = true;
+    mrt_signals(model->kinds, model->metrics, values, follows ? d->values : NULL, d->signals);
+    memcpy(d->values, values, model->metrics * sizeof *values);
+    return follows;
+}
+
+struct mrt_verdict mrt_detector_step(struct mrt_detector *d, int64_t time_ms, uint32_t job,
+                                     const float *values)
+{
+    const enum mrt_mode mode =
+        job != MRT_NO_JOB_RECORDS && d->model->pattern_count ? MRT_WITH_JOBS : MRT_WITHOUT_JOBS;
+    struct mrt_verdict verdict = {MRT_MISSING, MRT_MISSING, MRT_MISSING};
+    if (d->stage == MRT_WATCHING)
+        verdict.threshold = d->usual.thresholds[mode];
+    const bool predicted = take_sample(d, time_ms, values) && d->has_prediction;
+    if (!predicted)
+        use_pattern(d, d->pattern);
+    bool any = false;
+    for (size_t i = 0; !any && i < d->model->metrics; i++)
+        any = mrt_known(d->signals[i]);
+
+    d->has_prediction = any && d->stage != MRT_SCALING;
+    if (any && d->stage == MRT_SCALING) {
+        mrt_usual_learn_scales(&d->usual, d->signals, d->stage_left == 1);
+    } else if (any) {
+        const size_t present = measure_gaps(d, predicted);
+        if (d->model->pattern_count)
+            follow_segment(d, job);
+        if (d->stage == MRT_FITTING && d->doubt > 0)
+            mrt_usual_glimpse(&d->usual, &d->gaps, (float)present / d->doubt);
+        else if (d->stage == MRT_FITTING)
+            mrt_usual_learn(&d->usual, &d->gaps);
+        else
+            score(d, mode, present, predicted, &verdict);
+        predict(d, predicted);
+    }
+    if (any && d->stage < MRT_WATCHING && d->stage_left && --d->stage_left == 0)
+        d->stage_left = stage_samples[++d->stage];
+    verdict.alert = d->alert.open;
+    return verdict;
+}

@@ -1,0 +1,87 @@
+#include "model_rt/detect/job_baseline.h"
+
+#include "model_rt/base/maths.h"
+#include "model_rt/detect/segment.h"
+
+/* The pattern's variance counts as this many of the job's own samples. */
+#define PRIOR_SAMPLES 16.0F
+
+void mrt_own_lay_out(struct mrt_own *own, size_t channels, struct mrt_arena *arena)
+{
+    own->counts = mrt_take_floats(arena, channels);
+    own->mean = mrt_take_floats(arena, channels);
+    own->squares = mrt_take_floats(arena, channels);
+}
+
+void mrt_own_forget(struct mrt_own *own, size_t channels)
+{
+    for (size_t i = 0; i < channels; i++)
+        own->counts[i] = own->mean[i] = own->squares[i] = 0;
+}
+
+void mrt_own_learn(struct mrt_own *own, const struct mrt_model *model, const float *channels,
+                   bool usual)
+{
+    for (size_t i = 0; i < model->shape.channels; i++) {
+        const float gap = channels[i] - own->mean[i];
+        if (!mrt_known(gap))
+            continue;
+        if (usual && own->counts[i] < MRT_OWN_SAMPLES) {
+            own->mean[i] += gap / ++own->counts[i];
+            own->squares[i] += gap * (channels[i] - own->mean[i]);
+        } else {
+            own->mean[i] += model->tuning.drift * gap;
+        }
+    }
+}
+
+/* Turns missing terms into 0. */
+static float root_mean(float *terms, size_t n)
+{
+    float sum = 0, count = 0;
+    for (size_t i = 0; i < n; i++) {
+        count += mrt_known(terms[i]) ? 1.0F : 0.0F;
+        sum += terms[i] = mrt_known(terms[i]) ? mrt_max(terms[i], 0) : 0;
+    }
+    return mrt_sqrt(sum / mrt_max(count, 1));
+}
+
+float mrt_own_distance(const struct mrt_own *own, const struct mrt_model *model,
+                       const struct mrt_pattern *pattern, const float *channels, float *terms)
+{
+    for (size_t i = 0; i < model->shape.channels; i++) {
+        const float count = own->counts[i], gap = channels[i] - own->mean[i];
+        const float variance =
+            (own->squares[i] + PRIOR_SAMPLES * pattern->within[i]) / (count + PRIOR_SAMPLES) +
+            model->tuning.job_ridge + model->noise[i];
+        /* A mean of few samples is itself uncertain. */
+        terms[i] = pattern->weights[i] * gap * gap / variance * count / (count + 1);
+    }
+    return root_mean(terms, model->shape.channels);
+}
+
+float mrt_pattern_distance(const struct mrt_model *model, const struct mrt_pattern *pattern,
+                           const float *channels, float *terms)
+{
+    for (size_t i = 0; i < model->shape.channels; i++) {
+        const float gap = channels[i] - pattern->mean[i];
+        terms[i] = pattern->weights[i] * gap * gap /
+                   (pattern->variance[i] + model->tuning.job_ridge + model->noise[i]);
+    }
+    return root_mean(terms, model->shape.channels);
+}
+
+const struct mrt_pattern *mrt_likeliest_pattern(const struct mrt_model *model,
+                                                const float *channels)
+{
+    const struct mrt_pattern *best = model->patterns;
+    float terms[MRT_MAX_CHANNELS], least = __FLT_MAX__;
+    for (size_t i = 1; i < model->pattern_count; i++) {
+        const float distance = mrt_pattern_distance(model, &model->patterns[i], channels, terms);
+        if (distance < least) {
+            best = &model->patterns[i];
+            least = distance;
+        }
+    }
+    return best;
+}

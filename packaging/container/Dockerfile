@@ -1,0 +1,15 @@
+# After `make`:
+#   docker build -f packaging/container/Dockerfile -t picket-agent build/bin
+#   docker build -f packaging/container/Dockerfile -t picket-agent:gpu --target gpu build/bin
+
+# The helper needs glibc. NVIDIA's container runtime brings in the driver's library.
+FROM debian:12-slim AS gpu
+COPY picket-agent picket-nvml /usr/bin/
+ENV NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=utility
+ENTRYPOINT ["/usr/bin/picket-agent"]
+CMD ["run", "--root", "/host", "--state", "/run/picket"]
+
+FROM scratch
+COPY picket-agent /usr/bin/
+ENTRYPOINT ["/usr/bin/picket-agent"]
+CMD ["run", "--root", "/host", "--state", "/run/picket"]

@@ -1,0 +1,10 @@
+/* The fleet and the trainer, in Prometheus's text format. */
+#ifndef TRAINER_CONSOLE_EXPOSITION_H
+#define TRAINER_CONSOLE_EXPOSITION_H
+
+#include "trainer/store/store.h"
+
+/* The caller frees `text`, also after a failure. */
+bool exposition_write(struct store *store, struct blob *text, struct fault *why);
+
+#endif

@@ -1,0 +1,13 @@
+/* Carries a plan out: for each round a calm start, the faults, what was found, and the recovery. */
+#ifndef TRAINER_DRILL_RUNNER_H
+#define TRAINER_DRILL_RUNNER_H
+
+#include "trainer/drill/agent_poller.h"
+#include "trainer/drill/plan.h"
+
+/* `node` has had its first look if any fault is real. `save` may be null. Adds the scorecard's rows
+ * to `rows`, and leaves nothing behind, even when it fails or a signal stops it. */
+bool exercise_run(const struct plan *plan, struct witness *node, const char *save, json_t *rows,
+                  struct fault *why);
+
+#endif

@@ -1,0 +1,31 @@
+/* What the trainer's servers answer. */
+#ifndef TRAINER_HTTP_ANSWER_H
+#define TRAINER_HTTP_ANSWER_H
+
+#include <microhttpd.h>
+
+#include "common/files.h"
+
+struct answer {
+    unsigned status;  /* HTTP */
+    struct blob body; /* with 200 */
+    struct fault why; /* with any other */
+};
+
+/* Counted since the start, for /metrics. */
+extern struct traffic {
+    _Atomic uint64_t reports, refusals, connections;
+} traffic;
+
+struct answer answer_refusal(unsigned status, const char *remedy, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Frees the body. A refusal is logged. */
+enum MHD_Result answer_send(struct MHD_Connection *connection, struct answer answer,
+                            const char *type);
+
+void answer_log_refusal(struct MHD_Connection *connection, const struct fault *why);
+
+void answer_name_client(struct MHD_Connection *connection, char *address, size_t room);
+
+#endif

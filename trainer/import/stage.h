@@ -1,0 +1,58 @@
+/* Holds imported readings in a temporary database. That sorts and merges rows from any number of
+ * files in a fixed amount of memory, however long the history. */
+#ifndef TRAINER_IMPORT_STAGE_H
+#define TRAINER_IMPORT_STAGE_H
+
+#include "trainer/import/timeline.h"
+#include "trainer/util/name_set.h"
+#include "trainer/util/sql.h"
+
+enum { STAGE_MAX_METRICS = 8192, STAGE_MAX_NAME = 127, STAGE_MAX_NODES = 100000 };
+
+struct reading {
+    uint32_t metric;
+    double value;
+} __attribute__((packed));
+
+struct staged_node {
+    char *name;
+    size_t id;
+    int64_t first_ms, last_ms;
+    struct job_run *runs;
+    size_t run_count;
+};
+
+struct stage {
+    struct sql sql;
+    sqlite3_stmt *insert;
+    struct metrics metrics;
+    bool seen[STAGE_MAX_METRICS]; /* whether a metric ever had a value */
+    struct staged_node *nodes;    /* in order of name */
+    size_t node_count;
+    char **job_ids; /* that the runs point to */
+    size_t job_id_count;
+};
+
+bool stage_open(struct stage *stage, struct fault *why);
+void stage_close(struct stage *stage);
+
+bool stage_metric(struct stage *stage, const char *name, uint32_t *metric, struct fault *why);
+bool stage_add(struct stage *stage, const char *node, int64_t time_ms,
+               const struct reading *readings, size_t count, struct fault *why);
+
+struct sample {
+    int64_t time_ms;
+    uint32_t job; /* as mrt_detector_step takes it */
+    const float *values;
+    const char *only_job; /* as timeline_only_job gives it */
+};
+
+/* Returning false ends the scan, with `why` set. */
+typedef bool sample_visitor(void *context, const struct sample *sample, struct fault *why);
+
+/* Visits one node's samples in time order, with the values of `wanted`. Rows of one time are
+ * merged, the later row winning. A metric whose name ends in _total becomes a rate per second. */
+bool stage_scan(struct stage *stage, const struct staged_node *node, const struct metrics *wanted,
+                sample_visitor *visit, void *context, struct fault *why);
+
+#endif

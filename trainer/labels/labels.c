@@ -1,0 +1,99 @@
+#include "trainer/labels/labels.h"
+
+#include <jansson.h>
+
+#include "common/clock.h"
+#include "common/text.h"
+#include "trainer/store/journal.h"
+#include "trainer/util/hostlist.h"
+
+enum { NOTE_BYTES = 500 };
+
+bool label_is_known(const char *label)
+{
+    return strcmp(label, "fault") == 0 || strcmp(label, "false") == 0 || strcmp(label, "none") == 0;
+}
+
+static void check_label(struct sql *sql, const char *label)
+{
+    if (!label_is_known(label))
+        sql_refuse(sql, "write fault, false or none", "\"%.40s\" is no label", label);
+}
+
+void labels_put_alert(struct sql *sql, int64_t alert, const char *label)
+{
+    check_label(sql, label);
+    if (!SQL_RUN(sql, "UPDATE alerts SET label = nullif(?, 'none') WHERE id = ? RETURNING 1",
+                 SQL_TEXT(label), SQL_INT(alert)))
+        sql_refuse(sql, "`picket alerts DIR` lists them", "there is no alert %lld",
+                   (long long)alert);
+}
+
+struct labeller {
+    struct sql *sql;
+    struct label label;
+    size_t nodes;
+};
+
+static void label_node(void *context, const char *name)
+{
+    struct labeller *l = context;
+    const int64_t node = SQL_RUN(l->sql, "SELECT id FROM nodes WHERE name = ?", SQL_TEXT(name));
+    const struct sql_value *span =
+        SQL_VALUES(SQL_INT(node), SQL_INT(l->label.start_ms), SQL_INT(l->label.end_ms));
+    l->nodes++;
+    if (!node)
+        sql_refuse(l->sql, "`picket nodes DIR` lists them", "there is no node %.100s", name);
+    sql_run(l->sql,
+            "INSERT INTO labels SELECT node, ?3, end_ms, label, note FROM labels"
+            " WHERE node = ?1 AND start_ms < ?3 AND end_ms > ?3 AND ?2 < ?3",
+            span);
+    sql_run(l->sql, "DELETE FROM labels WHERE node = ?1 AND start_ms >= ?2 AND start_ms < ?3",
+            span);
+    sql_run(l->sql,
+            "UPDATE labels SET end_ms = ?2 WHERE node = ?1 AND start_ms < ?3 AND end_ms > ?2",
+            span);
+    SQL_RUN(l->sql, "INSERT INTO labels SELECT ?1, ?2, ?3, ?4, nullif(?5, '') WHERE ?4 != 'none'",
+            span[0], span[1], span[2], SQL_TEXT(l->label.label), SQL_TEXT(l->label.note));
+}
+
+void labels_put_stretch(struct sql *sql, struct label label)
+{
+    struct fault why;
+    struct labeller labeller = {sql, label};
+    json_t *note = json_string(label.note ? label.note : "");
+    check_label(sql, label.label);
+    if (!note || json_string_length(note) > NOTE_BYTES)
+        sql_refuse(sql, "shorten it, or save it as UTF-8",
+                   "the note is not up to %d bytes of UTF-8", NOTE_BYTES);
+    json_decref(note);
+    if (label.start_ms >= label.end_ms || !clock_is_plausible(label.start_ms) ||
+        !clock_is_plausible(label.end_ms))
+        sql_refuse(sql, "give the earlier time first", "the stretch does not end after it begins");
+    if (!hostlist_expand(label.nodes, label_node, &labeller, &why))
+        sql_fail(sql, &why);
+    if (!labeller.nodes)
+        sql_refuse(sql, "name one", "the label has no node");
+}
+
+bool labels_set_alert(struct store *store, int64_t alert, const char *label, struct fault *why)
+{
+    sql_script(&store->sql, "BEGIN IMMEDIATE");
+    labels_put_alert(&store->sql, alert, label);
+    return journal_commit(store, why, "labelled alert %lld as %s", (long long)alert, label);
+}
+
+bool labels_set_stretch(struct store *store, struct label label, struct fault *why)
+{
+    char times[64];
+    struct text out = TEXT_IN(times);
+    sql_script(&store->sql, "BEGIN IMMEDIATE");
+    labels_put_stretch(&store->sql, label);
+    if (!store->sql.failed) {
+        text_add_local_time(&out, label.start_ms);
+        text_add(&out, " to ");
+        text_add_local_time(&out, label.end_ms);
+    }
+    return journal_commit(store, why, "labelled %.200s, %s, as %s", label.nodes, times,
+                          label.label);
+}

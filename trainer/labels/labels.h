@@ -1,0 +1,36 @@
+/* What operators say of alerts and of stretches of time: "fault", "false", or "none" to erase. */
+#ifndef TRAINER_LABELS_LABELS_H
+#define TRAINER_LABELS_LABELS_H
+
+#include <stdio.h>
+
+#include "trainer/import/times.h"
+#include "trainer/store/store.h"
+
+#define LABELS_VIEW                                                                                \
+    "SELECT name AS node, start_ms AS 'start:time', end_ms AS 'end:time', label, note, alert"      \
+    " FROM labelled JOIN nodes ON nodes.id = labelled.node"
+
+struct label {
+    const char *nodes; /* a host list */
+    int64_t start_ms, end_ms;
+    const char *label, *note; /* the note may be null */
+};
+
+bool label_is_known(const char *label);
+
+/* Each is one transaction, and is journalled. A stretch replaces the part of others that it covers.
+ */
+bool labels_set_alert(struct store *store, int64_t alert, const char *label, struct fault *why);
+bool labels_set_stretch(struct store *store, struct label label, struct fault *why);
+bool labels_import(struct store *store, const char *path, enum date_order order, size_t *count,
+                   struct fault *why);
+
+/* As CSV, which a spreadsheet takes for text alone. */
+bool labels_export(struct store *store, FILE *to, struct fault *why);
+
+/* For labels_import, within its transaction. */
+void labels_put_alert(struct sql *sql, int64_t alert, const char *label);
+void labels_put_stretch(struct sql *sql, struct label label);
+
+#endif

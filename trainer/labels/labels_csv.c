@@ -1,0 +1,121 @@
+/* Labels to and from spreadsheets. */
+#include <csv.h>
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "trainer/import/layout.h"
+#include "trainer/import/times.h"
+#include "trainer/labels/labels.h"
+#include "trainer/store/journal.h"
+
+/* A spreadsheet would run a cell that starts with one of the others, so it gets the first before
+ * it. */
+#define RISKY "'=+-@\t\r\n "
+
+enum column { NODE, START, END, LABEL, NOTE, ALERT, COLUMNS };
+
+static const char *const names[COLUMNS] = {"node", "start", "end", "label", "note", "alert"};
+
+bool labels_export(struct store *store, FILE *to, struct fault *why)
+{
+    sqlite3_stmt *row =
+        sql_query(&store->sql,
+                  "SELECT name, strftime('%Y-%m-%dT%H:%M:%fZ', start_ms / 1e3, 'unixepoch'),"
+                  " strftime('%Y-%m-%dT%H:%M:%fZ', end_ms / 1e3, 'unixepoch'), label, note, alert"
+                  " FROM labelled JOIN nodes ON nodes.id = labelled.node ORDER BY name, start_ms",
+                  NULL);
+    for (enum column i = 0; i < COLUMNS; i++)
+        fprintf(to, "%s%c", names[i], i + 1 < COLUMNS ? ',' : '\n');
+    while (sql_next(&store->sql, row)) {
+        for (enum column i = 0; i < COLUMNS; i++) {
+            char cell[1024];
+            const char *text = sql_text(row, (int)i);
+            snprintf(cell, sizeof cell, "%s%s", *text && strchr(RISKY, *text) ? "'" : "", text);
+            if (strpbrk(cell, ",;\t\"\r\n"))
+                csv_fwrite(to, cell, strlen(cell));
+            else
+                fputs(cell, to);
+            fputc(i + 1 < COLUMNS ? ',' : '\n', to);
+        }
+    }
+    return sql_check(&store->sql, why);
+}
+
+struct importer {
+    struct sql *sql;
+    struct time_reader times;
+    size_t columns[COLUMNS], count;
+    bool has_header;
+};
+
+static enum visit take_header(struct importer *im, const struct row *row, struct fault *why)
+{
+    for (enum column i = 0; i < COLUMNS; i++) {
+        im->columns[i] = layout_find_column(row, (const char *const[]){names[i], NULL});
+        if (im->columns[i] == NO_COLUMN && i < NOTE) {
+            fault_set(why, "start it with the header `node,start,end,label`",
+                      "there is no column %s", names[i]);
+            return VISIT_FAILED;
+        }
+    }
+    im->has_header = true;
+    return VISIT_ON;
+}
+
+/* A row is about an alert if this store has that very one. */
+static enum visit take_row(void *context, const struct row *row, struct fault *why)
+{
+    struct importer *im = context;
+    const char *cells[COLUMNS];
+    if (!im->has_header)
+        return take_header(im, row, why);
+    for (enum column i = 0; i < COLUMNS; i++) {
+        cells[i] = row_cell(row, im->columns[i]);
+        cells[i] += cells[i][0] == '\'' && cells[i][1] && strchr(RISKY, cells[i][1]);
+    }
+    char word[40]; /* a spreadsheet writes FALSE */
+    snprintf(word, sizeof word, "%s", cells[LABEL]);
+    for (char *letter = word; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    struct label label = {cells[NODE], .label = word, .note = cells[NOTE]};
+    if (!time_read(&im->times, cells[START], &label.start_ms, why) ||
+        !time_read(&im->times, cells[END], &label.end_ms, why))
+        return VISIT_FAILED;
+    const int64_t alert = SQL_RUN(im->sql,
+                                  "SELECT alerts.id FROM alerts JOIN nodes ON nodes.id = node"
+                                  " WHERE alerts.id = ? AND name = ? AND abs(start_ms - ?) < 60000",
+                                  SQL_INT(strtoll(cells[ALERT], NULL, 10)), SQL_TEXT(label.nodes),
+                                  SQL_INT(label.start_ms));
+    label.end_ms += *cells[ALERT] && label.end_ms == label.start_ms;
+    if (alert)
+        labels_put_alert(im->sql, alert, label.label);
+    else
+        labels_put_stretch(im->sql, label);
+    im->count++;
+    return sql_check(im->sql, why) ? VISIT_ON : VISIT_FAILED;
+}
+
+static enum visit count_cells(void *count, const struct row *row, struct fault *why)
+{
+    (void)why;
+    *(size_t *)count = row->count;
+    return VISIT_STOP;
+}
+
+bool labels_import(struct store *store, const char *path, enum date_order order, size_t *count,
+                   struct fault *why)
+{
+    struct importer importer = {&store->sql, {order}};
+    char delimiter = ',';
+    for (const char *other = ";\t"; *other; other++)
+        if (cells_read(path, *other, count_cells, count, why) && *count >= NOTE)
+            delimiter = *other;
+    sql_script(&store->sql, "BEGIN IMMEDIATE");
+    if (!cells_read(path, delimiter, take_row, &importer, why))
+        sql_fail(&store->sql, why);
+    if (!importer.has_header)
+        sql_refuse(&store->sql, "start it with the header `node,start,end,label`",
+                   "%.300s is empty", path);
+    *count = importer.count;
+    return journal_commit(store, why, "imported %zu labels", *count);
+}

@@ -1,0 +1,246 @@
+#include "trainer/models/acceptance.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/log.h"
+#include "model_rt/detect/detector.h"
+#include "proto/catalogue.h"
+#include "proto/window.h"
+#include "trainer/store/models.h"
+#include "trainer/store/samples.h"
+#include "trainer/util/alloc.h"
+#include "trainer/util/statistics.h"
+
+#define REMEDY "the current model stays; `--force` publishes it all the same"
+
+enum { MOST_NODES = 40, MOST_SAMPLES = 1000, PLANTINGS = 4, FAULT_SAMPLES = 20, LEAD = 20 };
+
+/* A planted fault moves one metric in so many by so many of its deviations. */
+enum size { GROSS, MODEST, SIZES };
+static const struct {
+    size_t one_in;
+    float deviations;
+} sizes[SIZES] = {{3, 300}, {12, 20}};
+
+struct marks {
+    size_t samples, alerts, alerting; /* on the held-back samples */
+    size_t planted, caught[SIZES];
+    size_t labelled, right;
+};
+
+/* A model at work on one node, on samples that may have other metrics than its own. */
+struct run {
+    const struct mrt_model *model;
+    const struct dataset *dataset;
+    const struct series *series;
+    struct mrt_detector *detector;
+    bool has_baseline;
+    size_t places[MRT_MAX_METRICS];
+};
+
+static void start(struct run *run, const struct mrt_file *file, const struct dataset *dataset,
+                  const struct series *series)
+{
+    struct mrt_baseline baseline;
+    run->model = &file->model;
+    run->dataset = dataset;
+    run->series = series;
+    run->has_baseline = mrt_file_find(file, series->node, &baseline).size != 0;
+    run->detector = mrt_detector_init(must_alloc(mrt_detector_bytes(run->model), 1), run->model,
+                                      run->has_baseline ? &baseline : NULL,
+                                      mrt_kernel_pick(mrt_cpu_features()));
+    const char *name = run->model->names;
+    for (size_t i = 0; i < run->model->metrics; i++, name = mrt_next_name(name))
+        run->places[i] = metrics_find(&dataset->metrics, name);
+}
+
+/* `shifts` may be null. */
+static struct mrt_verdict step(const struct run *run, size_t sample, bool with_jobs,
+                               const float *shifts)
+{
+    float values[MRT_MAX_METRICS];
+    const float *row = run->series->values + sample * run->dataset->metrics.count;
+    for (size_t i = 0; i < run->model->metrics; i++) {
+        const size_t place = run->places[i];
+        values[i] = place == METRIC_NOT_FOUND ? NAN : row[place] + (shifts ? shifts[place] : 0);
+    }
+    return mrt_detector_step(run->detector, run->series->times[sample],
+                             with_jobs ? run->series->jobs[sample] : MRT_NO_JOB_RECORDS, values);
+}
+
+/* From the samples alone, so that every model meets the same faults. */
+static void measure_deviations(const struct dataset *dataset, const struct series *series,
+                               float *deviations)
+{
+    for (size_t i = 0; i < dataset->metrics.count; i++) {
+        struct moments moments = {0};
+        for (size_t sample = 0; sample < series->count; sample++)
+            moments_add(&moments, series->values[sample * dataset->metrics.count + i]);
+        const enum metric known = catalogue_find(dataset->metrics.names[i]);
+        deviations[i] = fmaxf((float)moments_deviation(&moments),
+                              known == METRIC_COUNT ? 0.01F * fabsf((float)moments.mean)
+                                                    : catalogue_floors[known]);
+    }
+}
+
+static void plant(const struct run *run, size_t first, const float *deviations, struct marks *marks)
+{
+    const size_t bytes = mrt_detector_bytes(run->model), n = run->dataset->metrics.count;
+    void *before = memcpy(must_alloc(bytes, 1), run->detector, bytes);
+    for (enum size size = 0; size < SIZES; size++) {
+        float shifts[MRT_MAX_METRICS];
+        const size_t one_in = sizes[size].one_in < n ? sizes[size].one_in : n;
+        for (size_t i = 0; i < n; i++)
+            shifts[i] = (i + marks->planted) % one_in ? 0 : sizes[size].deviations * deviations[i];
+        bool caught = false;
+        for (size_t sample = first; sample < first + FAULT_SAMPLES; sample++)
+            caught |= step(run, sample, false, shifts).alert;
+        marks->caught[size] += caught;
+        memcpy(run->detector, before, bytes);
+    }
+    marks->planted++;
+    free(before);
+}
+
+/* Faults are planted without job records, since one at a job's start may pass for a new job. */
+static void try_on_node(const struct mrt_file *file, const struct dataset *dataset,
+                        const struct series *series, struct marks *marks)
+{
+    struct run run;
+    float deviations[MRT_MAX_METRICS];
+    const size_t held = series->count / 4 < MOST_SAMPLES ? series->count / 4 : MOST_SAMPLES,
+                 first = series->count - held;
+    measure_deviations(dataset, series, deviations);
+    for (int with_jobs = 0; with_jobs < 2; with_jobs++) {
+        start(&run, file, dataset, series);
+        const size_t lead = run.has_baseline ? LEAD : LEAD + MRT_WARM_UP_SAMPLES;
+        for (size_t sample = first > lead ? first - lead : 0; sample < series->count; sample++) {
+            const struct mrt_verdict verdict = step(&run, sample, with_jobs, NULL);
+            if (sample < first || isnan(verdict.threshold) || isnan(verdict.score))
+                continue;
+            marks->samples += (size_t)with_jobs;
+            marks->alerts += with_jobs && verdict.event == MRT_OPENED;
+            marks->alerting += with_jobs && verdict.alert;
+            if (!with_jobs && (sample - first) % (held / PLANTINGS + 1) == 0 &&
+                sample + FAULT_SAMPLES < series->count)
+                plant(&run, sample + 1, deviations, marks);
+        }
+        free(run.detector);
+    }
+}
+
+static struct marks try_on_fleet(const struct mrt_file *file, const struct dataset *dataset)
+{
+    struct marks marks = {0};
+    size_t usable = 0, seen = 0, taken = 0;
+    for (size_t i = 0; i < dataset->count; i++)
+        usable += dataset->series[i].count >= (size_t)2 * MRT_WARM_UP_SAMPLES;
+    for (const struct series *s = dataset->series; s && s < dataset->series + dataset->count; s++) {
+        if (s->count >= (size_t)2 * MRT_WARM_UP_SAMPLES && seen++ * MOST_NODES >= taken * usable) {
+            try_on_node(file, dataset, s, &marks);
+            taken++;
+        }
+    }
+    return marks;
+}
+
+/* A flagged window is too short to warm up on, so only one that both have a baseline for counts. */
+static void try_on_window(const struct mrt_file *files[2], const struct dataset *window, bool fault,
+                          struct marks marks[2])
+{
+    struct run runs[2];
+    for (size_t i = 0; i < 2; i++)
+        start(&runs[i], files[i], window, window->series);
+    for (size_t i = 0; i < 2; i++) {
+        bool alerted = false;
+        for (size_t sample = 0; sample < window->series->count; sample++)
+            alerted |= step(&runs[i], sample, true, NULL).alert;
+        marks[i].labelled += runs[0].has_baseline && runs[1].has_baseline;
+        marks[i].right += runs[0].has_baseline && runs[1].has_baseline && alerted == fault;
+        free(runs[i].detector);
+    }
+}
+
+static void try_on_labels(struct store *store, const char *group, const struct mrt_file *files[2],
+                          struct marks marks[2])
+{
+    sqlite3_stmt *row = SQL_QUERY(
+        &store->sql,
+        "SELECT name, label = 'fault', frame, names, schemas.metrics FROM alerts"
+        " JOIN nodes ON nodes.id = alerts.node JOIN schemas ON schemas.id = schema"
+        " WHERE label NOT NULL AND frame NOT NULL AND grp = ? ORDER BY alerts.id DESC LIMIT 1000",
+        SQL_TEXT(group));
+    while (sql_next(&store->sql, row)) {
+        const struct slice names = sql_slice(row, 3);
+        const size_t metrics = (size_t)sqlite3_column_int64(row, 4);
+        struct dataset samples = {0};
+        picket_Window window;
+        struct blob raw;
+        metrics_add_run(&samples.metrics, names.bytes, names.size);
+        if (store_unpack_window(sql_slice(row, 2), metrics, &window, &raw, &(struct fault){0})) {
+            dataset_add_window(&samples, dataset_add_series(&samples, sql_text(row, 0)), &window,
+                               names.bytes, metrics);
+            try_on_window(files, &samples, sqlite3_column_int(row, 1), marks);
+        }
+        free(raw.bytes);
+        dataset_free(&samples);
+    }
+}
+
+/* With some slack, since two trainings on the same samples differ too. A model that alerts all the
+ * time catches everything, so it sets no mark for that. */
+static bool compare(const struct marks *new, const struct marks *old, struct fault *why)
+{
+    if (new->right < old->right)
+        return FAIL(why, REMEDY,
+                    "the model is right on %zu of %zu labelled alerts, and the current one on %zu",
+                    new->right, new->labelled, old->right);
+    if (!old->samples)
+        return true;
+    if (new->alerts > old->alerts + old->alerts / 2 + 2 ||
+        new->alerting > old->alerting + new->samples / 5)
+        return FAIL(
+            why, REMEDY,
+            "on %zu held-back samples the model raises %zu alerts over %zu of them, and the "
+            "current one %zu over %zu",
+            new->samples, new->alerts, new->alerting, old->alerts, old->alerting);
+    return old->alerting > old->samples / 20 || old->planted != new->planted ||
+           new->caught[MODEST] + 2 + new->planted / 4 >= old->caught[MODEST] ||
+           FAIL(why, REMEDY,
+                "the model catches %zu of %zu modest planted faults, and the current one %zu",
+                new->caught[MODEST], new->planted, old->caught[MODEST]);
+}
+
+bool model_passes(struct store *store, const char *group, const struct dataset *dataset,
+                  struct blob candidate, struct fault *why)
+{
+    struct mrt_file new, old;
+    bool trained;
+    if (!mrt_file_read(&new, candidate.bytes, candidate.size, why))
+        return false;
+    const struct blob current = store_current_file(store, group, &trained);
+    struct marks marks[2] = {try_on_fleet(&new, dataset)};
+    if (mrt_file_read(&old, current.bytes, current.size, why)) {
+        marks[1] = try_on_fleet(&old, dataset);
+        try_on_labels(store, group, (const struct mrt_file *[]){&new, &old}, marks);
+    }
+    free(current.bytes);
+    if (!sql_check(&store->sql, why))
+        return false;
+    if (2 * marks->caught[GROSS] < marks->planted)
+        return FAIL(why, REMEDY,
+                    "the model stays quiet on %zu of %zu gross faults that were planted",
+                    marks->planted - marks->caught[GROSS], marks->planted);
+    if (2 * marks->alerting > marks->samples)
+        return FAIL(why, REMEDY, "the model alerts on %zu of %zu held-back samples",
+                    marks->alerting, marks->samples);
+    if (marks->planted)
+        log_line("checked on %zu held-back samples: %zu alerts; of %zu planted faults it catches "
+                 "%zu gross and %zu modest",
+                 marks->samples, marks->alerts, marks->planted, marks->caught[GROSS],
+                 marks->caught[MODEST]);
+    else
+        log_line("warning: no node has sent enough samples to check the model on");
+    return compare(&marks[0], &marks[1], why);
+}

@@ -1,0 +1,114 @@
+#include "trainer/models/retrain.h"
+
+#include <stdlib.h>
+
+#include "common/clock.h"
+#include "trainer/models/acceptance.h"
+#include "trainer/store/journal.h"
+#include "trainer/store/patterns.h"
+#include "trainer/store/samples.h"
+
+/* Scales and channels are a first training's, and an update keeps them. So once the samples have
+ * doubled since, or the metrics have changed, it is time to start again. It keeps the patterns
+ * too, so it cannot follow an operator's. */
+static bool is_worth_updating(const struct mrt_model *model, const struct dataset *dataset)
+{
+    size_t bytes;
+    char *names = metrics_to_run(&dataset->metrics, &bytes);
+    const bool same = bytes == model->names_bytes && memcmp(names, model->names, bytes) == 0;
+    free(names);
+    return same && !dataset_has_pins(dataset) && dataset->interval_ms == model->interval_ms &&
+           dataset_samples(dataset) < 2 * model->samples;
+}
+
+bool retrain(struct store *stores, size_t count, struct training training, struct retraining how,
+             struct blob *file, struct fault *why)
+{
+    const char *group = how.publication.group;
+    struct dataset dataset = {0};
+    struct mrt_file current;
+    struct training_notes notes = {0};
+    bool trained;
+    training.notes = &notes;
+    *file = (struct blob){0};
+    if (training.base) {
+        metrics_add_run(&dataset.metrics, training.base->model.names,
+                        training.base->model.names_bytes);
+        dataset.interval_ms = training.base->model.interval_ms;
+    }
+    const struct blob bytes = store_current_file(stores, group, &trained);
+    bool ok = stores_to_dataset(stores, count, group, &dataset, why);
+    if (ok && !training.base)
+        dataset_drop_unread(&dataset);
+    if (ok && trained && !how.afresh && !training.base &&
+        mrt_file_read(&current, bytes.bytes, bytes.size, &(struct fault){0}) &&
+        is_worth_updating(&current.model, &dataset))
+        training.base = &current;
+    ok = ok && train_model(&dataset, &training, file, why) &&
+         (how.force || model_passes(stores, group, &dataset, *file, why));
+    free(bytes.bytes);
+    how.publication.origin = "trained";
+    for (size_t i = 0; ok && i < count; i++)
+        ok = store_publish(&stores[i], *file, how.publication, why) &&
+             patterns_record(&stores[i], group, &dataset, &notes, !i, why);
+    dataset_free(&dataset);
+    free(notes.segments);
+    free(notes.dropped);
+    return ok;
+}
+
+bool retrain_adopt(struct store *store, struct blob file, struct retraining how, struct fault *why)
+{
+    struct dataset dataset = {0};
+    const char *group = how.publication.group;
+    bool ok = how.force || stores_to_dataset(store, 1, group, &dataset, why);
+    dataset_drop_unread(&dataset);
+    ok = ok && (how.force || model_passes(store, group, &dataset, file, why));
+    dataset_free(&dataset);
+    how.publication.origin = "file";
+    return ok && store_publish(store, file, how.publication, why);
+}
+
+bool retrain_is_due(struct store *store, const char *group, int64_t first_samples, int64_t every_ms)
+{
+    const bool due = SQL_RUN(
+        &store->sql,
+        "SELECT iif(last IS NULL, (SELECT max(training_samples) FROM nodes WHERE grp = ?3) >= ?1,"
+        "  last <= ?2 AND NOT trying AND"
+        "  (SELECT received_ms FROM training WHERE grp = ?3 ORDER BY id DESC LIMIT 1) > last)"
+        " FROM (SELECT max(published_ms) AS last, max(stage IS 'canary' AND NOT withdrawn) AS "
+        "trying"
+        "  FROM models WHERE grp = ?3 AND stage IS NOT 'draft')",
+        SQL_INT(first_samples), SQL_INT(clock_wall_ms() - every_ms), SQL_TEXT(group));
+    struct fault ingest_reports_it;
+    return sql_check(&store->sql, &ingest_reports_it) && due;
+}
+
+bool retrain_ask(struct store *store, const char *group, struct fault *why)
+{
+    struct sql *sql = &store->sql;
+    sql_script(sql, "BEGIN IMMEDIATE");
+    if (!SQL_RUN(sql, "SELECT 1 FROM nodes WHERE grp = ? AND training_samples > 0",
+                 SQL_TEXT(group)))
+        sql_refuse(sql, "wait for its agents", "the group has sent no samples");
+    SQL_RUN(sql, "REPLACE INTO trainings VALUES (?, ?, NULL, NULL)", SQL_TEXT(group),
+            SQL_INT(clock_wall_ms()));
+    return journal_commit(store, why, "asked for a training%s%s", *group ? " of group " : "",
+                          group);
+}
+
+int64_t retrain_was_asked(struct store *store, const char *group)
+{
+    return SQL_RUN(&store->sql, "SELECT asked_ms FROM trainings WHERE grp = ? AND ended_ms IS NULL",
+                   SQL_TEXT(group));
+}
+
+void retrain_answer(struct store *store, const char *group, int64_t asked_ms,
+                    const struct fault *failure)
+{
+    SQL_RUN(&store->sql,
+            "UPDATE trainings SET ended_ms = ?, failure = ? || '; ' || ? WHERE grp = ? AND "
+            "asked_ms = ?",
+            SQL_INT(clock_wall_ms()), SQL_TEXT(failure ? failure->cause : NULL),
+            SQL_TEXT(failure ? failure->remedy : NULL), SQL_TEXT(group), SQL_INT(asked_ms));
+}

@@ -1,0 +1,55 @@
+/* Follows one metric over a group that should be alike: a job's nodes, or a node's GPUs. */
+#ifndef TRAINER_PEERS_COMPARE_H
+#define TRAINER_PEERS_COMPARE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { LEAST_PEERS = 3 };
+
+/* One member's. Starts zeroed. Gaps are shares of the group's median. */
+struct track {
+    float usual_gap,
+        usual_difference;          /* how it has always differed: in proportion, and by amount */
+    float wobble;                  /* its mean distance from that */
+    float drift;                   /* its smoothed distance from that, with the sign */
+    float value, median;           /* means over the streak */
+    float deviations;              /* of the drift, from its peers' */
+    uint32_t first, last;          /* the streak's rounds */
+    float credit, mean;            /* its cumulative sum, and its mean gap beyond the usual */
+    uint16_t seen, rounds, streak; /* rounds: learned from, in the streak, and off in it */
+    bool odd;                      /* far off now */
+    bool open;                     /* and it has lasted */
+};
+
+/* The group's. Starts zeroed. */
+struct pack {
+    float spread, peak;
+    uint32_t rounds;
+};
+
+struct member {
+    struct track *track;
+    float value;
+};
+
+struct judging {
+    uint32_t round, persistence; /* in rounds */
+    float floor;
+    bool unusual; /* the whole group is out of its range, so nothing is learned, and it takes more
+                     to stand out */
+};
+
+/* Takes a round's values, which are all known. Returns how many members are odd. `scratch` has
+ * room for `count`. */
+size_t peers_compare(struct pack *pack, const struct member *members, size_t count,
+                     struct judging how, float *scratch);
+
+/* Whether it has been odd for long enough to open. */
+static inline bool track_is_ripe(const struct track *track, uint32_t persistence)
+{
+    return track->odd && track->streak >= persistence;
+}
+
+#endif

@@ -1,0 +1,62 @@
+#include "trainer/peers/finding.h"
+
+#include <math.h>
+
+#include "proto/describe.h"
+#include "trainer/alerts/alerts.h"
+
+static const struct {
+    const char *name, *blame, *remedy;
+} kinds[] = {
+    [VERDICT_STRAGGLER] = {"straggler", "node",
+                           "look at its clocks, cooling, links and stray processes; if it stays "
+                           "slow, restart the job without it"},
+    [VERDICT_HUNG] = {"hung_collective", "job",
+                      "look in the job's log for the rank that stopped, and restart the job"},
+    [VERDICT_JOB_SLOWED] = {"job_slowed", "job", ALERT_JOB_REMEDY},
+    [VERDICT_SHARED] = {ALERT_SHARED, "shared", ALERT_SHARED_REMEDY},
+};
+
+const char *verdict_kind_name(enum verdict_kind kind)
+{
+    return kinds[kind].name;
+}
+
+static void describe(struct text *out, const struct verdict *v)
+{
+    if (v->kind == VERDICT_HUNG)
+        text_add(out, "the GPUs of %zu nodes are busy at low power, and their fabric is silent: ",
+                 v->peers);
+    else if (v->kind == VERDICT_JOB_SLOWED)
+        text_add(out, "the job has slowed on all its %zu nodes: ", v->peers);
+    else if (v->kind == VERDICT_SHARED)
+        text_add(out, "%zu jobs changed at once: ", v->peers);
+    if (v->kind != VERDICT_STRAGGLER) {
+        describe_cause(out, v->metric, v->observed, v->expected);
+        return;
+    }
+    text_add(out, "%s is ", v->metric);
+    describe_value(out, v->metric, v->observed);
+    text_add(out, ", where %zu other %s have ", v->peers,
+             v->gpu[0] ? "GPUs of the node" : "nodes of the job");
+    describe_value(out, v->metric, v->expected);
+    const double share = fabs((double)v->observed / v->expected - 1);
+    if (share < 10)
+        text_add(out, " (%.0f%% %s)", 100 * share, v->observed > v->expected ? "more" : "less");
+}
+
+json_t *verdict_to_json(const struct verdict *v, bool over)
+{
+    char message[512];
+    struct text out = TEXT_IN(message);
+    describe(&out, v);
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:s, s:s, s:o, s:o, s:o, s:o, s:I, s:b, s:o, s:s}",
+                     "job", json_text(v->job), "node", json_text(v->node), "metric",
+                     json_text(v->metric), "start", json_time(v->start_ms), "end",
+                     v->open && !over ? json_null() : json_time(v->end_ms), "kind",
+                     kinds[v->kind].name, "blame", kinds[v->kind].blame, "gpu", json_text(v->gpu),
+                     "observed", json_float(v->observed), "expected", json_float(v->expected),
+                     "deviations", json_float(v->kind == VERDICT_STRAGGLER ? v->deviations : NAN),
+                     "peers", (json_int_t)v->peers, "open", v->open, "message", json_text(message),
+                     "remedy", kinds[v->kind].remedy);
+}

@@ -1,0 +1,25 @@
+/* Runs the watch over the store's summaries, or over a history. */
+#ifndef TRAINER_PEERS_PASSES_H
+#define TRAINER_PEERS_PASSES_H
+
+#include "trainer/peers/analysis.h"
+
+/* A watch on the nodes that sample at the commonest interval. A round is a summary's length. */
+struct live_pass {
+    struct summaries feed;
+    struct watch watch;
+    int64_t interval_ms, next_ms;
+};
+
+int64_t pass_interval(struct store *store);
+
+/* Set the watch's `tell` and `context` first. After each, check the store's `sql`. */
+void pass_start(struct live_pass *pass, struct store *store, int64_t from_ms, int64_t lasts_ms);
+void pass_take_round(struct live_pass *pass);
+void pass_finish(struct live_pass *pass);
+
+/* From start to finish. */
+bool pass_over_history(struct watch *watch, struct stage *stage, int64_t lasts_ms,
+                       struct fault *why);
+
+#endif

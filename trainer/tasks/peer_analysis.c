@@ -1,0 +1,144 @@
+/* Compares each job's nodes as their summaries come in, and raises what it finds as alerts. */
+#include <stdlib.h>
+
+#include "common/clock.h"
+#include "trainer/alerts/alerts.h"
+#include "trainer/alerts/grouping.h"
+#include "trainer/peers/passes.h"
+#include "trainer/tasks/tasks.h"
+#include "trainer/util/alloc.h"
+
+/* What the watch knows is not stored. After a start it reads the summaries again, from before the
+ * oldest of its alerts that is still open. */
+enum { LEAD_ROUNDS = 30, MOST_ROUNDS_BACK = 1500 };
+
+#define ITS_ALERTS                                                                                 \
+    "end_ms IS NULL AND finding < 0"                                                               \
+    " AND kind IN ('straggler', 'hung_collective', 'job_slowed', '" ALERT_SHARED "')"
+
+struct comparer {
+    struct live_pass pass;
+    struct verdict *news;
+    size_t news_count;
+    bool caught_up;
+};
+
+static void note(void *context, const struct verdict *verdict)
+{
+    struct comparer *c = context;
+    APPEND(c->news, c->news_count) = *verdict;
+}
+
+static const char *text_of(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+static void raise_alert(struct sql *sql, const struct verdict *v)
+{
+    json_t *said = verdict_to_json(v, false);
+    json_t *causes =
+        json_pack("[{s:O, s:O, s:O}]", "name", json_object_get(said, "metric"), "observed",
+                  json_object_get(said, "observed"), "expected", json_object_get(said, "expected"));
+    char *metrics = must_exist(json_dumps(causes, JSON_LINE));
+    const int64_t id = alerts_raise(
+        sql, &(struct own_alert){(int64_t)v->node_id, text_of(said, "kind"),
+                                 text_of(said, "message"), text_of(said, "remedy"), v->start_ms,
+                                 text_of(said, "blame"), v->job, v->address, metrics});
+    SQL_RUN(sql, "UPDATE alerts SET held = 1 WHERE id = ?", SQL_INT(id));
+    free(metrics);
+    json_decref(causes);
+    json_decref(said);
+}
+
+#define SAME_CAUSE "node = ?1 AND kind = ?2 AND coalesce(job, '') = ?3 AND finding < 0"
+
+/* A verdict that is reached again after a start, or that an operator cleared, has its alert. */
+static void store_verdict(struct sql *sql, const struct verdict *v)
+{
+    const struct sql_value *values =
+        SQL_VALUES(SQL_INT(v->node_id), SQL_TEXT(verdict_kind_name(v->kind)), SQL_TEXT(v->job),
+                   SQL_INT(v->end_ms), SQL_INT(v->kind == VERDICT_SHARED));
+    if (!v->open)
+        sql_run(sql,
+                "UPDATE alerts SET held = 0, end_ms = iif(?5, NULL, max(start_ms, ?4))"
+                " WHERE " SAME_CAUSE " AND end_ms IS NULL AND start_ms <= ?4",
+                values);
+    else if (!sql_run(sql, "SELECT 1 FROM alerts WHERE " SAME_CAUSE " AND end_ms >= ?4 AND ?5 >= 0",
+                      values))
+        raise_alert(sql, v);
+}
+
+static bool store_news(struct comparer *c, struct sql *sql, bool catching_up, struct fault *why)
+{
+    if (!c->news_count && (catching_up || c->caught_up))
+        return true;
+    sql_script(sql, "BEGIN IMMEDIATE");
+    const int64_t before = storms_changes(sql), now_ms = clock_wall_ms();
+    for (size_t i = 0; i < c->news_count; i++)
+        store_verdict(sql, &c->news[i]);
+    if (!catching_up && !c->caught_up)
+        SQL_RUN(sql,
+                "UPDATE alerts SET held = 0, end_ms = iif(blame = 'shared', NULL, max(start_ms, ?))"
+                " WHERE held = 2 AND " ITS_ALERTS,
+                SQL_INT(now_ms));
+    storms_fold(sql, now_ms, before);
+    storms_settle(sql, now_ms);
+    if (!sql_commit(sql, why))
+        return false;
+    c->caught_up |= !catching_up;
+    free(c->news);
+    c->news = NULL;
+    c->news_count = 0;
+    return true;
+}
+
+void chore_compare_end(struct chore *chore)
+{
+    struct comparer *c = chore->state;
+    if (c) {
+        pass_finish(&c->pass);
+        free(c->news);
+    }
+    free(c);
+    chore->state = NULL;
+}
+
+/* `held` is 2 until the watch has found that alert again. */
+static struct comparer *begin(struct store *store, int64_t interval_ms)
+{
+    struct comparer *c = must_alloc(1, sizeof *c);
+    const int64_t now_ms = clock_wall_ms(), round_ms = 60 * interval_ms;
+    SQL_RUN(&store->sql, "UPDATE alerts SET held = 2 WHERE held = ? AND " ITS_ALERTS, SQL_INT(1));
+    const int64_t from_ms = SQL_RUN(
+        &store->sql,
+        "SELECT max(min(coalesce(min(start_ms), ?1), ?1), ?2) FROM alerts WHERE " ITS_ALERTS,
+        SQL_INT(now_ms), SQL_INT(now_ms - MOST_ROUNDS_BACK * round_ms));
+    c->pass.watch = (struct watch){.tell = note, .context = c};
+    pass_start(&c->pass, store, from_ms - LEAD_ROUNDS * round_ms, 0);
+    return c;
+}
+
+/* A round's last summary starts at its end, takes as long again, and waits its turn to be sent. */
+static bool is_due(const struct live_pass *pass)
+{
+    return clock_wall_ms() > pass->next_ms + 5 * pass->watch.length_ms / 2 + 2 * SECOND_MS;
+}
+
+bool chore_compare(struct chore *chore, struct fault *why)
+{
+    struct comparer *c = chore->state;
+    struct sql *sql = &chore->store.sql;
+    if (c && !is_due(&c->pass) && c->pass.next_ms < clock_wall_ms())
+        return store_news(c, sql, false, why);
+    const int64_t interval_ms = pass_interval(&chore->store);
+    if (c && (interval_ms != c->pass.interval_ms || summaries_are_outdated(&c->pass.feed) ||
+              c->pass.next_ms > clock_wall_ms() || chore->failures))
+        chore_compare_end(chore);
+    if (!interval_ms)
+        return true;
+    c = chore->state = chore->state ? chore->state : begin(&chore->store, interval_ms);
+    while (is_due(&c->pass) && !chores_are_stopping() && !sql->failed)
+        pass_take_round(&c->pass);
+    return store_news(c, sql, chores_are_stopping(), why);
+}

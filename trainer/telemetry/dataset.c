@@ -1,0 +1,132 @@
+#include "trainer/telemetry/dataset.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "model_rt/detect/segment.h"
+#include "model_rt/detect/signal.h"
+#include "trainer/util/alloc.h"
+
+struct series *dataset_add_series(struct dataset *dataset, const char *node)
+{
+    APPEND(dataset->series, dataset->count) = (struct series){.node = must_copy(node)};
+    return &dataset->series[dataset->count - 1];
+}
+
+float *dataset_add_sample(const struct dataset *dataset, struct series *series, int64_t time_ms)
+{
+    const size_t n = dataset->metrics.count;
+    series->values = must_grow(series->values, series->count, n * sizeof *series->values);
+    float *values = series->values + series->count * n;
+    series->jobs = must_grow(series->jobs, series->count, sizeof *series->jobs);
+    series->jobs[series->count] = MRT_NO_JOB_RECORDS;
+    APPEND(series->times, series->count) = time_ms;
+    for (size_t i = 0; i < n; i++)
+        values[i] = NAN;
+    return values;
+}
+
+static int by_time(const void *a, const void *b, void *times)
+{
+    const int64_t *at = times, x = at[*(const size_t *)a], y = at[*(const size_t *)b];
+    return (x > y) - (x < y);
+}
+
+void series_sort(const struct dataset *dataset, struct series *series)
+{
+    const size_t n = dataset->metrics.count;
+    const struct series old = *series;
+    size_t *order = must_alloc(old.count, sizeof *order);
+    for (size_t i = 0; i < old.count; i++)
+        order[i] = i;
+    qsort_r(order, old.count, sizeof *order, by_time, old.times);
+    *series = (struct series){old.node, .marks = old.marks, .mark_count = old.mark_count};
+    for (size_t i = 0; i < old.count; i++) {
+        if (i && old.times[order[i]] == old.times[order[i - 1]])
+            continue;
+        memcpy(dataset_add_sample(dataset, series, old.times[order[i]]), old.values + order[i] * n,
+               n * sizeof *old.values);
+        series->jobs[series->count - 1] = old.jobs[order[i]];
+    }
+    free(order);
+    free(old.times);
+    free(old.jobs);
+    free(old.values);
+}
+
+const struct mark *series_mark(const struct series *series, size_t first, size_t last, bool healthy)
+{
+    for (size_t i = 0; i < series->mark_count; i++) {
+        const struct mark *mark = &series->marks[i];
+        if ((mark->pattern == MARK_HEALTHY) == healthy && mark->start_ms <= series->times[last] &&
+            mark->end_ms >= series->times[first])
+            return mark;
+    }
+    return NULL;
+}
+
+bool dataset_has_pins(const struct dataset *dataset)
+{
+    for (const struct series *s = dataset->series; s && s < dataset->series + dataset->count; s++)
+        if (s->count && series_mark(s, 0, s->count - 1, false))
+            return true;
+    return false;
+}
+
+size_t dataset_samples(const struct dataset *dataset)
+{
+    size_t samples = 0;
+    for (size_t i = 0; i < dataset->count; i++)
+        samples += dataset->series[i].count;
+    return samples;
+}
+
+void dataset_drop_unread(struct dataset *dataset)
+{
+    const size_t n = dataset->metrics.count;
+    bool *read = must_alloc(n, sizeof *read), any = false;
+    for (const struct series *s = dataset->series; s && s < dataset->series + dataset->count; s++)
+        for (size_t i = 0; i < s->count * n; i++)
+            any |= read[i % n] |= !isnan(s->values[i]);
+    for (struct series *s = dataset->series; any && s < dataset->series + dataset->count; s++)
+        for (size_t i = 0, kept = 0; i < s->count * n; i++)
+            if (read[i % n])
+                s->values[kept++] = s->values[i];
+    if (any)
+        metrics_keep(&dataset->metrics, read);
+    free(read);
+}
+
+size_t dataset_capacity(const struct dataset *dataset)
+{
+    return DATASET_MAX_VALUES / (dataset->metrics.count > 16 ? dataset->metrics.count : 16);
+}
+
+bool dataset_check_metrics(const struct dataset *dataset, struct fault *why)
+{
+    return dataset->metrics.count <= MRT_MAX_METRICS ||
+           FAIL(why, "leave out the ones that matter least",
+                "there are %zu metrics, and a model holds at most %d", dataset->metrics.count,
+                MRT_MAX_METRICS);
+}
+
+bool series_follows(const struct dataset *dataset, const struct series *series, size_t sample)
+{
+    return sample &&
+           !mrt_is_gap(series->times[sample] - series->times[sample - 1], dataset->interval_ms);
+}
+
+void dataset_free(struct dataset *dataset)
+{
+    for (size_t i = 0; i < dataset->count; i++) {
+        free(dataset->series[i].node);
+        free(dataset->series[i].times);
+        free(dataset->series[i].jobs);
+        free(dataset->series[i].values);
+        free(dataset->series[i].marks);
+    }
+    free(dataset->series);
+    metrics_free(&dataset->metrics);
+    *dataset = (struct dataset){0};
+}

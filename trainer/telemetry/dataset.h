@@ -1,0 +1,70 @@
+/* The samples that one training sees, from stores or from history. */
+#ifndef TRAINER_TELEMETRY_DATASET_H
+#define TRAINER_TELEMETRY_DATASET_H
+
+#include "common/error.h"
+#include "trainer/util/name_set.h"
+
+enum {
+    DATASET_MIN_SAMPLES = 500,
+    DATASET_MAX_VALUES = 32 << 20, /* samples times metrics; a loader leaves out what is beyond */
+};
+
+enum { MARK_HEALTHY = -1 };
+
+/* What an operator has said of some time: that it is healthy, or of a pattern with this ID. */
+struct mark {
+    int64_t start_ms, end_ms, pattern;
+};
+
+/* One node's samples, in time order. */
+struct series {
+    char *node;
+    size_t count;
+    int64_t *times;
+    uint32_t *jobs; /* as mrt_detector_step takes them */
+    float *values;  /* [count][metrics], NaN where missing */
+    struct mark *marks;
+    size_t mark_count;
+};
+
+/* Starts zeroed. The metrics are fixed before the first series is added. */
+struct dataset {
+    struct metrics metrics;
+    int64_t interval_ms;
+    struct series *series;
+    size_t count;
+};
+
+/* The pointer is valid until the next series is added. */
+struct series *dataset_add_series(struct dataset *dataset, const char *node);
+
+/* Returns the new sample's values, all missing. It has no job records. */
+float *dataset_add_sample(const struct dataset *dataset, struct series *series, int64_t time_ms);
+
+/* Puts samples that were added out of order in order, with one for each time. */
+void series_sort(const struct dataset *dataset, struct series *series);
+
+/* The first mark of that sort that touches the samples from `first` to `last`, or null. */
+const struct mark *series_mark(const struct series *series, size_t first, size_t last,
+                               bool healthy);
+
+bool dataset_has_pins(const struct dataset *dataset);
+size_t dataset_samples(const struct dataset *dataset);
+
+/* Leaves out the metrics that no node has ever had, such as the GPUs' in a fleet without any. Each
+ * would cost every agent time and memory. */
+void dataset_drop_unread(struct dataset *dataset);
+
+/* How many samples fit under the cap. */
+size_t dataset_capacity(const struct dataset *dataset);
+
+/* Fails if there are more metrics than a model holds. */
+bool dataset_check_metrics(const struct dataset *dataset, struct fault *why);
+
+/* Whether the sample comes straight after the one before it. */
+bool series_follows(const struct dataset *dataset, const struct series *series, size_t sample);
+
+void dataset_free(struct dataset *dataset);
+
+#endif

@@ -1,0 +1,23 @@
+/* A progress bar on stderr: redrawn on a terminal, and a line for each quarter in a log. */
+#ifndef TRAINER_UTIL_PROGRESS_H
+#define TRAINER_UTIL_PROGRESS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct progress {
+    bool (*should_stop)(void); /* may be null */
+    bool stopped;
+    const char *task;
+    size_t total;
+    size_t shown; /* percent */
+    int64_t started_ms;
+};
+
+void progress_begin(struct progress *progress, const char *task, size_t total);
+
+/* False once the work should be abandoned. */
+bool progress_update(struct progress *progress, size_t done);
+
+#endif

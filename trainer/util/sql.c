@@ -1,0 +1,164 @@
+#include "trainer/util/sql.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static void note(struct sql *sql, int result)
+{
+    if (sql->failed || result == SQLITE_OK || result == SQLITE_ROW || result == SQLITE_DONE)
+        return;
+    const char *remedy = "check the disk and the permissions";
+    if (result == SQLITE_FULL)
+        remedy = "free some space";
+    else if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB)
+        remedy = "restore it from a backup";
+    else if (result == SQLITE_BUSY)
+        remedy = "try again once the program that holds it is done";
+    sql->failed = true;
+    sql->refused = false;
+    fault_set(&sql->failure, remedy, "%.250s: %s", sql->name, sqlite3_errmsg(sql->db));
+}
+
+/* Short waits, or a writer that is hardly ever idle would never be caught at it. */
+static int wait_a_moment(void *unused, int tries)
+{
+    (void)unused;
+    usleep(1000);
+    return tries < 20000;
+}
+
+bool sql_open(struct sql *sql, const char *path, const char *name, int flags, struct fault *why)
+{
+    *sql = (struct sql){.name = name};
+    note(sql, sqlite3_open_v2(path, &sql->db, flags | SQLITE_OPEN_NOMUTEX, NULL));
+    if (!sql_check(sql, why)) {
+        sql_close(sql);
+        return false;
+    }
+    sqlite3_busy_handler(sql->db, wait_a_moment, NULL);
+    return true;
+}
+
+void sql_close(struct sql *sql)
+{
+    for (size_t i = 0; sql->db && i < SQL_KEPT; i++)
+        sqlite3_finalize(sql->kept[i]);
+    sqlite3_close(sql->db);
+    sql->db = NULL;
+}
+
+void sql_script(struct sql *sql, const char *text)
+{
+    if (!sql->failed)
+        note(sql, sqlite3_exec(sql->db, text, NULL, NULL, NULL));
+}
+
+static int bind(sqlite3_stmt *statement, int index, const struct sql_value *value)
+{
+    if (value->type == SQLITE_INTEGER)
+        return sqlite3_bind_int64(statement, index, value->integer);
+    if (value->type == SQLITE_FLOAT)
+        return sqlite3_bind_double(statement, index, value->number);
+    if (value->type == SQLITE_TEXT)
+        return sqlite3_bind_text(statement, index, value->slice.bytes, -1, SQLITE_STATIC);
+    if (value->type == SQLITE_BLOB && value->slice.size)
+        return sqlite3_bind_blob64(statement, index, value->slice.bytes, value->slice.size,
+                                   SQLITE_STATIC);
+    return sqlite3_bind_null(statement, index);
+}
+
+static void bind_all(struct sql *sql, sqlite3_stmt *statement, const struct sql_value *values)
+{
+    const int wanted = sqlite3_bind_parameter_count(statement); /* a count may need fewer */
+    for (int i = 0; !sql->failed && values && i < wanted && values[i].type; i++)
+        note(sql, bind(statement, i + 1, &values[i]));
+}
+
+sqlite3_stmt *sql_query(struct sql *sql, const char *text, const struct sql_value *values)
+{
+    sqlite3_stmt *statement = NULL;
+    if (!sql->failed)
+        note(sql, sqlite3_prepare_v2(sql->db, text, -1, &statement, NULL));
+    bind_all(sql, statement, values);
+    return statement;
+}
+
+void sql_repeat(struct sql *sql, sqlite3_stmt *statement, const struct sql_value *values)
+{
+    bind_all(sql, statement, values);
+    if (!sql->failed)
+        note(sql, sqlite3_step(statement));
+    sqlite3_reset(statement);
+}
+
+bool sql_next(struct sql *sql, sqlite3_stmt *statement)
+{
+    const int result = sql->failed ? SQLITE_DONE : sqlite3_step(statement);
+    note(sql, result);
+    if (result != SQLITE_ROW)
+        sqlite3_finalize(statement);
+    return result == SQLITE_ROW;
+}
+
+int64_t sql_first_int(struct sql *sql, sqlite3_stmt *statement)
+{
+    if (!sql_next(sql, statement))
+        return 0;
+    const int64_t value = sqlite3_column_int64(statement, 0);
+    note(sql, sqlite3_finalize(statement));
+    return value;
+}
+
+int64_t sql_run(struct sql *sql, const char *text, const struct sql_value *values)
+{
+    sqlite3_stmt **kept = sql->kept;
+    while (*kept && kept < sql->kept + SQL_KEPT - 1 && strcmp(sqlite3_sql(*kept), text) != 0)
+        kept++;
+    if (!*kept || kept == sql->kept + SQL_KEPT - 1) {
+        sqlite3_finalize(*kept);
+        *kept = sql_query(sql, text, NULL);
+    }
+    bind_all(sql, *kept, values);
+    const int result = sql->failed ? SQLITE_DONE : sqlite3_step(*kept);
+    const int64_t value = result == SQLITE_ROW ? sqlite3_column_int64(*kept, 0) : 0;
+    note(sql, result);
+    note(sql, sqlite3_reset(*kept));
+    return value;
+}
+
+struct slice sql_slice(sqlite3_stmt *row, int column)
+{
+    const void *bytes = sqlite3_column_blob(row, column);
+    return (struct slice){bytes, (size_t)sqlite3_column_bytes(row, column)};
+}
+
+const char *sql_text(sqlite3_stmt *row, int column)
+{
+    const unsigned char *text = sqlite3_column_text(row, column);
+    return text ? (const char *)text : "";
+}
+
+void sql_fail(struct sql *sql, const struct fault *why)
+{
+    if (sql->failed)
+        return;
+    sql->failure = *why;
+    sql->failed = sql->refused = true;
+}
+
+bool sql_check(struct sql *sql, struct fault *why)
+{
+    const bool ok = !sql->failed;
+    if (!ok)
+        *why = sql->failure;
+    sql->failed = false;
+    return ok;
+}
+
+bool sql_commit(struct sql *sql, struct fault *why)
+{
+    sql_script(sql, "COMMIT");
+    if (sql->failed)
+        sqlite3_exec(sql->db, "ROLLBACK", NULL, NULL, NULL);
+    return sql_check(sql, why);
+}
