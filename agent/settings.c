@@ -15,35 +15,35 @@
 #define COPY_IT "copy it from the agent.conf that `picket init` made"
 
 static bool read_key(const char *name, const char *hex, uint8_t key[WIRE_KEY_BYTES],
-                     struct fault *why)
+                     struct error *err)
 {
     if (!hex)
-        return FAIL(why, COPY_IT, "there is a trainer, but no %s", name);
+        return FAIL(err, COPY_IT, "there is a trainer, but no %s", name);
     return text_to_bytes(hex, key, WIRE_KEY_BYTES) ||
-           FAIL(why, COPY_IT, "%s is not a key of %d hexadecimal digits", name, 2 * WIRE_KEY_BYTES);
+           FAIL(err, COPY_IT, "%s is not a key of %d hexadecimal digits", name, 2 * WIRE_KEY_BYTES);
 }
 
-static bool check_trainer(struct settings *settings, struct fault *why)
+static bool check_trainer(struct settings *settings, struct error *err)
 {
     static const char scheme[] = "https://";
     struct uplink_settings *uplink = &settings->uplink;
     if (strncmp(settings->trainer, scheme, sizeof scheme - 1) == 0)
         settings->trainer += sizeof scheme - 1;
     if (!text_to_endpoint(settings->trainer, &uplink->trainer) || !uplink->trainer.port)
-        return FAIL(why, "write HOST:PORT", "trainer cannot be \"%.200s\"", settings->trainer);
+        return FAIL(err, "write HOST:PORT", "trainer cannot be \"%.200s\"", settings->trainer);
     if (!uplink->token)
-        return FAIL(why, COPY_IT, "there is a trainer, but no token");
+        return FAIL(err, COPY_IT, "there is a trainer, but no token");
     for (const char *c = uplink->token; *c; c++) /* it goes into a header */
         if (*c <= ' ' || *c > '~' || c - uplink->token >= 512)
-            return FAIL(why, COPY_IT, "the token is too long, or has spaces or odd characters");
+            return FAIL(err, COPY_IT, "the token is too long, or has spaces or odd characters");
     uplink->takes_models = !settings->model;
     char *first = (char *)settings->trainer_key, *comma = first ? strchr(first, ',') : NULL;
     if (comma)
         *comma = '\0';
-    return read_key("trainer_key", first, uplink->trainer_keys[0], why) &&
+    return read_key("trainer_key", first, uplink->trainer_keys[0], err) &&
            read_key("trainer_key", comma ? text_trim(comma + 1) : first, uplink->trainer_keys[1],
-                    why) &&
-           (settings->model || read_key("model_key", settings->model_key, uplink->model_key, why));
+                    err) &&
+           (settings->model || read_key("model_key", settings->model_key, uplink->model_key, err));
 }
 
 /* A diskless node gets its name with its address, which may be after the agent has started. */
@@ -66,11 +66,11 @@ static void suggest(const char **setting, const char *value)
 }
 
 /* A profile only changes defaults. A BMC's links drop with its host's power. */
-static bool apply_profile(struct settings *settings, struct fault *why)
+static bool apply_profile(struct settings *settings, struct error *err)
 {
     const bool bmc = settings->profile && strcmp(settings->profile, "bmc") == 0;
     if (settings->profile && !bmc && strcmp(settings->profile, "node") != 0)
-        return FAIL(why, "write node or bmc", "profile cannot be \"%.64s\"", settings->profile);
+        return FAIL(err, "write node or bmc", "profile cannot be \"%.64s\"", settings->profile);
     if (!settings->uplink.interval_ms)
         settings->uplink.interval_ms = bmc ? 10 * SECOND_MS : SECOND_MS;
     suggest(&settings->uplink.group, bmc ? "bmc" : "");
@@ -81,10 +81,10 @@ static bool apply_profile(struct settings *settings, struct fault *why)
     return true;
 }
 
-static bool complete(struct settings *settings, struct fault *why)
+static bool complete(struct settings *settings, struct error *err)
 {
-    if (!apply_profile(settings, why) || !group_name_check(settings->uplink.group, why) ||
-        !process_pin(settings->cpus, why))
+    if (!apply_profile(settings, err) || !group_name_check(settings->uplink.group, err) ||
+        !process_pin(settings->cpus, err))
         return false;
     if (!settings->uplink.node)
         take_host_name(settings);
@@ -94,9 +94,9 @@ static bool complete(struct settings *settings, struct fault *why)
     }
     settings->probes.state_dir = settings->uplink.state_dir;
     settings->probes.interval_ms = settings->uplink.interval_ms;
-    return node_name_check(settings->uplink.node, why) && rules_silence(settings->silence, why) &&
-           xid_override(settings->xid, why) && crew_check_skip(settings->probes.skip, why) &&
-           (!settings->trainer || check_trainer(settings, why));
+    return node_name_check(settings->uplink.node, err) && rules_silence(settings->silence, err) &&
+           xid_override(settings->xid, err) && workers_check_skip(settings->probes.skip, err) &&
+           (!settings->trainer || check_trainer(settings, err));
 }
 
 void settings_read(struct call *call, struct settings *settings)
@@ -140,11 +140,11 @@ void settings_read(struct call *call, struct settings *settings)
     cli_parse(call, options, 0, 0);
     if (!settings->config && access(DEFAULT_CONFIG, F_OK) == 0)
         settings->config = DEFAULT_CONFIG;
-    struct fault why;
+    struct error err;
     if ((settings->config &&
-         !(settings->config_text = options_load(options, settings->config, &why))) ||
-        !complete(settings, &why)) {
-        log_error(&why);
+         !(settings->config_text = options_load(options, settings->config, &err))) ||
+        !complete(settings, &err)) {
+        log_error(&err);
         exit(EXIT_WRONG_CALL);
     }
 }

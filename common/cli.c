@@ -75,10 +75,10 @@ static struct option *find_flag(const struct call *call, struct option *options,
                 return option;
         cli_refuse(call, "unknown flag %.64s; see --help", flag);
     }
-    struct fault why;
-    struct option *option = option_find(options, flag + 2, false, &why);
+    struct error err;
+    struct option *option = option_find(options, flag + 2, false, &err);
     if (!option)
-        cli_refuse(call, "%s; %s", why.cause, why.remedy);
+        cli_refuse(call, "%s; %s", err.cause, err.remedy);
     return option;
 }
 
@@ -98,9 +98,9 @@ static size_t parse_flag(const struct call *call, struct option *options, size_t
         value = call->args[i];
     else if (option->type != OPTION_SWITCH)
         cli_refuse(call, "%s needs a value: %s", flag, option->placeholder);
-    struct fault why;
-    if (!option_set(option, value, &why))
-        cli_refuse(call, "--%s; %s", why.cause, why.remedy);
+    struct error err;
+    if (!option_set(option, value, &err))
+        cli_refuse(call, "--%s; %s", err.cause, err.remedy);
     option->given = true;
     return i;
 }

@@ -3,23 +3,23 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-void fault_set(struct fault *why, const char *remedy, const char *format, ...)
+void error_set(struct error *err, const char *remedy, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    vsnprintf(why->cause, sizeof why->cause, format, args);
+    vsnprintf(err->cause, sizeof err->cause, format, args);
     va_end(args);
-    why->remedy = remedy;
+    err->remedy = remedy;
 }
 
-void fault_prefix(struct fault *why, const char *context)
+void error_prefix(struct error *err, const char *context)
 {
-    const struct fault inner = *why;
-    fault_set(why, inner.remedy, "%s: %s", context, inner.cause);
+    const struct error inner = *err;
+    error_set(err, inner.remedy, "%s: %s", context, inner.cause);
 }
 
-void fault_at_line(struct fault *why, const char *path, size_t line)
+void error_at_line(struct error *err, const char *path, size_t line)
 {
-    const struct fault inner = *why;
-    fault_set(why, inner.remedy, "%.200s, line %zu: %s", path, line, inner.cause);
+    const struct error inner = *err;
+    error_set(err, inner.remedy, "%.200s, line %zu: %s", path, line, inner.cause);
 }

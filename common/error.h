@@ -5,20 +5,20 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-struct fault {
+struct error {
     char cause[400];
     const char *remedy; /* a string literal */
 };
 
-void fault_set(struct fault *why, const char *remedy, const char *format, ...)
+void error_set(struct error *err, const char *remedy, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
 /* Puts "context: " before the cause, for a caller that knows the file or the node. */
-void fault_prefix(struct fault *why, const char *context);
-void fault_at_line(struct fault *why, const char *path, size_t line);
+void error_prefix(struct error *err, const char *context);
+void error_at_line(struct error *err, const char *path, size_t line);
 
 /* For `return FAIL(why, remedy, format, ...)` in a function that returns success. */
-#define FAIL(...) (fault_set(__VA_ARGS__), false)
-#define FAIL_IN(why, context) (fault_prefix(why, context), false)
+#define FAIL(...) (error_set(__VA_ARGS__), false)
+#define FAIL_IN(err, context) (error_prefix(err, context), false)
 
 #endif

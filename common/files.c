@@ -18,7 +18,7 @@ struct path path_join(const char *dir, const char *name)
     return path;
 }
 
-void file_fault(struct fault *why, const char *verb, const char *path)
+void file_error(struct error *err, const char *verb, const char *path)
 {
     const int error = errno;
     const char *remedy = "check the path";
@@ -26,45 +26,45 @@ void file_fault(struct fault *why, const char *verb, const char *path)
         remedy = "check the permissions, or choose another path";
     else if (error == ENOSPC || error == EDQUOT || error == EFBIG)
         remedy = "free some space, or choose another path";
-    fault_set(why, remedy, "cannot %s %.300s: %s", verb, path, strerror(error));
+    error_set(err, remedy, "cannot %s %.300s: %s", verb, path, strerror(error));
     errno = error;
 }
 
 static bool read_open_file(int fd, const char *path, size_t limit, struct blob *blob,
-                           struct fault *why)
+                           struct error *err)
 {
     struct stat about;
     if (fstat(fd, &about) != 0)
-        return FAIL_FILE(why, "read", path);
+        return FAIL_FILE(err, "read", path);
     size_t room = (uint64_t)about.st_size > limit ? limit : (size_t)about.st_size;
     while ((uint64_t)about.st_size <= limit && blob->size <= limit) { /* a pipe has no size */
         if (!blob->bytes || blob->size == room) {
             room = (blob->bytes ? 2 * room : room) + 256;
             uint8_t *grown = realloc(blob->bytes, room + 1);
             if (!grown)
-                return FAIL_FILE(why, "read", path);
+                return FAIL_FILE(err, "read", path);
             blob->bytes = grown;
         }
         const ssize_t got = read(fd, blob->bytes + blob->size, room - blob->size);
         if (got < 0 && errno != EINTR)
-            return FAIL_FILE(why, "read", path);
+            return FAIL_FILE(err, "read", path);
         if (got == 0) {
             blob->bytes[blob->size] = '\0';
             return true;
         }
         blob->size += got > 0 ? (size_t)got : 0;
     }
-    return FAIL(why, "check that it is the right file", "%.300s is over the limit of %zu bytes",
+    return FAIL(err, "check that it is the right file", "%.300s is over the limit of %zu bytes",
                 path, limit);
 }
 
-bool file_read(const char *path, size_t limit, struct blob *blob, struct fault *why)
+bool file_read(const char *path, size_t limit, struct blob *blob, struct error *err)
 {
     *blob = (struct blob){0};
     const int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
-        return FAIL_FILE(why, "read", path);
-    const bool ok = read_open_file(fd, path, limit, blob, why);
+        return FAIL_FILE(err, "read", path);
+    const bool ok = read_open_file(fd, path, limit, blob, err);
     close(fd);
     if (!ok) {
         free(blob->bytes);
@@ -84,7 +84,7 @@ bool file_write_all(int fd, const void *bytes, size_t size)
     return true;
 }
 
-bool file_replace(const char *path, const void *bytes, size_t size, mode_t mode, struct fault *why)
+bool file_replace(const char *path, const void *bytes, size_t size, mode_t mode, struct error *err)
 {
     struct stat about;
     char draft[PATH_MAX + 8];
@@ -93,24 +93,24 @@ bool file_replace(const char *path, const void *bytes, size_t size, mode_t mode,
     const bool special = stat(path, &about) == 0 && !S_ISREG(about.st_mode);
     const int fd = special ? open(path, O_WRONLY | O_CLOEXEC) : mkostemp(draft, O_CLOEXEC);
     if (fd < 0)
-        return FAIL_FILE(why, "write", path);
+        return FAIL_FILE(err, "write", path);
     bool ok = file_write_all(fd, bytes, size) &&
               (special || (fchmod(fd, mode) == 0 && fsync(fd) == 0 && rename(draft, path) == 0));
-    ok = ok || FAIL_FILE(why, "write", path);
+    ok = ok || FAIL_FILE(err, "write", path);
     close(fd);
     if (!ok && !special)
         unlink(draft);
     return ok;
 }
 
-bool file_make_dirs(const char *path, mode_t mode, struct fault *why)
+bool file_make_dirs(const char *path, mode_t mode, struct error *err)
 {
     struct path walk = path_join(path, "");
     for (char *slash = walk.text; (slash = strchr(slash + 1, '/'));) {
         *slash = '\0';
         if (mkdir(walk.text, slash[1] ? 0755 : mode) != 0 && errno != EEXIST)
-            return FAIL_FILE(why, "make the folder", walk.text);
+            return FAIL_FILE(err, "make the folder", walk.text);
         *slash = '/';
     }
-    return access(walk.text, F_OK) == 0 || FAIL_FILE(why, "use the folder", path);
+    return access(walk.text, F_OK) == 0 || FAIL_FILE(err, "use the folder", path);
 }

@@ -22,18 +22,18 @@ struct path {
 struct path path_join(const char *dir, const char *name);
 
 /* "cannot VERB PATH: reason", from errno, with a remedy to match. */
-void file_fault(struct fault *why, const char *verb, const char *path);
-#define FAIL_FILE(why, verb, path) (file_fault(why, verb, path), false)
+void file_error(struct error *err, const char *verb, const char *path);
+#define FAIL_FILE(err, verb, path) (file_error(err, verb, path), false)
 
-bool file_read(const char *path, size_t limit, struct blob *blob, struct fault *why);
+bool file_read(const char *path, size_t limit, struct blob *blob, struct error *err);
 
 /* Writes beside `path`, syncs, and renames. */
-bool file_replace(const char *path, const void *bytes, size_t size, mode_t mode, struct fault *why);
+bool file_replace(const char *path, const void *bytes, size_t size, mode_t mode, struct error *err);
 
 /* Sets errno on failure. */
 bool file_write_all(int fd, const void *bytes, size_t size);
 
 /* Makes the folder, with `mode`, and its parents. One that exists is fine. */
-bool file_make_dirs(const char *path, mode_t mode, struct fault *why);
+bool file_make_dirs(const char *path, mode_t mode, struct error *err);
 
 #endif

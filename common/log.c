@@ -45,22 +45,22 @@ void log_line(const char *format, ...)
         fputs(line, stderr);
 }
 
-void log_warning(const struct fault *why)
+void log_warning(const struct error *err)
 {
-    log_line("warning: %s; %s", why->cause, why->remedy);
+    log_line("warning: %s; %s", err->cause, err->remedy);
 }
 
-int log_error(const struct fault *why)
+int log_error(const struct error *err)
 {
-    log_line("error: %s; %s", why->cause, why->remedy);
+    log_line("error: %s; %s", err->cause, err->remedy);
     return EXIT_FAILURE;
 }
 
-void log_complain(struct complaint *complaint, const struct fault *why)
+void log_complain(struct complaint *complaint, const struct error *err)
 {
-    if (strcmp(complaint->last.cause, why->cause) != 0)
-        log_warning(why);
-    complaint->last = *why;
+    if (strcmp(complaint->last.cause, err->cause) != 0)
+        log_warning(err);
+    complaint->last = *err;
 }
 
 bool log_withdraw(struct complaint *complaint)

@@ -16,17 +16,17 @@ void log_start(const char *program);
 void log_as_daemon(void (*writer)(const char *line, size_t length));
 
 void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
-void log_warning(const struct fault *why);
+void log_warning(const struct error *err);
 
 /* Returns EXIT_FAILURE. */
-int log_error(const struct fault *why);
+int log_error(const struct error *err);
 
 /* Trouble that repeats is logged when it begins or its cause changes, and when it ends. */
 struct complaint {
-    struct fault last; /* the cause is empty while all is well */
+    struct error last; /* the cause is empty while all is well */
 };
 
-void log_complain(struct complaint *complaint, const struct fault *why);
+void log_complain(struct complaint *complaint, const struct error *err);
 
 /* Returns whether there was a complaint, so that the caller can log the recovery. */
 bool log_withdraw(struct complaint *complaint);

@@ -36,7 +36,7 @@ size_t option_distance(const char *a, const char *b)
     return row[length];
 }
 
-struct option *option_find(struct option *options, const char *name, bool as_key, struct fault *why)
+struct option *option_find(struct option *options, const char *name, bool as_key, struct error *err)
 {
     struct option *nearest = NULL;
     size_t least = SIZE_MAX;
@@ -50,8 +50,8 @@ struct option *option_find(struct option *options, const char *name, bool as_key
     if (least == 0)
         return nearest;
 
-    struct text cause = TEXT_IN(why->cause);
-    why->remedy = SEE_HELP;
+    struct text cause = TEXT_IN(err->cause);
+    err->remedy = SEE_HELP;
     text_add(&cause, as_key ? "unknown key \"%.64s\"" : "unknown flag --%.64s", name);
     if (nearest && (as_key || least <= 1 + strlen(nearest->name) / 3)) {
         text_add(&cause, " (did you mean %s", as_key ? "" : "--");
@@ -62,7 +62,7 @@ struct option *option_find(struct option *options, const char *name, bool as_key
     return NULL;
 }
 
-static bool set_switch(const struct option *option, const char *value, struct fault *why)
+static bool set_switch(const struct option *option, const char *value, struct error *err)
 {
     static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
     for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
@@ -71,18 +71,18 @@ static bool set_switch(const struct option *option, const char *value, struct fa
             return true;
         }
     }
-    return FAIL(why, "write true or false", "%s cannot be \"%.64s\"", option->name, value);
+    return FAIL(err, "write true or false", "%s cannot be \"%.64s\"", option->name, value);
 }
 
-static bool set_duration(const struct option *option, const char *value, struct fault *why)
+static bool set_duration(const struct option *option, const char *value, struct error *err)
 {
     int64_t ms;
     if (text_to_duration(value, &ms) && ms >= option->least && ms <= option->most) {
         *(int64_t *)option->target = ms;
         return true;
     }
-    struct text cause = TEXT_IN(why->cause);
-    why->remedy = "write a number and a unit: ms, s, m, h or d";
+    struct text cause = TEXT_IN(err->cause);
+    err->remedy = "write a number and a unit: ms, s, m, h or d";
     text_add(&cause, "%s is \"%.64s\", but takes a duration from ", option->name, value);
     text_add_duration(&cause, option->least);
     text_add(&cause, " to ");
@@ -90,7 +90,7 @@ static bool set_duration(const struct option *option, const char *value, struct 
     return false;
 }
 
-static bool set_number(const struct option *option, const char *value, struct fault *why)
+static bool set_number(const struct option *option, const char *value, struct error *err)
 {
     char *end;
     bool fits;
@@ -107,21 +107,21 @@ static bool set_number(const struct option *option, const char *value, struct fa
     }
     if (fits && !errno && end != value && !*end)
         return true;
-    return FAIL(why, SEE_HELP, "%s is \"%.64s\", but takes a %snumber %s %" PRId64 " to %" PRId64,
+    return FAIL(err, SEE_HELP, "%s is \"%.64s\", but takes a %snumber %s %" PRId64 " to %" PRId64,
                 option->name, value, option->type == OPTION_COUNT ? "whole " : "",
                 option->above_least ? "above" : "from", option->least, option->most);
 }
 
-bool option_set(const struct option *option, const char *value, struct fault *why)
+bool option_set(const struct option *option, const char *value, struct error *err)
 {
     if (!*value)
-        return FAIL(why, "give it one, or leave it out", "%s has an empty value", option->name);
+        return FAIL(err, "give it one, or leave it out", "%s has an empty value", option->name);
     if (option->type == OPTION_SWITCH)
-        return set_switch(option, value, why);
+        return set_switch(option, value, err);
     if (option->type == OPTION_DURATION)
-        return set_duration(option, value, why);
+        return set_duration(option, value, err);
     if (option->type != OPTION_TEXT)
-        return set_number(option, value, why);
+        return set_number(option, value, err);
     *(const char **)option->target = value;
     return true;
 }
@@ -144,27 +144,27 @@ static char *bare_value(char *value)
     return text_trim(value);
 }
 
-static bool load_line(struct option *options, char *line, struct fault *why)
+static bool load_line(struct option *options, char *line, struct error *err)
 {
     line = text_trim(line);
     if (!*line || strchr("#;[", *line)) /* section headings are allowed, and mean nothing */
         return true;
     char *equals = strchr(line, '=');
     if (!equals) /* not quoted: it may be a secret */
-        return FAIL(why, "write `key = value`", "the line has no '='");
+        return FAIL(err, "write `key = value`", "the line has no '='");
     *equals = '\0';
-    const struct option *option = option_find(options, text_trim(line), true, why);
-    return option && (option->given || option_set(option, bare_value(equals + 1), why));
+    const struct option *option = option_find(options, text_trim(line), true, err);
+    return option && (option->given || option_set(option, bare_value(equals + 1), err));
 }
 
-char *options_load(struct option *options, const char *path, struct fault *why)
+char *options_load(struct option *options, const char *path, struct error *err)
 {
     struct blob file;
-    if (!file_read(path, MAX_CONFIG_BYTES, &file, why))
+    if (!file_read(path, MAX_CONFIG_BYTES, &file, err))
         return NULL;
     char *all = (char *)file.bytes;
     char *next = strncmp(all, "\xEF\xBB\xBF", 3) == 0 ? all + 3 : all;
-    bool ok = strlen(all) == file.size || FAIL(why, "save it as UTF-8", "the file has NUL bytes");
+    bool ok = strlen(all) == file.size || FAIL(err, "save it as UTF-8", "the file has NUL bytes");
     unsigned number = !ok;
     for (; ok && next; number++) {
         char *line = next;
@@ -174,11 +174,11 @@ char *options_load(struct option *options, const char *path, struct fault *why)
             *next = '\0';
             next += 1 + crlf;
         }
-        ok = load_line(options, line, why);
+        ok = load_line(options, line, err);
     }
     if (ok)
         return all;
-    fault_at_line(why, path, number);
+    error_at_line(err, path, number);
     free(all);
     return NULL;
 }

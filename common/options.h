@@ -31,16 +31,16 @@ struct option {
 
 /* Ignores case, and takes '_' for '-'. On failure the cause suggests the nearest name. */
 struct option *option_find(struct option *options, const char *name, bool as_key,
-                           struct fault *why);
+                           struct error *err);
 
 /* Keeps `value` itself for a text option. */
-bool option_set(const struct option *option, const char *value, struct fault *why);
+bool option_set(const struct option *option, const char *value, struct error *err);
 
 /* How many edits turn one name into the other. */
 size_t option_distance(const char *a, const char *b);
 
 /* Reads an INI file into the options that were not given as flags. Text values point into the
  * returned buffer, which the caller frees. Null on failure. */
-char *options_load(struct option *options, const char *path, struct fault *why);
+char *options_load(struct option *options, const char *path, struct error *err);
 
 #endif

@@ -20,21 +20,21 @@ const char *blame_name(picket_Blame blame)
     return (unsigned)blame <= _picket_Blame_MAX ? names[blame] : NULL;
 }
 
-bool node_name_check(const char *name, struct fault *why)
+bool node_name_check(const char *name, struct error *err)
 {
     bool plain = isalnum((unsigned char)name[0]) && strlen(name) < sizeof((picket_Report){0}).node;
     for (const char *c = name; plain && *c; c++)
         plain = isalnum((unsigned char)*c) || strchr("._-", *c);
-    return plain || FAIL(why,
+    return plain || FAIL(err,
                          "give a --name of up to 253 letters, digits, '.', '_' and '-' that starts "
                          "with a letter or digit",
                          "\"%.64s\" is not a usable node name", name);
 }
 
-bool group_name_check(const char *name, struct fault *why)
+bool group_name_check(const char *name, struct error *err)
 {
     const size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_-");
     return (!name[length] && length < sizeof((picket_Report){0}).group) ||
-           FAIL(why, "use up to 63 small letters, digits, '_' and '-'",
+           FAIL(err, "use up to 63 small letters, digits, '_' and '-'",
                 "\"%.64s\" is not a usable name for a group", name);
 }

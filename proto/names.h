@@ -12,9 +12,9 @@ const char *blame_name(picket_Blame blame);
 
 /* A node's name ends up in URLs, file names and schedulers' commands, so it is as plain as a host
  * name: letters, digits, '.', '_' and '-', starting with a letter or digit. */
-bool node_name_check(const char *name, struct fault *why);
+bool node_name_check(const char *name, struct error *err);
 
 /* The default group's is empty. */
-bool group_name_check(const char *name, struct fault *why);
+bool group_name_check(const char *name, struct error *err);
 
 #endif

@@ -2,22 +2,22 @@
 
 #include "common/clock.h"
 
-bool window_check(const picket_Window *window, size_t metrics, struct fault *why)
+bool window_check(const picket_Window *window, size_t metrics, struct error *err)
 {
     static const char remedy[] = "see docs/protocol.md for a window's layout";
     const size_t samples = window_samples(window);
     if (!samples || samples > WIRE_MAX_WINDOW_SAMPLES || window->times.size % sizeof(int64_t))
-        return FAIL(why, remedy, "a window has %zu bytes of times; it holds 1 to %d samples",
+        return FAIL(err, remedy, "a window has %zu bytes of times; it holds 1 to %d samples",
                     window->times.size, WIRE_MAX_WINDOW_SAMPLES);
     if (window->values.size != samples * metrics * sizeof(float))
-        return FAIL(why, remedy, "a window of %zu samples and %zu metrics has %zu bytes of values",
+        return FAIL(err, remedy, "a window of %zu samples and %zu metrics has %zu bytes of values",
                     samples, metrics, window->values.size);
     if (window->jobs.size && window->jobs.size != samples * sizeof(uint32_t))
-        return FAIL(why, remedy, "a window of %zu samples has %zu bytes of jobs", samples,
+        return FAIL(err, remedy, "a window of %zu samples has %zu bytes of jobs", samples,
                     window->jobs.size);
     for (size_t i = 0; i < samples; i++)
         if (!clock_is_plausible(window_time(window, i)))
-            return FAIL(why, remedy, "a window has a time before 1970 or after 9999");
+            return FAIL(err, remedy, "a window has a time before 1970 or after 9999");
     return true;
 }
 

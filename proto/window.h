@@ -10,7 +10,7 @@ static inline size_t window_samples(const picket_Window *window)
 }
 
 /* Checks the sizes and the times. The readers below need a window that passed. */
-bool window_check(const picket_Window *window, size_t metrics, struct fault *why);
+bool window_check(const picket_Window *window, size_t metrics, struct error *err);
 
 int64_t window_time(const picket_Window *window, size_t sample);
 uint32_t window_job(const picket_Window *window, size_t sample);

@@ -37,45 +37,45 @@ size_t wire_pack(const void *raw, size_t size, void *frame, size_t room)
     return packed > 0 ? sizeof header + (size_t)packed : 0;
 }
 
-static bool read_header(struct slice frame, size_t limit, struct header *header, struct fault *why)
+static bool read_header(struct slice frame, size_t limit, struct header *header, struct error *err)
 {
     if (frame.size < sizeof *header)
-        return FAIL(why, REMEDY, "the message is cut short at %zu bytes", frame.size);
+        return FAIL(err, REMEDY, "the message is cut short at %zu bytes", frame.size);
     memcpy(header, frame.bytes, sizeof *header);
     if (memcmp(header->magic, magic, sizeof magic) != 0)
-        return FAIL(why, REMEDY, "the message is corrupt, or not Picket's: it lacks the header");
+        return FAIL(err, REMEDY, "the message is corrupt, or not Picket's: it lacks the header");
     if (header->version != WIRE_VERSION)
-        return FAIL(why, "upgrade the older of agent and trainer",
+        return FAIL(err, "upgrade the older of agent and trainer",
                     "the message has wire version %u, and this program reads version %d",
                     header->version, WIRE_VERSION);
     if (header->raw_size > limit)
-        return FAIL(why, REMEDY, "the message would unpack to %u bytes, over the limit of %zu",
+        return FAIL(err, REMEDY, "the message would unpack to %u bytes, over the limit of %zu",
                     header->raw_size, limit);
     return true;
 }
 
-bool wire_measure(struct slice frame, size_t limit, size_t *raw_size, struct fault *why)
+bool wire_measure(struct slice frame, size_t limit, size_t *raw_size, struct error *err)
 {
     struct header header;
-    if (!read_header(frame, limit, &header, why))
+    if (!read_header(frame, limit, &header, err))
         return false;
     *raw_size = header.raw_size;
     return true;
 }
 
 bool wire_unpack(struct slice frame, void *raw, size_t room, const pb_msgdesc_t *type,
-                 void *message, struct fault *why)
+                 void *message, struct error *err)
 {
     struct header header;
-    if (!read_header(frame, room, &header, why))
+    if (!read_header(frame, room, &header, err))
         return false;
     const int size = LZ4_decompress_safe((const char *)frame.bytes + sizeof header, raw,
                                          (int)(frame.size - sizeof header), (int)header.raw_size);
     if (size < 0 || (uint32_t)size != header.raw_size)
-        return FAIL(why, REMEDY, "the message is cut short or corrupt: it does not unpack");
+        return FAIL(err, REMEDY, "the message is cut short or corrupt: it does not unpack");
     if (mrt_crc32(raw, header.raw_size) != header.raw_crc)
-        return FAIL(why, REMEDY, "the message is corrupt: its checksum does not match");
-    return wire_decode((struct slice){raw, header.raw_size}, type, message, why);
+        return FAIL(err, REMEDY, "the message is corrupt: its checksum does not match");
+    return wire_decode((struct slice){raw, header.raw_size}, type, message, err);
 }
 
 /* Whether every slice in the message lies inside `raw`. The depth is that of picket.proto. */
@@ -96,21 +96,13 @@ static bool slices_are_inside(const pb_msgdesc_t *type, void *message, struct sl
     return true;
 }
 
-bool wire_decode(struct slice raw, const pb_msgdesc_t *type, void *message, struct fault *why)
+bool wire_decode(struct slice raw, const pb_msgdesc_t *type, void *message, struct error *err)
 {
     pb_istream_t in = pb_istream_from_buffer(raw.bytes, raw.size);
     if (!pb_decode(&in, type, message))
-        return FAIL(why, REMEDY, "the message is corrupt: its protobuf does not decode (%s)",
+        return FAIL(err, REMEDY, "the message is corrupt: its protobuf does not decode (%s)",
                     PB_GET_ERROR(&in));
     if (!slices_are_inside(type, message, raw))
-        return FAIL(why, REMEDY, "the message is corrupt: a bytes field has another wire type");
+        return FAIL(err, REMEDY, "the message is corrupt: a bytes field has another wire type");
     return true;
-}
-
-uint64_t wire_hash(const void *bytes, size_t size)
-{
-    uint64_t hash = 0xCBF29CE484222325U;
-    for (size_t i = 0; i < size; i++)
-        hash = (hash ^ ((const uint8_t *)bytes)[i]) * 0x100000001B3U;
-    return hash;
 }

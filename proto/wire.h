@@ -38,16 +38,13 @@ size_t wire_encode(const pb_msgdesc_t *type, const void *message, void *raw, siz
 size_t wire_pack(const void *raw, size_t size, void *frame, size_t room);
 
 /* Checks the header against `limit`, and gives the room that unpacking needs. */
-bool wire_measure(struct slice frame, size_t limit, size_t *raw_size, struct fault *why);
+bool wire_measure(struct slice frame, size_t limit, size_t *raw_size, struct error *err);
 
 /* Unpacks into `raw` and decodes into a zeroed message, whose slices then point into `raw`. */
 bool wire_unpack(struct slice frame, void *raw, size_t room, const pb_msgdesc_t *type,
-                 void *message, struct fault *why);
+                 void *message, struct error *err);
 
 /* The same for protobuf with no frame. */
-bool wire_decode(struct slice raw, const pb_msgdesc_t *type, void *message, struct fault *why);
-
-/* FNV-1a. */
-uint64_t wire_hash(const void *bytes, size_t size);
+bool wire_decode(struct slice raw, const pb_msgdesc_t *type, void *message, struct error *err);
 
 #endif

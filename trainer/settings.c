@@ -98,10 +98,10 @@ void settings_read(struct call *call, struct settings *s)
     cli_parse(call, options, 1, 1);
     s->dir = call->args[0];
     const struct path path = path_join(s->dir, TRAINER_CONFIG);
-    struct fault why;
+    struct error err;
     if (access(path.text, F_OK) == 0 &&
-        !(s->config_text = options_load(options, path.text, &why))) {
-        log_error(&why);
+        !(s->config_text = options_load(options, path.text, &err))) {
+        log_error(&err);
         exit(EXIT_WRONG_CALL);
     }
     if (!text_to_endpoint(listen, &s->listen))

@@ -5,16 +5,16 @@
 #include "common/clock.h"
 #include "proto/names.h"
 
-enum verdict { OK, WARNING, FAULT, UNKNOWN }; /* Nagios's exit codes */
+enum nagios_status { OK, WARNING, FAULT, UNKNOWN }; /* Nagios's exit codes */
 
-static int answer(enum verdict verdict, char *line)
+static int answer(enum nagios_status nagios_status, char *line)
 {
     static const char *const words[] = {"OK", "WARNING", "CRITICAL", "UNKNOWN"};
     text_defang(line);
     for (char *bar = line; (bar = strchr(bar, '|'));) /* Nagios takes what follows for data */
         *bar = '/';
-    printf("%s: %s\n", words[verdict], line);
-    return (int)verdict;
+    printf("%s: %s\n", words[nagios_status], line);
+    return (int)nagios_status;
 }
 
 static void add_findings(struct text *out, const struct status *status)
@@ -50,9 +50,9 @@ static int run(struct call *call)
 
     char line[1200];
     struct text out = TEXT_IN(line);
-    struct fault why;
-    if (!status_read(status_find_dir(dir).text, &status, &running, &why)) {
-        text_add(&out, "%s; %s", why.cause, why.remedy);
+    struct error err;
+    if (!status_read(status_find_dir(dir).text, &status, &running, &err)) {
+        text_add(&out, "%s; %s", err.cause, err.remedy);
         return answer(UNKNOWN, line);
     }
     const picket_State state = status_state(&status);

@@ -22,14 +22,14 @@ static int run(struct call *call)
         cli_refuse(call, "\"%.64s\" is not a finding's number; `picket-agent status` lists them",
                    call->args[0]);
 
-    struct fault why;
+    struct error err;
     uint32_t cleared = 0;
-    if (!orders_give(status_find_dir(dir).text, ORDER_CLEAR, id, &cleared, &why))
-        return log_error(&why);
+    if (!control_give(status_find_dir(dir).text, ORDER_CLEAR, id, &cleared, &err))
+        return log_error(&err);
     if (!cleared && !all) {
-        fault_set(&why, "`picket-agent status` lists them", "there is no open finding %s",
+        error_set(&err, "`picket-agent status` lists them", "there is no open finding %s",
                   call->args[0]);
-        return log_error(&why);
+        return log_error(&err);
     }
     printf("cleared %u finding%s\n", cleared, cleared == 1 ? "" : "s");
     return EXIT_SUCCESS;

@@ -18,12 +18,12 @@ static int run(struct call *call)
     cli_parse(call, options, 0, 0);
     if (!options[1].given)
         cli_refuse(call, "--for is missing");
-    struct fault why;
+    struct error err;
     uint32_t result;
-    return orders_give(status_find_dir(dir).text, ORDER_DRILL, (uint64_t)(ms * DRILL_JOBS + job),
-                       &result, &why)
+    return control_give(status_find_dir(dir).text, ORDER_DRILL, (uint64_t)(ms * DRILL_JOBS + job),
+                        &result, &err)
                ? EXIT_SUCCESS
-               : log_error(&why);
+               : log_error(&err);
 }
 
 const struct command command_mark_drill = {

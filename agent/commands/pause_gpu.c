@@ -11,19 +11,19 @@
 enum { RELEASE_TRIES = 100, TRY_MS = 100 };
 
 /* The order is repeated, since each one makes the agent look at its child again. */
-static bool pause_gpus(const char *dir, int64_t ms, struct fault *why)
+static bool pause_gpus(const char *dir, int64_t ms, struct error *err)
 {
     uint32_t result;
     for (int tries = 0; tries < RELEASE_TRIES; tries++) {
-        if (!orders_give(dir, ORDER_PAUSE, (uint64_t)ms, &result, why))
+        if (!control_give(dir, ORDER_PAUSE, (uint64_t)ms, &result, err))
             return false;
         if (child_lock(dir) >= 0)
             return true;
         if (errno != EWOULDBLOCK)
-            return FAIL_FILE(why, "lock", path_join(dir, CHILD_LOCK).text);
+            return FAIL_FILE(err, "lock", path_join(dir, CHILD_LOCK).text);
         usleep(TRY_MS * 1000);
     }
-    return FAIL(why, "it probably hangs in the driver, and the node needs a reboot",
+    return FAIL(err, "it probably hangs in the driver, and the node needs a reboot",
                 "the agent is paused, but its GPU helper has not ended");
 }
 
@@ -43,12 +43,12 @@ static int run(struct call *call)
     if (resume && options[1].given)
         cli_refuse(call, "give --for or --resume, not both");
 
-    struct fault why;
+    struct error err;
     uint32_t result;
     const struct path state = status_find_dir(dir);
-    if (resume ? !orders_give(state.text, ORDER_PAUSE, 0, &result, &why)
-               : !pause_gpus(state.text, ms, &why))
-        return log_error(&why);
+    if (resume ? !control_give(state.text, ORDER_PAUSE, 0, &result, &err)
+               : !pause_gpus(state.text, ms, &err))
+        return log_error(&err);
     char until[32];
     struct text out = TEXT_IN(until);
     text_add_local_time(&out, clock_wall_ms() + ms);

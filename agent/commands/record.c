@@ -10,9 +10,9 @@
 #include "proto/rows.h"
 
 static bool record(struct sampler *sampler, struct ticker *ticker, int64_t count, const char *path,
-                   struct fault *why)
+                   struct error *err)
 {
-    const int fd = recording_start_history(path, why);
+    const int fd = recording_start_history(path, err);
     if (fd < 0)
         return false;
     bool ok = true;
@@ -23,13 +23,13 @@ static bool record(struct sampler *sampler, struct ticker *ticker, int64_t count
             continue;
         char line[ROWS_NUMBER_CHARS * (METRIC_COUNT + 1)];
         struct text out = TEXT_IN(line);
-        rows_history(&out, ticker->time_ms, sampler->frame, METRIC_COUNT);
-        ok = file_write_all(fd, line, out.length) || FAIL_FILE(why, "write", path);
+        rows_history(&out, ticker->time_ms, sampler->sample, METRIC_COUNT);
+        ok = file_write_all(fd, line, out.length) || FAIL_FILE(err, "write", path);
     }
     if (close(fd) != 0 && ok)
-        return FAIL_FILE(why, "write", path);
+        return FAIL_FILE(err, "write", path);
     return ok &&
-           (rows == count || FAIL(why, "the file keeps those", "stopped after %lld of %lld samples",
+           (rows == count || FAIL(err, "the file keeps those", "stopped after %lld of %lld samples",
                                   (long long)(rows > 0 ? rows : 0), (long long)count));
 }
 
@@ -50,14 +50,14 @@ static int run(struct call *call)
     if (!count || !path)
         cli_refuse(call, "%s is missing", count ? "-o FILE" : "--count N");
 
-    struct fault why;
+    struct error err;
     sampler.settings.interval_ms = ticker.interval_ms;
-    if (!sampler_open(&sampler, &why))
-        return log_error(&why);
+    if (!sampler_open(&sampler, &err))
+        return log_error(&err);
     signals_hold();
-    const bool ok = record(&sampler, &ticker, count, path, &why);
+    const bool ok = record(&sampler, &ticker, count, path, &err);
     sampler_stop();
-    return ok ? EXIT_SUCCESS : log_error(&why);
+    return ok ? EXIT_SUCCESS : log_error(&err);
 }
 
 const struct command command_record = {

@@ -10,12 +10,12 @@
 #include "model_rt/format/file.h"
 #include "proto/rows.h"
 
-static bool score(struct mrt_detector *detector, struct playback *playback, struct fault *why)
+static bool score(struct mrt_detector *detector, struct playback *playback, struct error *err)
 {
     const int64_t model_ms = detector->model->interval_ms;
     int64_t nearest_ms = 0;
     fputs(ROWS_SCORE_HEADER, stdout);
-    while (playback_next(playback, why)) {
+    while (playback_next(playback, err)) {
         char line[2048];
         struct text out = TEXT_IN(line);
         const int64_t step_ms = detector->started ? playback->time_ms - detector->time_ms : 0;
@@ -26,26 +26,26 @@ static bool score(struct mrt_detector *detector, struct playback *playback, stru
             mrt_detector_step(detector, playback->time_ms, MRT_NO_JOB_RECORDS, playback->values));
         fputs(line, stdout);
     }
-    if (!playback->failed && nearest_ms && !mrt_model_suits(detector->model, nearest_ms, why))
-        log_warning(why);
+    if (!playback->failed && nearest_ms && !mrt_model_suits(detector->model, nearest_ms, err))
+        log_warning(err);
     return !playback->failed;
 }
 
 static bool replay(const struct mrt_file *file, const char *path, const char *node,
-                   struct fault *why)
+                   struct error *err)
 {
     struct mrt_baseline baseline;
     struct playback playback = {0};
     const struct mrt_kernel *kernel = mrt_kernel_pick(mrt_cpu_features());
     const bool known = mrt_file_find(file, node, &baseline).size != 0;
     void *memory = malloc(mrt_detector_bytes(&file->model));
-    bool ok = memory ? playback_open(&playback, path, &file->model, why)
-                     : FAIL(why, "free some memory", "there is no memory for the model");
+    bool ok = memory ? playback_open(&playback, path, &file->model, err)
+                     : FAIL(err, "free some memory", "there is no memory for the model");
     if (ok) {
         log_line("scoring %s on the %s kernel%s", node, kernel->name,
                  known ? "" : "; the model has no baseline of that name, so it warms up first");
         ok = score(mrt_detector_init(memory, &file->model, known ? &baseline : NULL, kernel),
-                   &playback, why);
+                   &playback, err);
     }
     playback_close(&playback);
     free(memory);
@@ -69,13 +69,13 @@ static int run(struct call *call)
         *dot = '\0';
 
     struct blob bytes = {0};
-    struct fault why;
+    struct error err;
     const bool ok =
-        file_read(call->args[0], MRT_MAX_FILE_BYTES, &bytes, &why) &&
-        (mrt_file_read(&file, bytes.bytes, bytes.size, &why) || FAIL_IN(&why, call->args[0])) &&
-        replay(&file, path, node ? node : stem, &why);
+        file_read(call->args[0], MRT_MAX_FILE_BYTES, &bytes, &err) &&
+        (mrt_file_read(&file, bytes.bytes, bytes.size, &err) || FAIL_IN(&err, call->args[0])) &&
+        replay(&file, path, node ? node : stem, &err);
     free(bytes.bytes);
-    return ok ? EXIT_SUCCESS : log_error(&why);
+    return ok ? EXIT_SUCCESS : log_error(&err);
 }
 
 const struct command command_replay = {

@@ -21,12 +21,12 @@
 #include "agent/uplink/uplink.h"
 #include "common/signals.h"
 
-static struct scorer *first_scorer(const struct settings *settings, struct fault *why)
+static struct scorer *first_scorer(const struct settings *settings, struct error *err)
 {
     if (settings->model)
-        return scorer_from_file(settings->model, settings->uplink.node, why);
+        return scorer_from_file(settings->model, settings->uplink.node, err);
     struct scorer *saved = settings->trainer ? uplink_saved_model(&settings->uplink) : NULL;
-    return saved ? saved : scorer_builtin(settings->uplink.interval_ms, why);
+    return saved ? saved : scorer_builtin(settings->uplink.interval_ms, err);
 }
 
 /* Without one, as on a fake node, every start counts as the same boot. */
@@ -39,8 +39,8 @@ static const char *boot_id(struct probe *probe)
 }
 
 /* The saved findings are in the status before anyone can read it. */
-static bool start_status(const struct settings *settings, const struct watch *watch,
-                         struct fault *why)
+static bool start_status(const struct settings *settings, const struct loop *loop,
+                         struct error *err)
 {
     const char *dir = settings->uplink.state_dir;
     struct status *status = status_lock();
@@ -48,36 +48,35 @@ static bool start_status(const struct settings *settings, const struct watch *wa
     status->tick_wall_ms = clock_wall_ms();
     status->tick_steady_ms = clock_steady_ms();
     status->threshold = NAN;
-    status->summary = (picket_Status){.score = NAN, .model = watch->scorer->model.id};
+    status->summary = (picket_Status){.score = NAN, .model = loop->scorer->model.id};
     snprintf(status->node, sizeof status->node, "%s", settings->uplink.node);
     snprintf(status->summary.kernel, sizeof status->summary.kernel, "%s",
-             watch->scorer->kernel->name);
+             loop->scorer->kernel->name);
     snprintf(status->trainer, sizeof status->trainer, "%s",
              settings->trainer ? settings->trainer : "");
-    memcpy(status->sources, watch->sampler.health, sizeof status->sources);
+    memcpy(status->sources, loop->sampler.health, sizeof status->sources);
     status_unlock();
     findings_start(settings->uplink.interval_ms);
-    return status_take_dir(dir, why) &&
-           saved_load(dir, boot_id(&(struct probe){&watch->sampler.settings}), why) &&
-           status_publish(dir, why);
+    return status_take_dir(dir, err) &&
+           persist_load(dir, boot_id(&(struct probe){&loop->sampler.settings}), err) &&
+           status_publish(dir, err);
 }
 
 /* First, so that it inherits the OOM score and holds none of the agent's files. */
-static bool start_broker(const struct probe_settings *settings, struct fault *why)
+static bool start_broker(const struct probe_settings *settings, struct error *err)
 {
     process_stay_resident();
-    return broker_start(settings, why);
+    return broker_start(settings, err);
 }
 
 /* The new user may not be able to reach the state folder by its path, so the agent moves in. */
-static bool confine(struct settings *settings, struct watch *watch, int *guard_fd,
-                    struct fault *why)
+static bool confine(struct settings *settings, struct loop *loop, int *guard_fd, struct error *err)
 {
     if (chdir(settings->uplink.state_dir) != 0)
-        return FAIL_FILE(why, "enter", settings->uplink.state_dir);
-    settings->uplink.state_dir = watch->sampler.settings.state_dir = ".";
-    saved_continue(".", watch->has_trainer ? uplink_share_memory : NULL);
-    if (!confine_user(settings->user, watch->sampler.settings.root_fd, why))
+        return FAIL_FILE(err, "enter", settings->uplink.state_dir);
+    settings->uplink.state_dir = loop->sampler.settings.state_dir = ".";
+    persist_continue(".", loop->has_trainer ? uplink_share_memory : NULL);
+    if (!confine_user(settings->user, loop->sampler.settings.root_fd, err))
         return false;
     *guard_fd = guard_open();
     watchdog_open();
@@ -85,67 +84,67 @@ static bool confine(struct settings *settings, struct watch *watch, int *guard_f
     return true;
 }
 
-static bool prepare(const struct settings *settings, struct watch *watch, struct fault *why)
+static bool prepare(const struct settings *settings, struct loop *loop, struct error *err)
 {
-    watch->ticker.interval_ms = settings->uplink.interval_ms;
-    watch->has_trainer = settings->trainer != NULL;
-    watch->record_fd = watch->scores_fd = -1;
-    watch->sampler.settings = settings->probes;
-    watch->node = settings->uplink.node;
-    return sampler_open(&watch->sampler, why) && start_broker(&watch->sampler.settings, why) &&
-           (watch->scorer = first_scorer(settings, why)) && start_status(settings, watch, why) &&
+    loop->ticker.interval_ms = settings->uplink.interval_ms;
+    loop->has_trainer = settings->trainer != NULL;
+    loop->record_fd = loop->scores_fd = -1;
+    loop->sampler.settings = settings->probes;
+    loop->node = settings->uplink.node;
+    return sampler_open(&loop->sampler, err) && start_broker(&loop->sampler.settings, err) &&
+           (loop->scorer = first_scorer(settings, err)) && start_status(settings, loop, err) &&
            (!settings->json_lines ||
-            events_open(&watch->events, settings->json_lines, settings->uplink.node, why)) &&
+            events_open(&loop->events, settings->json_lines, settings->uplink.node, err)) &&
            (!settings->record ||
-            (watch->record_fd = recording_start_history(settings->record, why)) >= 0) &&
+            (loop->record_fd = recording_start_history(settings->record, err)) >= 0) &&
            (!settings->scores ||
-            (watch->scores_fd = recording_start_scores(settings->scores, why)) >= 0);
+            (loop->scores_fd = recording_start_scores(settings->scores, err)) >= 0);
 }
 
 static int run(struct call *call)
 {
     static struct settings settings; /* the uplink's thread outlives this call */
-    static struct watch watch;
-    struct fault why;
+    static struct loop loop;
+    struct error err;
     settings_read(call, &settings);
     signals_hold();
     const char *state_dir = settings.uplink.state_dir;
-    if (!prepare(&settings, &watch, &why)) {
+    if (!prepare(&settings, &loop, &err)) {
         broker_stop();
-        return log_error(&why);
+        return log_error(&err);
     }
-    findings_drill((int64_t)marks_get(MARK_DRILL, 0, ""), 0);
-    scribe_take_log();
+    findings_drill((int64_t)watermarks_get(WATERMARK_DRILL, 0, ""), 0);
+    async_writer_take_log();
     int guard_fd = -1;
-    const bool confined = confine(&settings, &watch, &guard_fd, &why);
-    if (!scribe_start(&why) || !confined) {
-        log_error(&why);
+    const bool confined = confine(&settings, &loop, &guard_fd, &err);
+    if (!async_writer_start(&err) || !confined) {
+        log_error(&err);
         broker_stop();
-        scribe_finish();
+        async_writer_finish();
         return EXIT_FAILURE;
     }
 
     log_line("picket-agent " PICKET_VERSION " watches %s%s; its state is in %s",
-             settings.uplink.node, watch.has_trainer ? "" : ", with no trainer", state_dir);
-    scorer_announce(watch.scorer, settings.uplink.interval_ms);
+             settings.uplink.node, loop.has_trainer ? "" : ", with no trainer", state_dir);
+    scorer_announce(loop.scorer, settings.uplink.interval_ms);
     const bool started =
-        (!watch.has_trainer || uplink_start(&settings.uplink, watch.scorer->model.id, &why)) &&
-        orders_start(settings.uplink.state_dir, guard_fd, &why) &&
-        (!settings.probes.textfile || textfile_start(&watch.sampler.settings, &why));
+        (!loop.has_trainer || uplink_start(&settings.uplink, loop.scorer->model.id, &err)) &&
+        control_start(settings.uplink.state_dir, guard_fd, &err) &&
+        (!settings.probes.textfile || textfile_start(&loop.sampler.settings, &err));
     if (started) {
         process_stay_resident();
         watchdog_say_ready();
-        watch_run(&watch, (uint64_t)settings.count);
+        loop_run(&loop, (uint64_t)settings.count);
         textfile_finish();
         sampler_stop();
-        if (!saved_store(&why))
-            log_warning(&why);
+        if (!persist_store(&err))
+            log_warning(&err);
         log_line("stopped");
     } else {
-        log_error(&why);
+        log_error(&err);
     }
     broker_stop();
-    return scribe_finish() && started ? EXIT_SUCCESS : EXIT_FAILURE;
+    return async_writer_finish() && started ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 const struct command command_run = {

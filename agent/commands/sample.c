@@ -60,18 +60,18 @@ static int run(struct call *call)
     };
     cli_parse(call, options, 0, 0);
 
-    struct fault why;
-    if (!sampler_open(&sampler, &why))
-        return log_error(&why);
+    struct error err;
+    if (!sampler_open(&sampler, &err))
+        return log_error(&err);
     sampler_read(&sampler);
     const struct readings *probes[PROBED_COUNT];
-    crew_borrow_all(probes);
+    workers_borrow_all(probes);
     for (size_t i = 0; i < PARSED_COUNT; i++)
         print_source(&sampler.procfs.readings[i], json);
     for (size_t i = 0; i < PROBED_COUNT; i++)
         if (probes[i])
             print_source(probes[i], json);
-    crew_return_all(probes);
+    workers_return_all(probes);
     sampler_stop();
     return EXIT_SUCCESS;
 }

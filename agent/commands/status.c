@@ -150,10 +150,10 @@ static int run(struct call *call)
     cli_parse(call, options, 0, 0);
 
     static struct status status;
-    struct fault why;
+    struct error err;
     bool running = false;
-    if (!status_read(status_find_dir(dir).text, &status, &running, &why))
-        return log_error(&why);
+    if (!status_read(status_find_dir(dir).text, &status, &running, &err))
+        return log_error(&err);
 
     char chars[3 * sizeof status];
     struct text out = TEXT_IN(chars);

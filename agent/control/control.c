@@ -30,14 +30,14 @@ static uint32_t obey(enum order order, uint64_t argument)
     const bool drill = order == ORDER_DRILL;
     const uint64_t ms = drill ? argument / DRILL_JOBS : argument;
     const uint64_t until_ms = ms ? (uint64_t)clock_steady_ms() + ms : 0;
-    marks_set(drill ? MARK_DRILL : MARK_GPU_PAUSE, 0, "", until_ms);
+    watermarks_set(drill ? WATERMARK_DRILL : WATERMARK_GPU_PAUSE, 0, "", until_ms);
     if (drill)
         findings_drill((int64_t)until_ms, argument % DRILL_JOBS);
     return 0;
 }
 
 /* "ORDER TICKET ARGUMENT". An empty line only says that there is something to save. */
-static void take_line(const char *line, struct fault *why)
+static void take_line(const char *line, struct error *err)
 {
     const char order = *line++;
     uint64_t numbers[2];
@@ -46,8 +46,8 @@ static void take_line(const char *line, struct fault *why)
         return;
     const uint32_t result = obey((enum order)order, numbers[1]);
     if (order == ORDER_PAUSE)
-        crew_send(CREW_ALL);
-    saved_store(why);
+        workers_send(WORKERS_ALL);
+    persist_store(err);
     struct status *status = status_lock();
     status->order_ticket = (uint32_t)numbers[0];
     status->order_result = result;
@@ -60,72 +60,72 @@ static void *run(void *unused)
     struct complaint complaint = {0};
     for (bool stored = true;; usleep(SAVE_PAUSE_MS * 1000)) {
         char chars[PIPE_BUF + 1], *text = chars;
-        struct fault why;
+        struct error err;
         poll((struct pollfd[]){{fifo_fd, POLLIN}, {guard_fd, POLLIN}}, 2,
              stored ? -1 : SAVE_RETRY_MS);
         guard_listen(guard_fd);
         const ssize_t got = read(fifo_fd, chars, PIPE_BUF);
         chars[got > 0 ? got : 0] = '\0';
         for (const char *line; (line = scan_line(&text));)
-            take_line(line, &why);
-        if ((stored = saved_store(&why)))
+            take_line(line, &err);
+        if ((stored = persist_store(&err)))
             log_withdraw(&complaint);
         else
-            log_complain(&complaint, &why);
+            log_complain(&complaint, &err);
     }
     return NULL;
 }
 
-bool orders_start(const char *dir, int guard_socket, struct fault *why)
+bool control_start(const char *dir, int guard_socket, struct error *err)
 {
     guard_fd = guard_socket;
     const struct path path = path_join(dir, FIFO);
     unlink(path.text);
     if (mkfifo(path.text, 0600) != 0 ||
         (fifo_fd = open(path.text, O_RDWR | O_NONBLOCK | O_CLOEXEC | O_NOFOLLOW)) < 0)
-        return FAIL_FILE(why, "make", path.text);
-    saved_notify(fifo_fd);
-    return process_spawn(run, NULL, why);
+        return FAIL_FILE(err, "make", path.text);
+    persist_notify(fifo_fd);
+    return process_spawn(run, NULL, err);
 }
 
-static bool await_answer(const char *dir, uint32_t ticket, uint32_t *result, struct fault *why)
+static bool await_answer(const char *dir, uint32_t ticket, uint32_t *result, struct error *err)
 {
     static struct status status;
     bool running = true;
     for (const int64_t until_ms = clock_steady_ms() + ANSWER_MS;
          running && clock_steady_ms() < until_ms; usleep(5000)) {
-        if (!status_read(dir, &status, &running, why))
+        if (!status_read(dir, &status, &running, err))
             return false;
         *result = status.order_result;
         if (status.order_ticket == ticket)
             return true;
     }
-    return FAIL(why, "see `picket-agent status`; it obeys when it runs again",
+    return FAIL(err, "see `picket-agent status`; it obeys when it runs again",
                 "the agent has not answered");
 }
 
-bool orders_give(const char *dir, enum order order, uint64_t argument, uint32_t *result,
-                 struct fault *why)
+bool control_give(const char *dir, enum order order, uint64_t argument, uint32_t *result,
+                  struct error *err)
 {
     const struct path path = path_join(dir, FIFO);
     const int fd = open(path.text, O_WRONLY | O_NONBLOCK | O_CLOEXEC | O_NOFOLLOW);
     if (fd < 0 && errno == ENXIO) { /* nobody reads it */
-        if (!status_take_dir(dir, why) || !saved_load(dir, NULL, why))
+        if (!status_take_dir(dir, err) || !persist_load(dir, NULL, err))
             return false;
         *result = obey(order, argument);
-        return saved_store(why);
+        return persist_store(err);
     }
     if (fd < 0 && errno == ENOENT)
-        return FAIL(why, "give the --state that the agent uses", "no agent has run on %.300s", dir);
+        return FAIL(err, "give the --state that the agent uses", "no agent has run on %.300s", dir);
     if (fd < 0 && errno == EACCES)
-        return FAIL(why, "run this as the agent's user, usually root", "%.300s is not yours",
+        return FAIL(err, "run this as the agent's user, usually root", "%.300s is not yours",
                     path.text);
     char line[64];
     const uint32_t ticket = (uint32_t)(clock_ns(CLOCK_MONOTONIC) / 1000) | 1;
     const int length = snprintf(line, sizeof line, "%c %u %" PRIu64 "\n", order, ticket, argument);
     const bool ok = fd >= 0 && flock(fd, LOCK_EX) == 0 && file_write_all(fd, line, (size_t)length)
-                        ? await_answer(dir, ticket, result, why)
-                        : FAIL_FILE(why, "write", path.text);
+                        ? await_answer(dir, ticket, result, err)
+                        : FAIL_FILE(err, "write", path.text);
     close(fd);
     return ok;
 }

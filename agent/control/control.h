@@ -14,11 +14,11 @@ enum order {
 
 enum { DRILL_JOBS = 256 };
 
-/* For the agent. Needs saved_load. */
-bool orders_start(const char *dir, int guard_socket, struct fault *why);
+/* For the agent. Needs persist_load. */
+bool control_start(const char *dir, int guard_socket, struct error *err);
 
 /* For another process. With no agent running, it obeys the order itself, in the saved state. */
-bool orders_give(const char *dir, enum order order, uint64_t argument, uint32_t *result,
-                 struct fault *why);
+bool control_give(const char *dir, enum order order, uint64_t argument, uint32_t *result,
+                  struct error *err);
 
 #endif

@@ -29,9 +29,9 @@ int guard_open(void)
     umask(mask);
     if (ok)
         return fd;
-    struct fault why;
-    file_fault(&why, "make the socket", GUARD_SOCKET);
-    log_warning(&why);
+    struct error err;
+    file_error(&err, "make the socket", GUARD_SOCKET);
+    log_warning(&err);
     close(fd);
     return -1;
 }

@@ -9,7 +9,7 @@
 #include "agent/sources/core/sampler.h"
 #include "agent/uplink/recent_samples.h"
 
-struct watch {
+struct loop {
     /* Set by the caller; the rest starts zeroed. */
     struct sampler sampler;
     struct scorer *scorer;
@@ -25,12 +25,12 @@ struct watch {
     bool drill;
     uint32_t drill_job;
     unsigned drilled; /* samples until the history holds none of a drill */
-    struct history history;
+    struct recent_samples recent;
     struct summary summary;
     struct anomaly anomaly;
 };
 
 /* Returns when the process is asked to stop, or after `count` samples if that is not 0. */
-void watch_run(struct watch *watch, uint64_t count);
+void loop_run(struct loop *loop, uint64_t count);
 
 #endif

@@ -23,19 +23,19 @@ static void restart(struct summary *summary, int64_t time_ms, uint32_t job)
 }
 
 const picket_Summary *summary_add(struct summary *summary, int64_t time_ms, uint32_t job,
-                                  const float *frame, float score)
+                                  const float *sample, float score)
 {
     picket_Summary *message = &summary->message;
     if (message->samples % WIRE_SUMMARY_SAMPLES == 0)
         restart(summary, time_ms, job);
     summary->job_changed |= job != summary->job;
     for (size_t i = 0; i < METRIC_COUNT; i++) {
-        if (!mrt_known(frame[i]))
+        if (!mrt_known(sample[i]))
             continue;
-        const float mean = summary->counts[i]++ ? summary->mean[i] : frame[i];
-        summary->mean[i] = mean + (frame[i] - mean) / (float)summary->counts[i];
-        summary->min[i] = mrt_min(summary->min[i], frame[i]);
-        summary->max[i] = mrt_max(summary->max[i], frame[i]);
+        const float mean = summary->counts[i]++ ? summary->mean[i] : sample[i];
+        summary->mean[i] = mean + (sample[i] - mean) / (float)summary->counts[i];
+        summary->min[i] = mrt_min(summary->min[i], sample[i]);
+        summary->max[i] = mrt_max(summary->max[i], sample[i]);
     }
     if (mrt_known(score))
         message->max_score = mrt_max(message->max_score, score);
@@ -44,7 +44,7 @@ const picket_Summary *summary_add(struct summary *summary, int64_t time_ms, uint
         return NULL;
     summary->jobs[0] = '\0';
     if (!summary->job_changed)
-        roster_name_jobs(summary->jobs, sizeof summary->jobs, 0);
+        job_table_name_jobs(summary->jobs, sizeof summary->jobs, 0);
     message->jobs = (struct slice){summary->jobs, strlen(summary->jobs)};
     gpu_means_take(message);
     return message;

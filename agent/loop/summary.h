@@ -17,6 +17,6 @@ struct summary {
 
 /* Returns the summary if this frame completes one, valid until the next call; otherwise null. */
 const picket_Summary *summary_add(struct summary *summary, int64_t time_ms, uint32_t job,
-                                  const float *frame, float score);
+                                  const float *sample, float score);
 
 #endif

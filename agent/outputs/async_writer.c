@@ -27,7 +27,7 @@ static struct {
     char bytes[QUEUE_BYTES];
 } queue = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
 
-void scribe_write(int fd, const char *line, size_t length)
+void async_writer_write(int fd, const char *line, size_t length)
 {
     const struct entry entry = {fd, (unsigned)length};
     pthread_mutex_lock(&queue.lock);
@@ -91,23 +91,23 @@ static void *run(void *unused)
 
 static void write_log(const char *line, size_t length)
 {
-    scribe_write(STDERR_FILENO, line, length);
+    async_writer_write(STDERR_FILENO, line, length);
 }
 
-void scribe_take_log(void)
+void async_writer_take_log(void)
 {
     log_as_daemon(write_log);
 }
 
-bool scribe_start(struct fault *why)
+bool async_writer_start(struct error *err)
 {
-    if (process_spawn(run, NULL, why))
+    if (process_spawn(run, NULL, err))
         return true;
     log_as_daemon(NULL);
     return false;
 }
 
-bool scribe_finish(void)
+bool async_writer_finish(void)
 {
     const struct timespec deadline = clock_timespec(clock_ns(CLOCK_REALTIME) + 2000000000);
     pthread_mutex_lock(&queue.lock);

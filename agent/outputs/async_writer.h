@@ -8,13 +8,13 @@
 #include "common/error.h"
 
 /* From now on the log's lines are queued, and written once the scribe has started. */
-void scribe_take_log(void);
-bool scribe_start(struct fault *why);
+void async_writer_take_log(void);
+bool async_writer_start(struct error *err);
 
 /* Never blocks. */
-void scribe_write(int fd, const char *line, size_t length);
+void async_writer_write(int fd, const char *line, size_t length);
 
 /* Waits up to two seconds for what is queued. False if a recording lost a line. */
-bool scribe_finish(void);
+bool async_writer_finish(void);
 
 #endif

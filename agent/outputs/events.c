@@ -9,13 +9,13 @@
 #include "proto/catalogue.h"
 #include "proto/names.h"
 
-bool events_open(struct events *events, const char *path, const char *node, struct fault *why)
+bool events_open(struct events *events, const char *path, const char *node, struct error *err)
 {
     events->node = node;
     events->fd = strcmp(path, "-") == 0
                      ? STDOUT_FILENO
                      : open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
-    return events->fd >= 0 || FAIL_FILE(why, "write", path);
+    return events->fd >= 0 || FAIL_FILE(err, "write", path);
 }
 
 static void begin(struct text *out, const struct events *events, const char *event, int64_t time_ms)
@@ -33,14 +33,14 @@ void events_finding(const struct events *events, const struct finding *finding,
     if (!events->node)
         return;
     begin(&out, events,
-          finding->end_ms                ? "closed"
-          : finding->news == NEWS_OPENED ? "opened"
-                                         : "changed",
+          finding->end_ms                     ? "closed"
+          : finding->pending == CHANGE_OPENED ? "opened"
+                                              : "changed",
           finding->end_ms ? finding->end_ms : clock_wall_ms());
     text_add(&out, ",");
     finding_add_json(&out, finding, anomaly);
     text_add(&out, "}\n");
-    scribe_write(events->fd, line, out.length);
+    async_writer_write(events->fd, line, out.length);
 }
 
 void events_summary(const struct events *events, const picket_Summary *summary, picket_State state)
@@ -59,5 +59,5 @@ void events_summary(const struct events *events, const picket_Summary *summary, 
         text_add_json_number(&out, means[i]);
     }
     text_add(&out, "}}\n");
-    scribe_write(events->fd, line, out.length);
+    async_writer_write(events->fd, line, out.length);
 }

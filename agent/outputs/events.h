@@ -11,7 +11,7 @@ struct events {
 };
 
 /* Appends to `path`; "-" is stdout. */
-bool events_open(struct events *events, const char *path, const char *node, struct fault *why);
+bool events_open(struct events *events, const char *path, const char *node, struct error *err);
 
 void events_finding(const struct events *events, const struct finding *finding,
                     const picket_Finding *anomaly);

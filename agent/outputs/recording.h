@@ -5,7 +5,7 @@
 
 #include "common/error.h"
 
-int recording_start_history(const char *path, struct fault *why);
-int recording_start_scores(const char *path, struct fault *why);
+int recording_start_history(const char *path, struct error *err);
+int recording_start_scores(const char *path, struct error *err);
 
 #endif

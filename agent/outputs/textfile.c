@@ -20,7 +20,7 @@ static struct {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     bool wanted, stopping, stopped;
-    float frame[METRIC_COUNT];
+    float sample[METRIC_COUNT];
 } textfile = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void add_family(FILE *out, const char *name, bool counter, const char *help)
@@ -102,7 +102,7 @@ static void add_field(FILE *out, const struct readings *const *probes, size_t fi
 static void add_devices(FILE *out)
 {
     const struct readings *probes[PROBED_COUNT];
-    crew_borrow_all(probes);
+    workers_borrow_all(probes);
     for (size_t i = 0; i < PROBED_COUNT; i++) {
         bool first = probes[i] != NULL;
         for (size_t earlier = 0; first && earlier < i; earlier++)
@@ -111,37 +111,37 @@ static void add_devices(FILE *out)
         for (size_t field = 0; first && field < probes[i]->source->field_count; field++)
             add_field(out, probes, i, field);
     }
-    crew_return_all(probes);
+    workers_return_all(probes);
 }
 
 static bool publish(const char *text, size_t size)
 {
-    const int fd = broker_ask(textfile.settings, (struct request){DUTY_DRAFT});
+    const int fd = broker_ask(textfile.settings, (struct request){OP_DRAFT});
     const bool written = fd >= 0 && file_write_all(fd, text, size);
     if (fd >= 0)
         close(fd);
-    return written && broker_ask(textfile.settings, (struct request){DUTY_PUBLISH}) == 0;
+    return written && broker_ask(textfile.settings, (struct request){OP_PUBLISH}) == 0;
 }
 
-static bool write_file(const float *frame, bool stopping, struct fault *why)
+static bool write_file(const float *sample, bool stopping, struct error *err)
 {
     char *text = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
     if (!out)
-        return FAIL_FILE(why, "write", textfile.path);
+        return FAIL_FILE(err, "write", textfile.path);
     add_status(out, status_lock(), stopping);
     status_unlock();
     const char *name = catalogue_names;
-    for (size_t i = 0; frame && i < METRIC_COUNT; i++, name = mrt_next_name(name)) {
+    for (size_t i = 0; sample && i < METRIC_COUNT; i++, name = mrt_next_name(name)) {
         char node_name[64];
         snprintf(node_name, sizeof node_name, "node_%s", name);
-        add_single(out, node_name, false, "As the detector sees it.", frame[i]);
+        add_single(out, node_name, false, "As the detector sees it.", sample[i]);
     }
-    if (frame)
+    if (sample)
         add_devices(out);
     const bool ok =
-        (fclose(out) == 0 && publish(text, size)) || FAIL_FILE(why, "write", textfile.path);
+        (fclose(out) == 0 && publish(text, size)) || FAIL_FILE(err, "write", textfile.path);
     free(text);
     return ok;
 }
@@ -152,18 +152,18 @@ static void *run(void *unused)
     struct complaint complaint = {0};
     pthread_mutex_lock(&textfile.lock);
     while (!textfile.stopped) {
-        float frame[METRIC_COUNT];
-        struct fault why;
+        float sample[METRIC_COUNT];
+        struct error err;
         while (!textfile.wanted)
             pthread_cond_wait(&textfile.changed, &textfile.lock);
         const bool stopping = textfile.stopping;
         textfile.wanted = false;
-        memcpy(frame, textfile.frame, sizeof frame);
+        memcpy(sample, textfile.sample, sizeof sample);
         pthread_mutex_unlock(&textfile.lock);
-        if (write_file(frame, stopping, &why))
+        if (write_file(sample, stopping, &err))
             log_withdraw(&complaint);
         else
-            log_complain(&complaint, &why);
+            log_complain(&complaint, &err);
         pthread_mutex_lock(&textfile.lock);
         textfile.stopped = stopping;
     }
@@ -172,22 +172,22 @@ static void *run(void *unused)
     return NULL;
 }
 
-bool textfile_start(const struct probe_settings *settings, struct fault *why)
+bool textfile_start(const struct probe_settings *settings, struct error *err)
 {
     textfile.settings = settings;
     textfile.path = settings->textfile;
     process_steady_condition(&textfile.changed);
     for (size_t i = 0; i < METRIC_COUNT; i++)
-        textfile.frame[i] = NAN;
-    return write_file(NULL, false, why) && process_spawn(run, NULL, why);
+        textfile.sample[i] = NAN;
+    return write_file(NULL, false, err) && process_spawn(run, NULL, err);
 }
 
-void textfile_refresh(const float frame[METRIC_COUNT])
+void textfile_refresh(const float sample[METRIC_COUNT])
 {
     if (!textfile.path)
         return;
     pthread_mutex_lock(&textfile.lock);
-    memcpy(textfile.frame, frame, sizeof textfile.frame);
+    memcpy(textfile.sample, sample, sizeof textfile.sample);
     textfile.wanted = true;
     pthread_cond_broadcast(&textfile.changed);
     pthread_mutex_unlock(&textfile.lock);

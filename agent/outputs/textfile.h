@@ -8,10 +8,10 @@
 #include "proto/catalogue.h"
 
 /* Keeps `path`, and writes the file once. Until then the others do nothing. */
-bool textfile_start(const struct probe_settings *settings, struct fault *why);
+bool textfile_start(const struct probe_settings *settings, struct error *err);
 
 /* For the tick: has it written anew, with this frame. */
-void textfile_refresh(const float frame[METRIC_COUNT]);
+void textfile_refresh(const float sample[METRIC_COUNT]);
 
 /* Has it written a last time, with the state `silent`, and waits a moment for that. */
 void textfile_finish(void);

@@ -45,9 +45,9 @@ static void close_all(const struct request *message)
 static _Noreturn void serve(const struct probe_settings *settings)
 {
     for (struct request request = {0}; transfer(&request, false);) {
-        const int result = duty_do(settings, &request);
+        const int result = privileged_op_run(settings, &request);
         struct request answer = {.number = result < 0 ? -errno : result,
-                                 .fd_count = result >= 0 && request.duty <= DUTY_LAST_TO_OPEN,
+                                 .fd_count = result >= 0 && request.operation <= OP_LAST_TO_OPEN,
                                  .fds = {result}};
         close_all(&request);
         transfer(&answer, true);
@@ -56,12 +56,12 @@ static _Noreturn void serve(const struct probe_settings *settings)
     _exit(0);
 }
 
-bool broker_start(const struct probe_settings *settings, struct fault *why)
+bool broker_start(const struct probe_settings *settings, struct error *err)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0 ||
         (broker_pid = fork()) < 0)
-        return FAIL(why, "raise the limit on processes or files", "cannot start the broker: %s",
+        return FAIL(err, "raise the limit on processes or files", "cannot start the broker: %s",
                     strerror(errno));
     line_fd = ends[!broker_pid];
     close(ends[!!broker_pid]);
@@ -82,7 +82,7 @@ int broker_ask(const struct probe_settings *settings, struct request request)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     if (!line_fd)
-        return duty_do(settings, &request);
+        return privileged_op_run(settings, &request);
     pthread_mutex_lock(&lock);
     const bool answered = transfer(&request, true) && transfer(&request, false);
     pthread_mutex_unlock(&lock);
@@ -95,9 +95,9 @@ int broker_ask(const struct probe_settings *settings, struct request request)
 int broker_open(const struct probe_settings *settings, const char *path, int flags)
 {
     const int fd = openat(settings->root_fd, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | flags);
-    if (fd >= 0 || (errno != EACCES && errno != EPERM) || !line_fd || !duty_allows(path))
+    if (fd >= 0 || (errno != EACCES && errno != EPERM) || !line_fd || !privileged_op_allows(path))
         return fd;
-    struct request request = {DUTY_OPEN};
+    struct request request = {OP_OPEN};
     text_copy_plainly(request.text, sizeof request.text, path);
     return broker_ask(settings, request);
 }

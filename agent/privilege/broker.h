@@ -7,7 +7,7 @@
 #include "common/error.h"
 
 /* Before there are threads. The broker works from a copy of the settings as they are now. */
-bool broker_start(const struct probe_settings *settings, struct fault *why);
+bool broker_start(const struct probe_settings *settings, struct error *err);
 void broker_stop(void);
 
 /* Returns what the duty does, or -1 with errno set. */

@@ -20,7 +20,7 @@ static int refuse(int error)
     return -1;
 }
 
-bool duty_allows(const char *path)
+bool privileged_op_allows(const char *path)
 {
     static const char *const allowed[] = {"dev/kmsg",
                                           "sys/class/powercap/*/energy_uj",
@@ -113,18 +113,18 @@ static int replace_textfile(const char *path, bool publish)
     return fd;
 }
 
-int duty_do(const struct probe_settings *settings, const struct request *request)
+int privileged_op_run(const struct probe_settings *settings, const struct request *request)
 {
     int status = 0;
-    if (request->duty == DUTY_OPEN && duty_allows(request->text))
+    if (request->operation == OP_OPEN && privileged_op_allows(request->text))
         return openat(settings->root_fd, request->text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (request->duty == DUTY_DRAFT || request->duty == DUTY_PUBLISH)
-        return replace_textfile(settings->textfile, request->duty == DUTY_PUBLISH);
-    if (request->duty == DUTY_SPAWN)
+    if (request->operation == OP_DRAFT || request->operation == OP_PUBLISH)
+        return replace_textfile(settings->textfile, request->operation == OP_PUBLISH);
+    if (request->operation == OP_SPAWN)
         return start_child(settings, request);
-    if (request->duty == DUTY_STOP && child)
+    if (request->operation == OP_STOP && child)
         return kill(-child, SIGTERM);
-    if (request->duty != DUTY_REAP || !child)
+    if (request->operation != OP_REAP || !child)
         return refuse(EACCES);
     if (waitpid(child, &status, WNOHANG) == 0)
         return refuse(EAGAIN);

@@ -6,27 +6,27 @@
 
 #define HELPER "picket-nvml"
 
-enum duty {
-    DUTY_OPEN,  /* `text`, below the root, for reading */
-    DUTY_DRAFT, /* the next textfile, for writing */
-    DUTY_LAST_TO_OPEN = DUTY_DRAFT,
-    DUTY_PUBLISH, /* that draft */
-    DUTY_SPAWN,   /* picket-nvml, or nvidia-smi with the fields in `text`, on `fds`; gives its ID */
-    DUTY_STOP,    /* that child, with SIGTERM */
-    DUTY_REAP,    /* it; gives its status, or fails with EAGAIN */
+enum operation {
+    OP_OPEN,  /* `text`, below the root, for reading */
+    OP_DRAFT, /* the next textfile, for writing */
+    OP_LAST_TO_OPEN = OP_DRAFT,
+    OP_PUBLISH, /* that draft */
+    OP_SPAWN,   /* picket-nvml, or nvidia-smi with the fields in `text`, on `fds`; gives its ID */
+    OP_STOP,    /* that child, with SIGTERM */
+    OP_REAP,    /* it; gives its status, or fails with EAGAIN */
 };
 
 struct request {
-    unsigned duty;
+    unsigned operation;
     int number;
     unsigned fd_count;
     int fds[3]; /* input, output and perhaps the lock */
     char text[768];
 };
 
-bool duty_allows(const char *path);
+bool privileged_op_allows(const char *path);
 
 /* Returns -1 with errno set if it fails. */
-int duty_do(const struct probe_settings *settings, const struct request *request);
+int privileged_op_run(const struct probe_settings *settings, const struct request *request);
 
 #endif

@@ -24,11 +24,11 @@ struct account {
 static bool find_account(const char *name, struct account *account)
 {
     struct blob file;
-    struct fault why;
+    struct error err;
     const char *digits = name;
     bool found = scan_number(&digits, '\0', &account->user);
     account->group = account->user;
-    if (found || !file_read("/etc/passwd", PASSWD_BYTES, &file, &why))
+    if (found || !file_read("/etc/passwd", PASSWD_BYTES, &file, &err))
         return found && account->user < UINT32_MAX;
     char *text = (char *)file.bytes;
     for (const char *line; !found && (line = scan_line(&text));)
@@ -70,21 +70,21 @@ static const char *become(struct account account, int root_fd)
                : strerror(errno);
 }
 
-bool confine_user(const char *user, int root_fd, struct fault *why)
+bool confine_user(const char *user, int root_fd, struct error *err)
 {
     struct account account = {0};
     if (geteuid() != 0)
         return true;
     if (user && !find_account(user, &account))
-        return FAIL(why, "give a name from /etc/passwd, or a number", "there is no user \"%.64s\"",
+        return FAIL(err, "give a name from /etc/passwd, or a number", "there is no user \"%.64s\"",
                     user);
     if (!user && !find_account("picket-agent", &account) && !find_account("nobody", &account))
         account = (struct account){NOBODY, NOBODY};
     const char *obstacle = account.user ? become(account, root_fd) : NULL;
     if (!obstacle)
         return true;
-    fault_set(why, "mend that, or set `user` to root", "cannot give up root: %s", obstacle);
+    error_set(err, "mend that, or set `user` to root", "cannot give up root: %s", obstacle);
     if (!user)
-        log_warning(why);
+        log_warning(err);
     return !user;
 }

@@ -20,27 +20,27 @@ enum { RECOVER_BY_REBOOT = 2, RECOVER_WHEN_IDLE = 3 };
     (1U << GPU_MEMORY_USED | 1U << GPU_TEMPERATURE | 1U << GPU_POWER | 1U << GPU_CLOCK |           \
      1U << GPU_UTILIZATION | 1U << GPU_ENERGY)
 
-struct hearing {
+struct comparison {
     struct gpu *gpu;
     const struct gpu_row *now, *before;
     int64_t now_ms;
     char who[80];
 };
 
-static bool repeats(const struct hearing *h, enum gpu_field field)
+static bool repeats(const struct comparison *h, enum gpu_field field)
 {
     return gpu_has(h->now, field) && gpu_has(h->before, field) &&
            h->now->values[field] == h->before->values[field];
 }
 
-static uint64_t growth(const struct hearing *h, enum gpu_field field)
+static uint64_t growth(const struct comparison *h, enum gpu_field field)
 {
     const uint64_t now = h->now->values[field], before = h->before->values[field];
     return gpu_has(h->now, field) && gpu_has(h->before, field) && now > before ? now - before : 0;
 }
 
 /* The energy counter starts again when the driver initialises the GPU, as after a reset. */
-static void follow_energy(const struct hearing *h)
+static void follow_energy(const struct comparison *h)
 {
     struct gpu *gpu = h->gpu;
     const uint64_t energy = h->now->values[GPU_ENERGY];
@@ -58,7 +58,7 @@ static void follow_energy(const struct hearing *h)
 /* A GPU that has fallen off the bus may go on giving its last temperature and power. An idle one
  * holds them too, so they count only if its memory has vanished or its energy has stopped. Returns
  * whether the GPU is well enough for its other readings to mean anything. */
-static bool judge_life(const struct hearing *h)
+static bool judge_life(const struct comparison *h)
 {
     struct gpu *gpu = h->gpu;
     const bool still = repeats(h, GPU_TEMPERATURE) && repeats(h, GPU_POWER);
@@ -100,7 +100,7 @@ static bool judge_life(const struct hearing *h)
 }
 
 /* Raises the finding while the field is above 0, and closes it at 0. */
-static void judge_flag(const struct hearing *h, enum gpu_field field, struct evidence evidence,
+static void judge_flag(const struct comparison *h, enum gpu_field field, struct evidence evidence,
                        const char *what)
 {
     evidence.device = h->gpu->address;
@@ -110,12 +110,12 @@ static void judge_flag(const struct hearing *h, enum gpu_field field, struct evi
         findings_close(evidence.rule, evidence.device, evidence.code, "the GPU no longer says so");
 }
 
-static void judge_memory(const struct hearing *h, double seconds)
+static void judge_memory(const struct comparison *h, double seconds)
 {
     struct gpu *gpu = h->gpu;
     const struct evidence evidence = {RULE_gpu_memory_uncorrectable, gpu->address, 0,
                                       h->now->values[GPU_UNCORRECTABLE]};
-    if (gpu_has(h->now, GPU_UNCORRECTABLE) && marks_rose(&evidence))
+    if (gpu_has(h->now, GPU_UNCORRECTABLE) && watermarks_rose(&evidence))
         findings_raise(&evidence, "%s has had %" PRIu64 " uncorrectable ECC errors", h->who,
                        evidence.observed);
     if (trend_fills(&gpu->corrected, growth(h, GPU_CORRECTED), CORRECTED_LIMIT, seconds))
@@ -130,7 +130,7 @@ static void judge_memory(const struct hearing *h, double seconds)
                "has a bad page of memory, whose retirement waits for a reset");
 }
 
-static void judge_throttling(const struct hearing *h)
+static void judge_throttling(const struct comparison *h)
 {
     struct gpu *gpu = h->gpu;
     if (!gpu_has(h->now, GPU_THROTTLED))
@@ -151,7 +151,7 @@ static void judge_throttling(const struct hearing *h)
         findings_close(RULE_gpu_throttled, gpu->address, 0, "it runs freely again");
 }
 
-static void judge_recovery(const struct hearing *h, bool whole)
+static void judge_recovery(const struct comparison *h, bool whole)
 {
     const char *address = h->gpu->address;
     const uint64_t action = h->now->values[GPU_RECOVERY_ACTION];
@@ -168,7 +168,7 @@ static void judge_recovery(const struct hearing *h, bool whole)
 
 void gpu_judge(struct gpu *gpu, const struct gpu_row *row, int64_t now_ms)
 {
-    struct hearing h = {gpu, row, &gpu->row, now_ms};
+    struct comparison h = {gpu, row, &gpu->row, now_ms};
     const double seconds = (double)(now_ms - gpu->row_ms) / 1e3;
     snprintf(h.who, sizeof h.who, gpu->uuid[0] ? "GPU %s (%s)" : "GPU %s", gpu->label, gpu->uuid);
     follow_energy(&h);
@@ -191,13 +191,13 @@ void gpu_judge(struct gpu *gpu, const struct gpu_row *row, int64_t now_ms)
 
 bool gpu_has_own_width(const char *address)
 {
-    return marks_have(rules[RULE_link_narrow].name, GPU_LANES, address);
+    return watermarks_have(rules[RULE_link_narrow].name, GPU_LANES, address);
 }
 
 void gpus_expect(enum gpu_vendor vendor, const char *address)
 {
-    if (!marks_have(rules[RULE_gpu_missing].name, vendor, address))
-        marks_set(rules[RULE_gpu_missing].name, vendor, address, ON_THE_BUS);
+    if (!watermarks_have(rules[RULE_gpu_missing].name, vendor, address))
+        watermarks_set(rules[RULE_gpu_missing].name, vendor, address, ON_THE_BUS);
 }
 
 struct roll {
@@ -206,19 +206,19 @@ struct roll {
     char addresses[GPUS_MAX][ADDRESS_CHARS];
 };
 
-static void enrol(const struct mark *mark, void *context)
+static void enrol(const struct watermark *watermark, void *context)
 {
     struct roll *roll = context;
-    if (mark->code == roll->vendor && mark->value && roll->count < GPUS_MAX &&
-        strcmp(mark->name, rules[RULE_gpu_missing].name) == 0)
-        snprintf(roll->addresses[roll->count++], ADDRESS_CHARS, "%s", mark->device);
+    if (watermark->code == roll->vendor && watermark->value && roll->count < GPUS_MAX &&
+        strcmp(watermark->name, rules[RULE_gpu_missing].name) == 0)
+        snprintf(roll->addresses[roll->count++], ADDRESS_CHARS, "%s", watermark->device);
 }
 
 /* A container may be given only some of the bus's GPUs, so one that was never listed only warns. */
 static void judge_absence(enum gpu_vendor vendor, const char *address)
 {
     struct evidence evidence = {RULE_gpu_missing, address, vendor, UNLISTED};
-    const uint64_t was = marks_fell(&evidence);
+    const uint64_t was = watermarks_fell(&evidence);
     if (findings_are_open(RULE_gpu_lost, address, 0))
         return;
     evidence.weight = was == LISTED ? AS_CRITICAL : AS_WARNING;
@@ -245,13 +245,13 @@ static void judge_count(enum gpu_vendor vendor, size_t count, int64_t wanted)
         findings_close(RULE_gpu_too_few, NULL, 0, "all are there");
 }
 
-size_t gpus_call_roll(enum gpu_vendor vendor, const char *const *addresses, size_t count,
-                      int64_t wanted)
+size_t gpus_judge_presence(enum gpu_vendor vendor, const char *const *addresses, size_t count,
+                           int64_t wanted)
 {
     struct roll roll = {vendor};
     for (size_t i = 0; i < count; i++)
-        marks_fell(&(struct evidence){RULE_gpu_missing, addresses[i], vendor, LISTED});
-    marks_each(enrol, &roll);
+        watermarks_fell(&(struct evidence){RULE_gpu_missing, addresses[i], vendor, LISTED});
+    watermarks_each(enrol, &roll);
     for (size_t known = 0; known < roll.count; known++) {
         size_t i = 0;
         while (i < count && strcmp(addresses[i], roll.addresses[known]) != 0)

@@ -14,8 +14,8 @@ void gpus_expect(enum gpu_vendor vendor, const char *address);
 
 /* Takes every GPU that a vendor's driver lists, and finds those that are missing. `wanted` is the
  * operator's count over all vendors, or 0. Returns how many the vendor is known to have had. */
-size_t gpus_call_roll(enum gpu_vendor vendor, const char *const *addresses, size_t count,
-                      int64_t wanted);
+size_t gpus_judge_presence(enum gpu_vendor vendor, const char *const *addresses, size_t count,
+                           int64_t wanted);
 
 /* Whether the GPU's driver reports its PCIe width, so that sysfs need not be judged too. */
 bool gpu_has_own_width(const char *address);

@@ -142,7 +142,7 @@ static void apply(const struct pattern *pattern, const char *message, struct evi
         findings_raise(&evidence, "corrected errors are coming fast: %.300s", message);
 }
 
-bool kernel_judge(const char *message, int64_t age_ms)
+bool kernel_log_judge(const char *message, int64_t age_ms)
 {
     /* These quote paths and arguments, which a user chooses. */
     static const char *const quoting[] = {"audit", "oom-kill:", "Task in ", "Memory cgroup stats",

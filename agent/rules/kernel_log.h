@@ -6,6 +6,6 @@
 #include <stdint.h>
 
 /* `age_ms` is 0 for a fresh message. Returns whether it tells of trouble. For one thread. */
-bool kernel_judge(const char *message, int64_t age_ms);
+bool kernel_log_judge(const char *message, int64_t age_ms);
 
 #endif

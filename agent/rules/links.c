@@ -10,7 +10,7 @@ void link_judge_up(const char *device, bool up, bool critical, const char *state
 {
     const struct evidence evidence = {RULE_link_down, device, 0, up,
                                       critical ? AS_CRITICAL : AS_WARNING};
-    if (marks_fell(&evidence))
+    if (watermarks_fell(&evidence))
         findings_raise(&evidence, "the link was up, and is now %s", state);
 }
 
@@ -18,7 +18,7 @@ void link_judge_size(const char *device, enum link_measure measure, uint64_t siz
 {
     static const char *const units[] = {"PCIe lanes", "PCIe lanes", "lanes", "Mb/s", "NVLinks up"};
     const struct evidence evidence = {RULE_link_narrow, device, measure, size};
-    const uint64_t was = size || measure == NVLINKS ? marks_fell(&evidence) : 0;
+    const uint64_t was = size || measure == NVLINKS ? watermarks_fell(&evidence) : 0;
     /* Fewer lanes mean less speed, and are one fault. */
     if (was && (measure != MEGABITS || !findings_are_open(RULE_link_narrow, device, FABRIC_LANES)))
         findings_raise(&evidence, "it has %" PRIu64 " %s, and had %" PRIu64, size, units[measure],

@@ -64,7 +64,7 @@ static bool read_override(struct word item, uint64_t *code, enum action *action)
     return false;
 }
 
-bool xid_override(const char *list, struct fault *why)
+bool xid_override(const char *list, struct error *err)
 {
     uint64_t code;
     enum action action;
@@ -72,7 +72,7 @@ bool xid_override(const char *list, struct fault *why)
     list = overrides;
     for (struct word item; (item = scan_item(&list)).length;)
         if (!read_override(item, &code, &action))
-            return FAIL(why, "write CODE:ignore, CODE:job, CODE:warning or CODE:critical",
+            return FAIL(err, "write CODE:ignore, CODE:job, CODE:warning or CODE:critical",
                         "xid cannot have \"%.*s\"", (int)item.length, item.chars);
     return true;
 }
@@ -104,8 +104,8 @@ static void count_jobs(const char *device)
         uint32_t last_job, jobs;
         int64_t first_ms;
     } suspects[MOST_GPUS];
-    const uint32_t job = roster_key();
-    if (job <= ROSTER_IDLE)
+    const uint32_t job = job_table_key();
+    if (job <= JOBS_IDLE_KEY)
         return;
     pthread_mutex_lock(&lock);
     struct suspect *s = suspects;

@@ -7,7 +7,7 @@
 enum { XID_OFF_THE_BUS = 79 };
 
 /* Keeps `list`, whose items are CODE:ACTION. */
-bool xid_override(const char *list, struct fault *why);
+bool xid_override(const char *list, struct error *err);
 
 /* `evidence` has the device and the code. `detail` is the rest of the kernel's line, or empty. */
 void xid_judge(struct evidence evidence, const char *detail);

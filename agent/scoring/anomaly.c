@@ -54,16 +54,16 @@ static void begin(struct anomaly *anomaly, const struct scorer *scorer, struct m
 
 /* The baseline drifts, so a long alert ends by itself. That is no repair: while its first metric is
  * nearer to its worst than to what was normal, and the job is the same, the finding stays. */
-static bool lasts(const struct anomaly *anomaly, const struct scorer *scorer, const float *frame)
+static bool lasts(const struct anomaly *anomaly, const struct scorer *scorer, const float *sample)
 {
     const uint32_t metric = anomaly->metric;
     return anomaly->age >= LONG_SAMPLES && anomaly->job == scorer->job && metric < METRIC_COUNT &&
            catalogue_kinds[metric] == MRT_LEVEL &&
-           fabsf(frame[metric] - anomaly->abnormal) < fabsf(frame[metric] - anomaly->normal) &&
+           fabsf(sample[metric] - anomaly->abnormal) < fabsf(sample[metric] - anomaly->normal) &&
            findings_are_open(RULE_anomaly, NULL, 0);
 }
 
-void anomaly_follow(struct anomaly *anomaly, const struct scorer *scorer, const float *frame,
+void anomaly_follow(struct anomaly *anomaly, const struct scorer *scorer, const float *sample,
                     struct mrt_verdict verdict)
 {
     if (!anomaly->open) {
@@ -72,7 +72,7 @@ void anomaly_follow(struct anomaly *anomaly, const struct scorer *scorer, const 
         return;
     }
     anomaly->age++;
-    anomaly->open = verdict.alert || lasts(anomaly, scorer, frame);
+    anomaly->open = verdict.alert || lasts(anomaly, scorer, sample);
     if (!anomaly->open) {
         findings_close(RULE_anomaly, NULL, 0, "the score is calm");
         return;

@@ -21,7 +21,7 @@ struct anomaly {
 };
 
 /* Follows the verdict that `scorer` has just given. */
-void anomaly_follow(struct anomaly *anomaly, const struct scorer *scorer, const float *frame,
+void anomaly_follow(struct anomaly *anomaly, const struct scorer *scorer, const float *sample,
                     struct mrt_verdict verdict);
 
 /* How many of the newest samples go with a report of it now; 0 once the trainer has them all. */

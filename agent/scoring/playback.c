@@ -12,16 +12,16 @@
 
 enum { LINE_BYTES = 1 << 18, MOST_COLUMNS = 2 * MRT_MAX_METRICS };
 
-static bool fail(struct playback *playback, struct fault *why, const char *cause)
+static bool fail(struct playback *playback, struct error *err, const char *cause)
 {
-    fault_set(why, REMEDY, "%s", cause);
-    fault_at_line(why, playback->path, playback->line_number);
+    error_set(err, REMEDY, "%s", cause);
+    error_at_line(err, playback->path, playback->line_number);
     playback->failed = true;
     return false;
 }
 
 /* The next that is not blank. A NUL would pass for the line's end, so that is looked for too. */
-static char *next_line(struct playback *playback, struct fault *why)
+static char *next_line(struct playback *playback, struct error *err)
 {
     for (int c = 0; c != EOF;) {
         size_t length = 0;
@@ -32,9 +32,9 @@ static char *next_line(struct playback *playback, struct fault *why)
         if (c == '\r' && (c = getc(playback->file)) != '\n' && ungetc(c, playback->file) != EOF)
             c = '\n';
         if (ferror(playback->file))
-            return playback->failed = !FAIL_FILE(why, "read", playback->path), NULL;
+            return playback->failed = !FAIL_FILE(err, "read", playback->path), NULL;
         if (c != '\n' && c != EOF)
-            return fail(playback, why, "the line is over 256 KiB, or is not text"), NULL;
+            return fail(playback, err, "the line is over 256 KiB, or is not text"), NULL;
         if (*text_trim(playback->line))
             return playback->line;
     }
@@ -57,7 +57,7 @@ static char *next_cell(char **at)
 }
 
 bool playback_open(struct playback *playback, const char *path, const struct mrt_model *model,
-                   struct fault *why)
+                   struct error *err)
 {
     playback->path = path;
     playback->metrics = model->metrics;
@@ -66,10 +66,10 @@ bool playback_open(struct playback *playback, const char *path, const struct mrt
     if (!playback->file || !(playback->line = malloc(LINE_BYTES)) ||
         !(playback->places = malloc(MOST_COLUMNS * sizeof *playback->places)) ||
         !(playback->values = malloc((model->metrics + 1) * sizeof *playback->values)))
-        return FAIL_FILE(why, "read", path);
-    char *at = next_line(playback, why);
+        return FAIL_FILE(err, "read", path);
+    char *at = next_line(playback, err);
     if (!at)
-        return !playback->failed && fail(playback, why, "the file is empty");
+        return !playback->failed && fail(playback, err, "the file is empty");
     size_t found = 0;
     for (next_cell(&at); at && playback->columns < MOST_COLUMNS;) {
         const char *heading = next_cell(&at), *name = model->names;
@@ -78,14 +78,14 @@ bool playback_open(struct playback *playback, const char *path, const struct mrt
             name = mrt_next_name(name);
         for (size_t i = 0; place < model->metrics && i < playback->columns; i++)
             if (playback->places[i] == place)
-                return fail(playback, why, "two columns have the same name");
+                return fail(playback, err, "two columns have the same name");
         playback->places[playback->columns++] = place;
         found += place < model->metrics;
     }
     if (found && found < model->metrics)
         log_line("warning: the file lacks %zu of the model's metrics, which count as missing",
                  model->metrics - found);
-    return found || fail(playback, why, "no column is one of the model's metrics");
+    return found || fail(playback, err, "no column is one of the model's metrics");
 }
 
 static bool read_number(const char *cell, double *number)
@@ -97,28 +97,28 @@ static bool read_number(const char *cell, double *number)
     return !*end || !strcasecmp(cell, "null") || !strcasecmp(cell, "nan");
 }
 
-bool playback_next(struct playback *playback, struct fault *why)
+bool playback_next(struct playback *playback, struct error *err)
 {
-    char *at = next_line(playback, why);
+    char *at = next_line(playback, err);
     double number;
     if (!at)
         return false;
     if (!read_number(next_cell(&at), &number) || !(number >= 0 && number < 1e11))
-        return fail(playback, why, "the time is not in Unix seconds");
+        return fail(playback, err, "the time is not in Unix seconds");
     const int64_t time_ms = (int64_t)(number * 1e3 + 0.5);
     if (time_ms <= playback->time_ms)
-        return fail(playback, why, "the time is no later than the one before");
+        return fail(playback, err, "the time is no later than the one before");
     playback->time_ms = time_ms;
     for (size_t i = 0; i < playback->metrics; i++)
         playback->values[i] = NAN;
     size_t column = 0;
     for (; at && column < playback->columns; column++) {
         if (!read_number(next_cell(&at), &number) && playback->places[column] < playback->metrics)
-            return fail(playback, why, "a cell is not a number");
+            return fail(playback, err, "a cell is not a number");
         playback->values[playback->places[column]] = (float)number;
     }
     return (!at && column == playback->columns) ||
-           fail(playback, why, "the row has another number of cells than the heading");
+           fail(playback, err, "the row has another number of cells than the heading");
 }
 
 void playback_close(struct playback *playback)

@@ -21,10 +21,10 @@ struct playback {
 };
 
 bool playback_open(struct playback *playback, const char *path, const struct mrt_model *model,
-                   struct fault *why);
+                   struct error *err);
 
 /* False at the end, or if it has `failed`. */
-bool playback_next(struct playback *playback, struct fault *why);
+bool playback_next(struct playback *playback, struct error *err);
 
 void playback_close(struct playback *playback);
 

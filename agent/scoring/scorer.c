@@ -8,14 +8,14 @@
 #include "common/files.h"
 #include "common/log.h"
 
-#define FAIL_MEMORY(why) FAIL(why, "free some memory", "there is no memory for the model")
+#define FAIL_MEMORY(err) FAIL(err, "free some memory", "there is no memory for the model")
 
-static bool bind(struct scorer *scorer, const struct mrt_baseline *baseline, struct fault *why)
+static bool bind(struct scorer *scorer, const struct mrt_baseline *baseline, struct error *err)
 {
     scorer->binding = malloc(scorer->model.metrics * sizeof *scorer->binding);
     scorer->values = malloc(scorer->model.metrics * sizeof *scorer->values);
     if (!scorer->binding || !scorer->values)
-        return FAIL_MEMORY(why);
+        return FAIL_MEMORY(err);
     bool any = false;
     const char *name = scorer->model.names;
     for (size_t i = 0; i < scorer->model.metrics; i++, name = mrt_next_name(name)) {
@@ -23,12 +23,12 @@ static bool bind(struct scorer *scorer, const struct mrt_baseline *baseline, str
         any |= scorer->binding[i] != METRIC_COUNT;
     }
     if (!any)
-        return FAIL(why, "train it on what agents send, or on `picket-agent record`'s files",
+        return FAIL(err, "train it on what agents send, or on `picket-agent record`'s files",
                     "the model knows none of this agent's metrics (its first is \"%.64s\")",
                     scorer->model.names);
     void *memory = malloc(mrt_detector_bytes(&scorer->model));
     if (!memory)
-        return FAIL_MEMORY(why);
+        return FAIL_MEMORY(err);
     scorer->kernel = mrt_kernel_pick(mrt_cpu_features());
     scorer->detector = mrt_detector_init(memory, &scorer->model, baseline, scorer->kernel);
     return true;
@@ -41,13 +41,13 @@ static struct scorer *keep_if(bool ok, struct scorer *scorer)
     return ok ? scorer : NULL;
 }
 
-struct scorer *scorer_builtin(int64_t interval_ms, struct fault *why)
+struct scorer *scorer_builtin(int64_t interval_ms, struct error *err)
 {
     struct scorer *scorer = calloc(1, sizeof *scorer);
     if (!scorer)
-        return keep_if(FAIL_MEMORY(why), NULL);
+        return keep_if(FAIL_MEMORY(err), NULL);
     catalogue_model(&scorer->model, interval_ms);
-    return keep_if(bind(scorer, NULL, why), scorer);
+    return keep_if(bind(scorer, NULL, err), scorer);
 }
 
 static uint8_t *aligned_copy(struct mrt_span span)
@@ -57,48 +57,48 @@ static uint8_t *aligned_copy(struct mrt_span span)
 }
 
 static bool load_parts(struct scorer *scorer, size_t shared_size, struct mrt_span part,
-                       const char *node, struct fault *why)
+                       const char *node, struct error *err)
 {
     struct mrt_baseline baseline;
-    if (!mrt_model_read(&scorer->model, scorer->part, shared_size, why))
+    if (!mrt_model_read(&scorer->model, scorer->part, shared_size, err))
         return false;
     if (!part.size)
-        return bind(scorer, NULL, why);
-    if (!mrt_baseline_read(&baseline, &scorer->model, part.bytes, part.size, why))
+        return bind(scorer, NULL, err);
+    if (!mrt_baseline_read(&baseline, &scorer->model, part.bytes, part.size, err))
         return false;
     if (strcmp(baseline.node, node) != 0)
-        return FAIL(why, "check the agent's name", "the model's baseline is for node \"%.64s\"",
+        return FAIL(err, "check the agent's name", "the model's baseline is for node \"%.64s\"",
                     baseline.node);
-    return bind(scorer, &baseline, why);
+    return bind(scorer, &baseline, err);
 }
 
 struct scorer *scorer_from_parts(struct mrt_span shared, struct mrt_span baseline, const char *node,
-                                 struct fault *why)
+                                 struct error *err)
 {
     struct scorer *scorer = calloc(1, sizeof *scorer);
     uint8_t *copy = aligned_copy(baseline);
     const bool ok =
         scorer && copy && (scorer->part = aligned_copy(shared))
-            ? load_parts(scorer, shared.size, (struct mrt_span){copy, baseline.size}, node, why)
-            : FAIL_MEMORY(why);
+            ? load_parts(scorer, shared.size, (struct mrt_span){copy, baseline.size}, node, err)
+            : FAIL_MEMORY(err);
     free(copy);
     return keep_if(ok, scorer);
 }
 
-struct scorer *scorer_from_file(const char *path, const char *node, struct fault *why)
+struct scorer *scorer_from_file(const char *path, const char *node, struct error *err)
 {
     struct blob blob;
     struct mrt_file file;
-    if (!file_read(path, MRT_MAX_FILE_BYTES, &blob, why))
+    if (!file_read(path, MRT_MAX_FILE_BYTES, &blob, err))
         return NULL;
     struct scorer *scorer = NULL;
-    if (mrt_file_read(&file, blob.bytes, blob.size, why)) {
+    if (mrt_file_read(&file, blob.bytes, blob.size, err)) {
         struct mrt_baseline baseline;
-        scorer = scorer_from_parts(file.shared, mrt_file_find(&file, node, &baseline), node, why);
+        scorer = scorer_from_parts(file.shared, mrt_file_find(&file, node, &baseline), node, err);
     }
     free(blob.bytes);
     if (!scorer)
-        fault_prefix(why, path);
+        error_prefix(err, path);
     return scorer;
 }
 
@@ -116,18 +116,18 @@ void scorer_free(struct scorer *scorer)
 /* The built-in detector has no patterns, and knows only the job that it warmed up on. So it warms
  * up again for the next, unless the node was in trouble with no job to blame. */
 struct mrt_verdict scorer_step(struct scorer *scorer, int64_t time_ms, uint32_t job,
-                               const float *frame)
+                               const float *sample)
 {
     struct mrt_detector *d = scorer->detector;
     if ((scorer->tainted && !scorer->drill) ||
         (!scorer->model.pattern_count && job != scorer->job && (job || scorer->drill) &&
-         d->started && (!d->alert.open || scorer->job != ROSTER_IDLE)))
+         d->started && (!d->alert.open || scorer->job != JOBS_IDLE_KEY)))
         mrt_detector_init(d, &scorer->model, NULL, scorer->kernel);
     scorer->tainted = scorer->drill && (scorer->tainted || d->stage != MRT_WATCHING);
     d->frozen = scorer->drill && !scorer->tainted;
     scorer->job = job;
     for (size_t i = 0; i < scorer->model.metrics; i++)
-        scorer->values[i] = scorer->binding[i] == METRIC_COUNT ? NAN : frame[scorer->binding[i]];
+        scorer->values[i] = scorer->binding[i] == METRIC_COUNT ? NAN : sample[scorer->binding[i]];
     return mrt_detector_step(scorer->detector, time_ms, job, scorer->values);
 }
 
@@ -141,7 +141,7 @@ void scorer_announce(const struct scorer *scorer, int64_t interval_ms)
         log_line("scoring with the built-in detector");
     if (scorer->detector->stage != MRT_WATCHING)
         log_line("learning what is usual on this node, for %d samples", MRT_WARM_UP_SAMPLES);
-    struct fault why;
-    if (!mrt_model_suits(&scorer->model, interval_ms, &why))
-        log_warning(&why);
+    struct error err;
+    if (!mrt_model_suits(&scorer->model, interval_ms, &err))
+        log_warning(&err);
 }

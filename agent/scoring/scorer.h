@@ -20,17 +20,17 @@ struct scorer {
 };
 
 /* Each returns null on failure. */
-struct scorer *scorer_builtin(int64_t interval_ms, struct fault *why);
-struct scorer *scorer_from_file(const char *path, const char *node, struct fault *why);
+struct scorer *scorer_builtin(int64_t interval_ms, struct error *err);
+struct scorer *scorer_from_file(const char *path, const char *node, struct error *err);
 
 /* Copies what it needs. `baseline` may be empty, and both may have any alignment. */
 struct scorer *scorer_from_parts(struct mrt_span shared, struct mrt_span baseline, const char *node,
-                                 struct fault *why);
+                                 struct error *err);
 
 void scorer_free(struct scorer *scorer);
 
 struct mrt_verdict scorer_step(struct scorer *scorer, int64_t time_ms, uint32_t job,
-                               const float *frame);
+                               const float *sample);
 
 /* Logs which model this is, and warns if it was trained at another interval. */
 void scorer_announce(const struct scorer *scorer, int64_t interval_ms);

@@ -11,7 +11,7 @@ enum { FINDING_DEVICE_CHARS = 96, FINDING_JOBS_CHARS = 128, FINDINGS_MAX = 48 };
 enum { BEFORE_THE_BOOT = 0 }; /* as a time on the steady clock */
 
 /* What the outputs have yet to hear. */
-enum finding_news { NO_NEWS, NEWS_CHANGED, NEWS_OPENED };
+enum finding_change { CHANGE_NONE, CHANGE_UPDATED, CHANGE_OPENED };
 
 /* A rule, a device and a code make one finding. Its text is printable ASCII. */
 struct finding {
@@ -19,7 +19,7 @@ struct finding {
     uint32_t code;  /* an Xid's, or what else tells two of a rule and a device apart */
     uint32_t count; /* of events */
     uint8_t blame;  /* picket_Blame */
-    uint8_t critical, silenced, news, drill;
+    uint8_t critical, silenced, pending, drill;
     int64_t start_ms, end_ms; /* on the wall clock; no end while it is open */
     int64_t last_ms;          /* when it was last seen, on the steady clock */
     uint64_t observed;        /* see ACCEPTS */

@@ -46,11 +46,11 @@ static int64_t life_ms(const struct finding *f)
     return (f->blame == picket_Blame_BLAME_JOB ? JOB_EVENT_MS : NODE_WARNING_MS) + 3 * tick_ms;
 }
 
-static void tell(struct finding *f, enum finding_news news, const char *verb)
+static void tell(struct finding *f, enum finding_change pending, const char *verb)
 {
     char line[1000];
     struct text out = TEXT_IN(line);
-    f->news = f->news > news ? f->news : (uint8_t)news;
+    f->pending = f->pending > pending ? f->pending : (uint8_t)pending;
     finding_add_line(&out, f);
     if (verb)
         log_line("finding %u %s%s: %s", f->id, verb, f->silenced ? ", and is silenced" : "", line);
@@ -59,9 +59,9 @@ static void tell(struct finding *f, enum finding_news news, const char *verb)
 static void close_one(struct finding *f, const char *because)
 {
     f->end_ms = clock_wall_ms();
-    tell(f, NEWS_CHANGED, NULL);
+    tell(f, CHANGE_UPDATED, NULL);
     log_line("finding %u closed: %s", f->id, because);
-    saved_touch();
+    persist_touch();
 }
 
 /* When the list is full, a graver finding takes the place of the slightest. The trainer hears of
@@ -93,7 +93,7 @@ static void renew(struct finding *f, const struct finding *seen, bool echo, bool
     const bool noteworthy = graver || more_jobs;
     f->drill &= seen->drill;
     if ((event && !echo) || noteworthy || f->observed != seen->observed)
-        saved_touch();
+        persist_touch();
     f->count += event && !echo && f->count < UINT32_MAX;
     f->last_ms = seen->last_ms;
     f->observed = seen->observed;
@@ -104,7 +104,7 @@ static void renew(struct finding *f, const struct finding *seen, bool echo, bool
         memcpy(f->remedy, seen->remedy, sizeof f->remedy);
     }
     if (noteworthy)
-        tell(f, NEWS_CHANGED, graver ? "got worse" : NULL);
+        tell(f, CHANGE_UPDATED, graver ? "got worse" : NULL);
 }
 
 static struct finding draft(const struct evidence *e, const char *message)
@@ -133,8 +133,8 @@ static struct finding draft(const struct evidence *e, const char *message)
 static bool name_jobs(struct finding *f, const struct evidence *e)
 {
     return e->age_ms < 10 * SECOND_MS &&
-           roster_name_jobs(f->jobs, sizeof f->jobs,
-                            (rules[e->rule].traits & SLOW ? 11 : 4) * tick_ms);
+           job_table_name_jobs(f->jobs, sizeof f->jobs,
+                               (rules[e->rule].traits & SLOW ? 11 : 4) * tick_ms);
 }
 
 void findings_raise(const struct evidence *evidence, const char *format, ...)
@@ -160,8 +160,8 @@ void findings_raise(const struct evidence *evidence, const char *format, ...)
         f->id = last_given = ++status->last_finding;
         if (!name_jobs(f, evidence))
             text_copy_plainly(f->jobs, sizeof f->jobs, evidence->job);
-        tell(f, NEWS_OPENED, "opened");
-        saved_touch();
+        tell(f, CHANGE_OPENED, "opened");
+        persist_touch();
     }
     status_unlock();
 }
@@ -193,7 +193,7 @@ size_t findings_clear(uint32_t id)
         if (f->end_ms || (id && f->id != id))
             continue;
         if (rules[f->rule].traits & ACCEPTS)
-            marks_set(rules[f->rule].name, f->code, f->device, f->observed);
+            watermarks_set(rules[f->rule].name, f->code, f->device, f->observed);
         close_one(f, "the operator cleared it");
         count++;
     }
@@ -219,8 +219,8 @@ void findings_expire(void)
             continue;
         if (drilled && f->critical) {
             f->drill = false;
-            tell(f, NEWS_CHANGED, "outlasts the drill");
-            saved_touch();
+            tell(f, CHANGE_UPDATED, "outlasts the drill");
+            persist_touch();
         } else if (drilled) {
             close_one(f, "the drill is over");
         } else if (!f->critical && f->rule != RULE_anomaly && now_ms - f->last_ms > life_ms(f)) {
@@ -235,19 +235,19 @@ void findings_retell(enum rule rule)
     struct status *status = status_lock();
     EACH_FINDING (f, status)
         if (matches(f, rule, NULL, ANY_CODE))
-            tell(f, NEWS_CHANGED, NULL);
+            tell(f, CHANGE_UPDATED, NULL);
     status_unlock();
 }
 
-bool findings_take_news(struct finding *finding)
+bool findings_take_pending(struct finding *finding)
 {
     struct status *status = status_lock();
     struct finding *f = status->findings, *const end = f + status->finding_count;
-    while (f < end && !f->news)
+    while (f < end && !f->pending)
         f++;
     if (f < end) {
         *finding = *f;
-        f->news = NO_NEWS;
+        f->pending = CHANGE_NONE;
         if (f->end_ms)
             memmove(f, f + 1, (size_t)(status->findings + --status->finding_count - f) * sizeof *f);
     }
@@ -270,7 +270,7 @@ void findings_restore(struct finding finding)
     if (finding.id > status->last_finding)
         status->last_finding = finding.id;
     if (!known && status->finding_count < FINDINGS_MAX) {
-        tell(&finding, NEWS_CHANGED, tick_ms ? "is still open" : NULL);
+        tell(&finding, CHANGE_UPDATED, tick_ms ? "is still open" : NULL);
         status->findings[status->finding_count++] = finding;
     }
     status_unlock();

@@ -51,7 +51,7 @@ void findings_expire(void);
 void findings_retell(enum rule rule);
 
 /* For the tick: the next finding that opened, got worse or closed. */
-bool findings_take_news(struct finding *finding);
+bool findings_take_pending(struct finding *finding);
 
 /* The reboot was the reset that this GPU's findings asked for. */
 void findings_close_rebooted(const char *device);

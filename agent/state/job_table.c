@@ -6,14 +6,14 @@
 #include <stdlib.h>
 
 #include "common/clock.h"
+#include "common/hash.h"
 #include "common/scan.h"
 #include "model_rt/detect/segment.h"
-#include "proto/wire.h"
 
 enum { REMEMBERED_MS = 60000 };
 
 struct job {
-    char id[ROSTER_ID_CHARS];
+    char id[JOB_ID_CHARS];
     bool called;      /* in this roll call */
     int64_t ended_ms; /* 0 while it runs */
 };
@@ -23,52 +23,52 @@ static struct {
     struct job *jobs;
     size_t count;
     _Atomic uint32_t key;
-} roster = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} job_table = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-void roster_note(const char *id)
+void job_table_note(const char *id)
 {
-    pthread_mutex_lock(&roster.lock);
+    pthread_mutex_lock(&job_table.lock);
     size_t i = 0;
-    while (i < roster.count && strncmp(roster.jobs[i].id, id, ROSTER_ID_CHARS - 1) != 0)
+    while (i < job_table.count && strncmp(job_table.jobs[i].id, id, JOB_ID_CHARS - 1) != 0)
         i++;
-    struct job *grown = i == roster.count && i < ROSTER_MAX_JOBS
-                            ? realloc(roster.jobs, (i + 1) * sizeof *grown)
+    struct job *grown = i == job_table.count && i < JOBS_MAX
+                            ? realloc(job_table.jobs, (i + 1) * sizeof *grown)
                             : NULL;
     if (grown) {
-        roster.jobs = grown;
-        snprintf(grown[roster.count++].id, ROSTER_ID_CHARS, "%s", id);
+        job_table.jobs = grown;
+        snprintf(grown[job_table.count++].id, JOB_ID_CHARS, "%s", id);
     }
-    if (i < roster.count) {
-        roster.jobs[i].called = true;
-        roster.jobs[i].ended_ms = 0;
+    if (i < job_table.count) {
+        job_table.jobs[i].called = true;
+        job_table.jobs[i].ended_ms = 0;
     }
-    pthread_mutex_unlock(&roster.lock);
+    pthread_mutex_unlock(&job_table.lock);
 }
 
-void roster_finish(bool known)
+void job_table_finish(bool known)
 {
     const int64_t now_ms = clock_steady_ms();
     uint32_t sum = 0;
     size_t kept = 0;
-    pthread_mutex_lock(&roster.lock);
-    for (size_t i = 0; i < roster.count; i++) {
-        struct job job = roster.jobs[i];
+    pthread_mutex_lock(&job_table.lock);
+    for (size_t i = 0; i < job_table.count; i++) {
+        struct job job = job_table.jobs[i];
         if (job.called)
-            sum += (uint32_t)(wire_hash(job.id, strlen(job.id)) * 0x9E3779B97F4A7C15U >> 32);
+            sum += (uint32_t)(hash_fnv1a(job.id, strlen(job.id)) * 0x9E3779B97F4A7C15U >> 32);
         else if (!job.ended_ms)
             job.ended_ms = now_ms;
         job.called = false;
-        if (!job.ended_ms || (now_ms - job.ended_ms < REMEMBERED_MS && i < ROSTER_MAX_JOBS / 2))
-            roster.jobs[kept++] = job;
+        if (!job.ended_ms || (now_ms - job.ended_ms < REMEMBERED_MS && i < JOBS_MAX / 2))
+            job_table.jobs[kept++] = job;
     }
-    roster.count = kept;
-    roster.key = known ? sum | ROSTER_IDLE : MRT_NO_JOB_RECORDS;
-    pthread_mutex_unlock(&roster.lock);
+    job_table.count = kept;
+    job_table.key = known ? sum | JOBS_IDLE_KEY : MRT_NO_JOB_RECORDS;
+    pthread_mutex_unlock(&job_table.lock);
 }
 
-uint32_t roster_key(void)
+uint32_t job_table_key(void)
 {
-    return roster.key;
+    return job_table.key;
 }
 
 static bool add_name(char *list, size_t room, const char *id)
@@ -83,16 +83,16 @@ static bool add_name(char *list, size_t room, const char *id)
     return true;
 }
 
-bool roster_name_jobs(char *list, size_t room, int64_t ms)
+bool job_table_name_jobs(char *list, size_t room, int64_t ms)
 {
     const int64_t since_ms = clock_steady_ms() - ms;
     bool any_runs = false, grew = false;
-    pthread_mutex_lock(&roster.lock);
-    for (size_t i = 0; i < roster.count; i++)
-        any_runs |= !roster.jobs[i].ended_ms;
-    for (size_t i = 0; i < roster.count; i++)
-        if (!roster.jobs[i].ended_ms || (!any_runs && roster.jobs[i].ended_ms > since_ms))
-            grew |= add_name(list, room, roster.jobs[i].id);
-    pthread_mutex_unlock(&roster.lock);
+    pthread_mutex_lock(&job_table.lock);
+    for (size_t i = 0; i < job_table.count; i++)
+        any_runs |= !job_table.jobs[i].ended_ms;
+    for (size_t i = 0; i < job_table.count; i++)
+        if (!job_table.jobs[i].ended_ms || (!any_runs && job_table.jobs[i].ended_ms > since_ms))
+            grew |= add_name(list, room, job_table.jobs[i].id);
+    pthread_mutex_unlock(&job_table.lock);
     return grew;
 }

@@ -7,18 +7,18 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { ROSTER_ID_CHARS = 64, ROSTER_MAX_JOBS = 1024, ROSTER_IDLE = 1 };
+enum { JOB_ID_CHARS = 64, JOBS_MAX = 1024, JOBS_IDLE_KEY = 1 };
 
 /* A roll call: every job that runs, and then its end. `known` is false if the list cannot be
  * trusted to be whole, so that an empty one does not mean an idle node. */
-void roster_note(const char *id);
-void roster_finish(bool known);
+void job_table_note(const char *id);
+void job_table_finish(bool known);
 
-/* Changes with the set of jobs: ROSTER_IDLE for none, MRT_NO_JOB_RECORDS if it is not known. */
-uint32_t roster_key(void);
+/* Changes with the set of jobs: JOBS_IDLE_KEY for none, MRT_NO_JOB_RECORDS if it is not known. */
+uint32_t job_table_key(void);
 
 /* Adds the running jobs to a list that commas divide; if there are none, those that ended within
  * `ms`. A list that is full ends in "...". Returns whether it grew. */
-bool roster_name_jobs(char *list, size_t room, int64_t ms);
+bool job_table_name_jobs(char *list, size_t room, int64_t ms);
 
 #endif

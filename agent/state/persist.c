@@ -26,29 +26,29 @@ static struct {
     int notify_fd; /* 0 for none */
 } saved = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-void saved_notify(int fd)
+void persist_notify(int fd)
 {
     saved.notify_fd = fd;
     file_write_all(fd, "\n", 1);
 }
 
-void saved_touch(void)
+void persist_touch(void)
 {
     if (!atomic_exchange(&saved.changed, true) && saved.notify_fd)
         file_write_all(saved.notify_fd, "\n", 1);
 }
 
-static void write_mark(const struct mark *mark, void *out)
+static void write_mark(const struct watermark *watermark, void *out)
 {
-    fprintf(out, "mark\t%s\t%u\t%s\t%" PRIu64 "\n", mark->name, mark->code, mark->device,
-            mark->value);
+    fprintf(out, "mark\t%s\t%u\t%s\t%" PRIu64 "\n", watermark->name, watermark->code,
+            watermark->device, watermark->value);
 }
 
 /* Marks come first. A finding is raised before its mark moves on, so none falls between the two. */
 static void write_all(FILE *out)
 {
-    fprintf(out, HEADING "\t%d\t%s\n", SAVED_VERSION, saved.boot);
-    marks_each(write_mark, out);
+    fprintf(out, HEADING "\t%d\t%s\n", PERSIST_VERSION, saved.boot);
+    watermarks_each(write_mark, out);
     const struct status *status = status_lock();
     for (const struct finding *f = status->findings; f < status->findings + status->finding_count;
          f++)
@@ -63,7 +63,7 @@ static void write_all(FILE *out)
     status_unlock();
 }
 
-bool saved_store(struct fault *why)
+bool persist_store(struct error *err)
 {
     char *text = NULL;
     size_t size = 0;
@@ -73,8 +73,8 @@ bool saved_store(struct fault *why)
         FILE *out = open_memstream(&text, &size);
         if (out)
             write_all(out);
-        ok = out && fclose(out) == 0 ? file_replace(saved.path.text, text, size, 0600, why)
-                                     : FAIL_FILE(why, "write", saved.path.text);
+        ok = out && fclose(out) == 0 ? file_replace(saved.path.text, text, size, 0600, err)
+                                     : FAIL_FILE(err, "write", saved.path.text);
         if (size && saved.share)
             saved.share((struct slice){text, size});
         if (!ok)
@@ -140,10 +140,10 @@ static uint64_t read_heading(char *line, const char **cells)
                : 0;
 }
 
-bool saved_take(char *text)
+bool persist_take(char *text)
 {
     const char *cells[MAX_CELLS];
-    if (read_heading(scan_line(&text), cells) != SAVED_VERSION)
+    if (read_heading(scan_line(&text), cells) != PERSIST_VERSION)
         return false;
     const bool rebooted = strcmp(saved.boot, cells[2]) != 0;
     bool ok = true, ended = false;
@@ -153,7 +153,7 @@ bool saved_take(char *text)
         if (count == 5 && strcmp(cells[0], "mark") == 0 && number_in(cells[2], UINT32_MAX, &code) &&
             number_in(cells[4], UINT64_MAX, &value)) {
             if (!rebooted || rule_find(WORD(cells[1])) != RULE_COUNT)
-                marks_set(cells[1], (uint32_t)code, cells[3], value);
+                watermarks_set(cells[1], (uint32_t)code, cells[3], value);
         } else if (count == 2 && strcmp(cells[0], "end") == 0 &&
                    number_in(cells[1], UINT32_MAX, &value)) {
             uint32_t *last = &status_lock()->last_finding;
@@ -173,38 +173,38 @@ static void set_aside(void)
     char aside[PATH_MAX + 8];
     snprintf(aside, sizeof aside, "%s.damaged", saved.path.text);
     rename(saved.path.text, aside);
-    marks_set(MARK_KERNEL_LOG, 0, "", 0);
+    watermarks_set(WATERMARK_KERNEL_LOG, 0, "", 0);
     log_line("warning: the saved findings are damaged, and some may be lost; see %.300s", aside);
 }
 
-bool saved_load(const char *dir, const char *boot, struct fault *why)
+bool persist_load(const char *dir, const char *boot, struct error *err)
 {
     struct blob file;
     saved.path = path_join(dir, "findings");
     text_copy_plainly(saved.boot, sizeof saved.boot, boot);
-    if (!file_read(saved.path.text, MAX_BYTES, &file, why))
+    if (!file_read(saved.path.text, MAX_BYTES, &file, err))
         return access(saved.path.text, F_OK) != 0 && errno == ENOENT;
     char heading[128];
     const char *cells[MAX_CELLS];
     snprintf(heading, sizeof heading, "%.*s", (int)strcspn((char *)file.bytes, "\n"), file.bytes);
     const uint64_t version = read_heading(heading, cells);
-    const bool known = version <= SAVED_VERSION;
+    const bool known = version <= PERSIST_VERSION;
     if (version && !boot)
         text_copy_plainly(saved.boot, sizeof saved.boot, cells[2]);
-    if (known && !(saved.found = saved_take((char *)file.bytes)))
+    if (known && !(saved.found = persist_take((char *)file.bytes)))
         set_aside();
     free(file.bytes);
-    return known || FAIL(why, "upgrade the agent, or remove the file to forget its findings",
+    return known || FAIL(err, "upgrade the agent, or remove the file to forget its findings",
                          "%.300s has version %u, and this agent reads up to %d", saved.path.text,
-                         (unsigned)version, SAVED_VERSION);
+                         (unsigned)version, PERSIST_VERSION);
 }
 
-bool saved_found(void)
+bool persist_found(void)
 {
     return saved.found;
 }
 
-void saved_continue(const char *dir, void (*share)(struct slice text))
+void persist_continue(const char *dir, void (*share)(struct slice text))
 {
     saved.path = path_join(dir, "findings");
     saved.share = share;

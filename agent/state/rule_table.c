@@ -28,7 +28,7 @@ static struct word take_rule(struct word *item)
     return rule;
 }
 
-bool rules_silence(const char *list, struct fault *why)
+bool rules_silence(const char *list, struct error *err)
 {
     silences = list ? list : "";
     list = silences;
@@ -42,7 +42,7 @@ bool rules_silence(const char *list, struct fault *why)
         for (size_t i = 1; i < RULE_COUNT; i++)
             if (option_distance(name, rules[i].name) < option_distance(name, nearest))
                 nearest = rules[i].name;
-        return FAIL(why, "write RULE, @DEVICE or RULE@DEVICE",
+        return FAIL(err, "write RULE, @DEVICE or RULE@DEVICE",
                     "silence names the rule \"%s\", which does not exist (did you mean %s?)", name,
                     nearest);
     }

@@ -77,7 +77,7 @@ extern const struct rule_facts rules[RULE_COUNT];
 enum rule rule_find(struct word name);
 
 /* Keeps `list`, whose items are RULE, @DEVICE or RULE@DEVICE. A device may end in '*'. */
-bool rules_silence(const char *list, struct fault *why);
+bool rules_silence(const char *list, struct error *err);
 bool rule_is_silenced(enum rule rule, const char *device);
 
 #endif

@@ -5,17 +5,17 @@
 
 #include "agent/state/findings.h"
 
-enum { MARKS_MAX = 16384 };
+enum { WATERMARKS_MAX = 16384 };
 
 /* Marks that belong to no rule. A reboot ends them. */
-#define MARK_KERNEL_LOG                                                                            \
-    "kernel_log"                   /* one more than the last sequence number that was acted on     \
-                                    */
-#define MARK_GPU_PAUSE "gpu_pause" /* its end, on the steady clock */
-#define MARK_DRILL "drill"         /* the same */
+#define WATERMARK_KERNEL_LOG                                                                       \
+    "kernel_log" /* one more than the last sequence number that was acted on                       \
+                  */
+#define WATERMARK_GPU_PAUSE "gpu_pause" /* its end, on the steady clock */
+#define WATERMARK_DRILL "drill"         /* the same */
 
-struct mark {
-    struct mark *next;
+struct watermark {
+    struct watermark *next;
     uint64_t value;
     uint32_t code;
     char name[28];
@@ -23,19 +23,20 @@ struct mark {
 };
 
 /* A mark that was never set is 0. */
-uint64_t marks_get(const char *name, uint32_t code, const char *device);
-bool marks_have(const char *name, uint32_t code, const char *device);
-void marks_set(const char *name, uint32_t code, const char *device, uint64_t value);
+uint64_t watermarks_get(const char *name, uint32_t code, const char *device);
+bool watermarks_have(const char *name, uint32_t code, const char *device);
+void watermarks_set(const char *name, uint32_t code, const char *device, uint64_t value);
 
 /* `visit` must not call any of these, nor touch a finding. */
-void marks_each(void (*visit)(const struct mark *mark, void *context), void *context);
+void watermarks_each(void (*visit)(const struct watermark *watermark, void *context),
+                     void *context);
 
 /* Each holds `evidence->observed` against its mark, and closes the finding if all is well. */
 
 /* Returns what it was, if it is less than it has been; otherwise 0. */
-uint64_t marks_fell(const struct evidence *evidence);
+uint64_t watermarks_fell(const struct evidence *evidence);
 
 /* Whether a counter is above what the operator has accepted. */
-bool marks_rose(const struct evidence *evidence);
+bool watermarks_rose(const struct evidence *evidence);
 
 #endif

@@ -69,30 +69,30 @@ struct path status_find_dir(const char *dir)
 }
 
 /* The descriptor stays open, and the lock held, until the process ends. */
-bool status_take_dir(const char *dir, struct fault *why)
+bool status_take_dir(const char *dir, struct error *err)
 {
     static bool taken;
     struct stat about;
     if (taken)
         return true;
-    if (!file_make_dirs(dir, 0755, why))
+    if (!file_make_dirs(dir, 0755, err))
         return false;
     if (lstat(dir, &about) != 0 ||
         (about.st_uid != geteuid() && about.st_uid != 0 && geteuid() != 0))
-        return FAIL(why, "give a --state folder of your own", "%.300s belongs to another user",
+        return FAIL(err, "give a --state folder of your own", "%.300s belongs to another user",
                     dir);
     const struct path path = path_join(dir, "lock");
     const int fd = open(path.text, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
     if (fd < 0)
-        return FAIL_FILE(why, "write", path.text);
+        return FAIL_FILE(err, "write", path.text);
     if ((taken = flock(fd, LOCK_EX | LOCK_NB) == 0))
         return true;
     close(fd);
-    return FAIL(why, "stop it, or give this one another --state",
+    return FAIL(err, "stop it, or give this one another --state",
                 "another agent is running on %.300s", dir);
 }
 
-bool status_publish(const char *dir, struct fault *why)
+bool status_publish(const char *dir, struct error *err)
 {
     struct status_file *private = mapped, *shared;
     private->version = STATUS_VERSION;
@@ -108,7 +108,7 @@ bool status_publish(const char *dir, struct fault *why)
         (shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)) ==
             MAP_FAILED ||
         fchmod(fd, 0644) != 0 || rename(draft.text, path.text) != 0) {
-        file_fault(why, "write", path.text);
+        file_error(err, "write", path.text);
         unlink(draft.text);
         return false;
     }
@@ -182,22 +182,22 @@ static bool make_safe(struct status *status)
     return anomaly->causes_count <= most_causes;
 }
 
-bool status_read(const char *dir, struct status *status, bool *running, struct fault *why)
+bool status_read(const char *dir, struct status *status, bool *running, struct error *err)
 {
     const struct path path = path_join(dir, "status");
     const int fd = open(path.text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0 && errno == ENOENT)
-        return FAIL(why, "start `picket-agent run`, or give the --state that it uses",
+        return FAIL(err, "start `picket-agent run`, or give the --state that it uses",
                     "no agent has run on %.300s", dir);
     if (fd < 0)
-        return FAIL_FILE(why, "read", path.text);
+        return FAIL_FILE(err, "read", path.text);
     struct status_file file;
     struct flock alive = {.l_type = F_RDLCK};
     const bool whole = read_whole(fd, &file);
     *running = fcntl(fd, F_OFD_GETLK, &alive) == 0 && alive.l_type != F_UNLCK;
     close(fd);
     if (!whole || !make_safe(&file.status))
-        return FAIL(why, "restart the agent, and ask with the same program",
+        return FAIL(err, "restart the agent, and ask with the same program",
                     "%.300s is damaged, or from another version of the agent", path.text);
     *status = file.status;
     return true;

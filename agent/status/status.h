@@ -23,7 +23,7 @@ struct status {
     bool blind;            /* nothing could be read or scored */
     picket_Status summary; /* what the trainer is told too, but for its state: see status_state */
     char trainer[272];     /* empty if there is none */
-    char trainer_problem[sizeof(struct fault){0}.cause];
+    char trainer_problem[sizeof(struct error){0}.cause];
     bool trainer_reached;
     struct source_health sources[SOURCE_COUNT];
     char jobs[FINDING_JOBS_CHARS];
@@ -49,16 +49,16 @@ struct path status_default_dir(void);
 struct path status_find_dir(const char *dir);
 
 /* Takes the folder for this process, or fails if an agent has it. */
-bool status_take_dir(const char *dir, struct fault *why);
+bool status_take_dir(const char *dir, struct error *err);
 
 /* Moves the status into its file, before there are threads. Until then it is private. */
-bool status_publish(const char *dir, struct fault *why);
+bool status_publish(const char *dir, struct error *err);
 
 /* Every access by the agent's threads stands between these two. */
 struct status *status_lock(void);
 void status_unlock(void);
 
 /* From another process. `running` tells whether the agent that wrote it is alive. */
-bool status_read(const char *dir, struct status *status, bool *running, struct fault *why);
+bool status_read(const char *dir, struct status *status, bool *running, struct error *err);
 
 #endif

@@ -16,7 +16,7 @@
 
 enum { STACK_BYTES = 128 << 10 };
 
-bool process_spawn(void *(*run)(void *), void *argument, struct fault *why)
+bool process_spawn(void *(*run)(void *), void *argument, struct error *err)
 {
     pthread_attr_t attributes;
     pthread_t thread;
@@ -25,7 +25,7 @@ bool process_spawn(void *(*run)(void *), void *argument, struct fault *why)
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
     const int error = pthread_create(&thread, &attributes, run, argument);
     pthread_attr_destroy(&attributes);
-    return !error || FAIL(why, "raise the limit on threads or memory", "cannot start a thread: %s",
+    return !error || FAIL(err, "raise the limit on threads or memory", "cannot start a thread: %s",
                           strerror(error));
 }
 
@@ -54,7 +54,7 @@ void process_stay_resident(void)
     }
 }
 
-bool process_pin(const char *cpus, struct fault *why)
+bool process_pin(const char *cpus, struct error *err)
 {
     cpu_set_t set[8] = {0}; /* as many as Linux allows */
     for (char *at = (char *)cpus; at && *at; at += strspn(at, ", ")) {
@@ -62,12 +62,12 @@ bool process_pin(const char *cpus, struct fault *why)
         unsigned long cpu = strtoul(at, &at, 10),
                       last = *at == '-' ? strtoul(at + 1, &at, 10) : cpu;
         if (at == item || at[-1] == '-' || cpu > last || last >= 8 * sizeof set)
-            return FAIL(why, "write them as in 0,2-3", "cpus cannot be \"%.64s\"", cpus);
+            return FAIL(err, "write them as in 0,2-3", "cpus cannot be \"%.64s\"", cpus);
         for (; cpu <= last; cpu++)
             CPU_SET_S(cpu, sizeof set, set);
     }
     return !cpus || sched_setaffinity(0, sizeof set, set) == 0 ||
-           FAIL(why, "see `lscpu`", "cpus is \"%.64s\", and none of those is there for it", cpus);
+           FAIL(err, "see `lscpu`", "cpus is \"%.64s\", and none of those is there for it", cpus);
 }
 
 void process_random(void *bytes, size_t size)

@@ -9,7 +9,7 @@
 #include "common/error.h"
 
 /* A detached thread with a small stack, since its pages get locked. */
-bool process_spawn(void *(*run)(void *), void *argument, struct fault *why);
+bool process_spawn(void *(*run)(void *), void *argument, struct error *err);
 
 /* A condition whose timeouts are on the steady clock. */
 void process_steady_condition(pthread_cond_t *condition);
@@ -19,7 +19,7 @@ void process_steady_condition(pthread_cond_t *condition);
 void process_stay_resident(void);
 
 /* Confines this thread, and all that it starts, to CPUs such as "0,2-3". Null is all. */
-bool process_pin(const char *cpus, struct fault *why);
+bool process_pin(const char *cpus, struct error *err);
 
 /* Fit for keys. Waits until the kernel has entropy, so it is not for the tick. */
 void process_random(void *bytes, size_t size);

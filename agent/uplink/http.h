@@ -20,9 +20,9 @@ struct http_reply {
 /* A POST if there is a body, otherwise a GET. Succeeds on any complete reply of at most `limit`
  * bytes, within 30 seconds. */
 bool http_request(struct http *http, const char *target, struct slice body, size_t limit,
-                  struct http_reply *reply, struct fault *why);
+                  struct http_reply *reply, struct error *err);
 
 /* Describes a reply that is not HTTP_OK, in the trainer's own words. */
-void http_refusal(const struct http_reply *reply, const char *what, struct fault *why);
+void http_refusal(const struct http_reply *reply, const char *what, struct error *err);
 
 #endif

@@ -1,33 +1,34 @@
 #include "agent/uplink/recent_samples.h"
 
-void history_add(struct history *history, int64_t time_ms, uint32_t job, const float *frame)
+void recent_samples_add(struct recent_samples *recent, int64_t time_ms, uint32_t job,
+                        const float *sample)
 {
-    const size_t slot = history->count++ % HISTORY_SAMPLES;
-    history->times[slot] = time_ms;
-    history->jobs[slot] = job;
-    memcpy(history->frames[slot], frame, sizeof history->frames[slot]);
+    const size_t slot = recent->count++ % RECENT_SAMPLES;
+    recent->times[slot] = time_ms;
+    recent->jobs[slot] = job;
+    memcpy(recent->samples[slot], sample, sizeof recent->samples[slot]);
 }
 
-bool history_has_job_change(const struct history *history)
+bool recent_samples_have_job_change(const struct recent_samples *recent)
 {
-    return memcmp(history->jobs, history->jobs + 1, sizeof history->jobs - sizeof(uint32_t)) != 0;
+    return memcmp(recent->jobs, recent->jobs + 1, sizeof recent->jobs - sizeof(uint32_t)) != 0;
 }
 
-picket_Window history_window(struct history *history, size_t samples)
+picket_Window recent_samples_window(struct recent_samples *recent, size_t samples)
 {
-    samples = samples < HISTORY_SAMPLES ? samples : HISTORY_SAMPLES;
-    samples = samples < history->count ? samples : (size_t)history->count;
+    samples = samples < RECENT_SAMPLES ? samples : RECENT_SAMPLES;
+    samples = samples < recent->count ? samples : (size_t)recent->count;
     uint32_t any_job = 0;
     for (size_t i = 0; i < samples; i++) {
-        const size_t slot = (history->count - samples + i) % HISTORY_SAMPLES;
-        history->window_times[i] = history->times[slot];
-        any_job |= history->window_jobs[i] = history->jobs[slot];
+        const size_t slot = (recent->count - samples + i) % RECENT_SAMPLES;
+        recent->window_times[i] = recent->times[slot];
+        any_job |= recent->window_jobs[i] = recent->jobs[slot];
         for (size_t metric = 0; metric < METRIC_COUNT; metric++)
-            history->window_values[metric * samples + i] = history->frames[slot][metric];
+            recent->window_values[metric * samples + i] = recent->samples[slot][metric];
     }
     return (picket_Window){
-        .times = {history->window_times, samples * sizeof(int64_t)},
-        .values = {history->window_values, samples * METRIC_COUNT * sizeof(float)},
-        .jobs = {history->window_jobs, any_job ? samples * sizeof(uint32_t) : 0},
+        .times = {recent->window_times, samples * sizeof(int64_t)},
+        .values = {recent->window_values, samples * METRIC_COUNT * sizeof(float)},
+        .jobs = {recent->window_jobs, any_job ? samples * sizeof(uint32_t) : 0},
     };
 }

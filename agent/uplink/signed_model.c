@@ -6,10 +6,10 @@
 #include "model_rt/format/part.h"
 
 static bool verify(const char *what, struct slice part, struct slice signature,
-                   const uint8_t key[WIRE_KEY_BYTES], struct fault *why)
+                   const uint8_t key[WIRE_KEY_BYTES], struct error *err)
 {
     if (!signature.size)
-        return FAIL(why, "publish it with `picket models DIR publish`", "the %s is unsigned", what);
+        return FAIL(err, "publish it with `picket models DIR publish`", "the %s is unsigned", what);
     uint8_t hash[br_sha256_SIZE], point[WIRE_KEY_BYTES];
     br_sha256_context hasher;
     br_sha256_init(&hasher);
@@ -21,30 +21,30 @@ static bool verify(const char *what, struct slice part, struct slice signature,
                                signature.size))
         return true;
     /* Only to name the cause: the part's own header tells damage from a wrong key. */
-    if (!mrt_part_is_whole(part.bytes, part.size, what, why))
+    if (!mrt_part_is_whole(part.bytes, part.size, what, err))
         return false;
-    return FAIL(why, "check `model_key` against the agent.conf that this trainer made",
+    return FAIL(err, "check `model_key` against the agent.conf that this trainer made",
                 "the %s's signature does not match the model_key", what);
 }
 
 struct scorer *signed_model_open(struct slice frame, const uint8_t key[WIRE_KEY_BYTES],
-                                 const char *node, struct fault *why)
+                                 const char *node, struct error *err)
 {
     size_t size;
-    if (!wire_measure(frame, WIRE_MAX_MODEL, &size, why))
+    if (!wire_measure(frame, WIRE_MAX_MODEL, &size, err))
         return NULL;
     void *raw = malloc(size + 1);
     picket_SignedModel model = {0};
     struct scorer *scorer = NULL;
     if (!raw)
-        fault_set(why, "free some memory", "there is no memory to unpack the model");
-    else if (wire_unpack(frame, raw, size, picket_SignedModel_fields, &model, why) &&
-             verify("model", model.shared, model.shared_signature, key, why) &&
+        error_set(err, "free some memory", "there is no memory to unpack the model");
+    else if (wire_unpack(frame, raw, size, picket_SignedModel_fields, &model, err) &&
+             verify("model", model.shared, model.shared_signature, key, err) &&
              (!model.baseline.size ||
-              verify("baseline", model.baseline, model.baseline_signature, key, why)))
+              verify("baseline", model.baseline, model.baseline_signature, key, err)))
         scorer = scorer_from_parts((struct mrt_span){model.shared.bytes, model.shared.size},
                                    (struct mrt_span){model.baseline.bytes, model.baseline.size},
-                                   node, why);
+                                   node, err);
     free(raw);
     return scorer;
 }

@@ -7,6 +7,6 @@
 
 /* `frame` holds a picket_SignedModel. Null on failure. */
 struct scorer *signed_model_open(struct slice frame, const uint8_t key[WIRE_KEY_BYTES],
-                                 const char *node, struct fault *why);
+                                 const char *node, struct error *err);
 
 #endif

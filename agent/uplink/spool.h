@@ -18,7 +18,7 @@ enum spool_class {
 
 enum {
     SPOOL_BYTES = 256 << 10,
-    SPOOL_MAX_ITEM = HISTORY_SAMPLES * (METRIC_COUNT * 4 + 12) + 4096, /* a window, and a finding */
+    SPOOL_MAX_ITEM = RECENT_SAMPLES * (METRIC_COUNT * 4 + 12) + 4096, /* a window, and a finding */
 };
 
 struct spool {

@@ -59,7 +59,7 @@ static int connect_to(struct tls *tls, const struct addrinfo *address)
     return error;
 }
 
-static bool open_socket(struct tls *tls, struct fault *why)
+static bool open_socket(struct tls *tls, struct error *err)
 {
     char port[8];
     snprintf(port, sizeof port, "%u", tls->server.port);
@@ -67,12 +67,12 @@ static bool open_socket(struct tls *tls, struct fault *why)
     struct addrinfo *addresses;
     int error = getaddrinfo(tls->server.host, port, &hints, &addresses);
     if (error)
-        return FAIL(why, REMEDY_REACH, "cannot look up the trainer's name %s: %s", tls->server.host,
+        return FAIL(err, REMEDY_REACH, "cannot look up the trainer's name %s: %s", tls->server.host,
                     gai_strerror(error));
     for (const struct addrinfo *next = addresses; next && tls->fd < 0; next = next->ai_next)
         error = connect_to(tls, next);
     freeaddrinfo(addresses);
-    return !error || FAIL(why, REMEDY_REACH, "cannot reach the trainer at %s, port %s: %s",
+    return !error || FAIL(err, REMEDY_REACH, "cannot reach the trainer at %s, port %s: %s",
                           tls->server.host, port, strerror(error));
 }
 
@@ -105,27 +105,27 @@ static void start_engine(struct tls *tls)
     br_sslio_init(&tls->io, engine, socket_read, tls, socket_write, tls);
 }
 
-static bool fail(struct tls *tls, struct fault *why)
+static bool fail(struct tls *tls, struct error *err)
 {
     const int error = br_ssl_engine_last_error(&tls->client.eng);
     tls_close(tls);
     if (error == BR_ERR_BAD_SIGNATURE)
-        return FAIL(why, "copy `trainer_key` from the agent.conf that this trainer made",
+        return FAIL(err, "copy `trainer_key` from the agent.conf that this trainer made",
                     "refused the server: its TLS key is not the pinned trainer_key");
     if (error == BR_ERR_IO || error == BR_ERR_OK)
-        return FAIL(why, REMEDY_REACH, "lost the connection to the trainer: %s",
+        return FAIL(err, REMEDY_REACH, "lost the connection to the trainer: %s",
                     tls->error ? strerror(tls->error) : "it was cut short");
-    return FAIL(why, REMEDY_REACH, "TLS with the trainer failed (BearSSL error %d)", error);
+    return FAIL(err, REMEDY_REACH, "TLS with the trainer failed (BearSSL error %d)", error);
 }
 
-bool tls_connect(struct tls *tls, struct fault *why)
+bool tls_connect(struct tls *tls, struct error *err)
 {
-    for (size_t tries = 0; tries < 2 && open_socket(tls, why); tries++) {
+    for (size_t tries = 0; tries < 2 && open_socket(tls, err); tries++) {
         tls->error = 0;
         start_engine(tls);
         if (br_sslio_flush(&tls->io) == 0) /* runs the handshake */
             return true;
-        fail(tls, why);
+        fail(tls, err);
         if (br_ssl_engine_last_error(&tls->client.eng) != BR_ERR_BAD_SIGNATURE)
             break;
         tls->second = !tls->second;
@@ -140,12 +140,12 @@ void tls_close(struct tls *tls)
     tls->fd = -1;
 }
 
-bool tls_write(struct tls *tls, const void *bytes, size_t size, struct fault *why)
+bool tls_write(struct tls *tls, const void *bytes, size_t size, struct error *err)
 {
-    return br_sslio_write_all(&tls->io, bytes, size) == 0 || fail(tls, why);
+    return br_sslio_write_all(&tls->io, bytes, size) == 0 || fail(tls, err);
 }
 
-bool tls_read(struct tls *tls, void *bytes, size_t size, struct fault *why)
+bool tls_read(struct tls *tls, void *bytes, size_t size, struct error *err)
 {
-    return br_sslio_read_all(&tls->io, bytes, size) == 0 || fail(tls, why);
+    return br_sslio_read_all(&tls->io, bytes, size) == 0 || fail(tls, err);
 }

@@ -23,11 +23,11 @@ struct tls {
 };
 
 /* Succeeds only once the server has proved that it holds the key. */
-bool tls_connect(struct tls *tls, struct fault *why);
+bool tls_connect(struct tls *tls, struct error *err);
 void tls_close(struct tls *tls);
 
 /* What is written goes out with the next read. */
-bool tls_write(struct tls *tls, const void *bytes, size_t size, struct fault *why);
-bool tls_read(struct tls *tls, void *bytes, size_t size, struct fault *why);
+bool tls_write(struct tls *tls, const void *bytes, size_t size, struct error *err);
+bool tls_read(struct tls *tls, void *bytes, size_t size, struct error *err);
 
 #endif

@@ -11,6 +11,7 @@
 #include "agent/uplink/http.h"
 #include "agent/uplink/signed_model.h"
 #include "common/clock.h"
+#include "common/hash.h"
 #include "common/log.h"
 
 enum {
@@ -44,19 +45,19 @@ struct scorer *uplink_saved_model(const struct uplink_settings *settings)
 {
     const struct path path = path_join(settings->state_dir, "model");
     struct blob saved;
-    struct fault why;
-    if (!file_read(path.text, WIRE_MAX_MODEL, &saved, &why))
+    struct error err;
+    if (!file_read(path.text, WIRE_MAX_MODEL, &saved, &err))
         return NULL;
     struct scorer *scorer = signed_model_open((struct slice){saved.bytes, saved.size},
-                                              settings->model_key, settings->node, &why);
+                                              settings->model_key, settings->node, &err);
     free(saved.bytes);
     if (!scorer)
         log_line("warning: left the saved model %s unused: %s; the trainer will send one",
-                 path.text, why.cause);
+                 path.text, err.cause);
     return scorer;
 }
 
-static void note_link(const struct fault *trouble)
+static void note_link(const struct error *trouble)
 {
     struct status *status = status_lock();
     status->trainer_reached = !trouble;
@@ -72,7 +73,7 @@ static void note_link(const struct fault *trouble)
 }
 
 /* Tells the trainer too, whose operator is the one who can mend it. */
-static void note_model(const struct fault *trouble)
+static void note_model(const struct error *trouble)
 {
     struct status *status = status_lock();
     char *problem = status->summary.problem;
@@ -87,48 +88,48 @@ static void note_model(const struct fault *trouble)
         uplink_send(SPOOL_STATUS, &(picket_Report){0});
 }
 
-static bool fetch(const char *route, struct http_reply *reply, struct fault *why)
+static bool fetch(const char *route, struct http_reply *reply, struct error *err)
 {
     char target[320];
     snprintf(target, sizeof target, "%s?node=%s", route, uplink.settings->node);
-    return http_request(&uplink.http, target, (struct slice){0}, WIRE_MAX_MODEL, reply, why);
+    return http_request(&uplink.http, target, (struct slice){0}, WIRE_MAX_MODEL, reply, err);
 }
 
 /* A diskless node has lost its state folder with its reboot, and the trainer has a copy. */
-static bool recall(struct fault *why)
+static bool recall(struct error *err)
 {
     struct http_reply reply;
     picket_Memory memory = {0};
-    if (uplink.recalled || !fetch(WIRE_ROUTE_MEMORY, &reply, why))
+    if (uplink.recalled || !fetch(WIRE_ROUTE_MEMORY, &reply, err))
         return uplink.recalled;
     char *raw = calloc(SPOOL_MAX_ITEM + 1, 1);
     if (reply.status != HTTP_OK)
-        http_refusal(&reply, "a request", why);
+        http_refusal(&reply, "a request", err);
     else if (raw &&
              wire_unpack((struct slice){reply.body.bytes, reply.body.size}, raw, SPOOL_MAX_ITEM,
-                         picket_Memory_fields, &memory, why) &&
+                         picket_Memory_fields, &memory, err) &&
              memory.text.size)
-        saved_take((char *)memory.text.bytes);
+        persist_take((char *)memory.text.bytes);
     free(raw);
     free(reply.body.bytes);
     uplink.recalled = reply.status == HTTP_OK;
-    saved_touch();
+    persist_touch();
     return uplink.recalled;
 }
 
-static struct scorer *fetch_model(struct fault *why)
+static struct scorer *fetch_model(struct error *err)
 {
     const struct uplink_settings *settings = uplink.settings;
     struct http_reply reply;
-    if (!fetch(WIRE_ROUTE_MODEL, &reply, why))
+    if (!fetch(WIRE_ROUTE_MODEL, &reply, err))
         return NULL;
     const struct slice frame = {reply.body.bytes, reply.body.size};
     struct scorer *scorer = NULL;
     if (reply.status == HTTP_OK)
-        scorer = signed_model_open(frame, settings->model_key, settings->node, why);
+        scorer = signed_model_open(frame, settings->model_key, settings->node, err);
     else
-        http_refusal(&reply, "to send it", why);
-    struct fault unsaved;
+        http_refusal(&reply, "to send it", err);
+    struct error unsaved;
     if (scorer && !file_replace(path_join(settings->state_dir, "model").text, frame.bytes,
                                 frame.size, 0600, &unsaved))
         log_warning(&unsaved);
@@ -144,15 +145,15 @@ static void follow_model(uint64_t wanted)
     }
     if (wanted == uplink.refused_model && --uplink.model_retry_in)
         return;
-    struct fault why;
-    struct scorer *scorer = fetch_model(&why);
+    struct error err;
+    struct scorer *scorer = fetch_model(&err);
     if (!scorer) {
         uplink.refused_model = wanted;
         uplink.model_retry_in = MODEL_RETRY_ACKS;
-        fault_prefix(&why, uplink.model
+        error_prefix(&err, uplink.model
                                ? "refused the trainer's model and kept the previous one"
                                : "refused the trainer's model and kept the built-in detector");
-        note_model(&why);
+        note_model(&err);
         return;
     }
     uplink.model = scorer->model.id;
@@ -171,7 +172,7 @@ static size_t frame_report(size_t item_size)
         .stream = uplink.stream,
         .sequence = uplink.sequence,
         .interval_ms = (uint32_t)uplink.settings->interval_ms,
-        .schema = wire_hash(catalogue_names, catalogue_names_bytes),
+        .schema = hash_fnv1a(catalogue_names, catalogue_names_bytes),
         .metric_names = {catalogue_names, uplink.schema_known ? 0 : catalogue_names_bytes},
         .has_status = true,
     };
@@ -181,7 +182,7 @@ static size_t frame_report(size_t item_size)
     struct status *status = status_lock();
     status->summary.dropped = dropped;
     report.status = status->summary;
-    report.status.tls_key = wire_hash(uplink.settings->trainer_keys[1], WIRE_KEY_BYTES);
+    report.status.tls_key = hash_fnv1a(uplink.settings->trainer_keys[1], WIRE_KEY_BYTES);
     report.status.state = status_state(status);
     char failing[WIRE_MAX_FAILING + 1];
     struct text out = TEXT_IN(failing);
@@ -195,26 +196,26 @@ static size_t frame_report(size_t item_size)
     return wire_pack(uplink.raw, size, uplink.frame, sizeof uplink.frame);
 }
 
-static bool read_ack(const struct http_reply *reply, picket_Ack *ack, struct fault *why)
+static bool read_ack(const struct http_reply *reply, picket_Ack *ack, struct error *err)
 {
     uint8_t raw[WIRE_MAX_ACK];
     if (!wire_unpack((struct slice){reply->body.bytes, reply->body.size}, raw, sizeof raw,
-                     picket_Ack_fields, ack, why))
-        return FAIL_IN(why, "the trainer's acknowledgement");
+                     picket_Ack_fields, ack, err))
+        return FAIL_IN(err, "the trainer's acknowledgement");
     return ack->sequence == uplink.sequence ||
-           FAIL(why, "see the trainer's log", "the trainer acknowledged another report");
+           FAIL(err, "see the trainer's log", "the trainer acknowledged another report");
 }
 
 enum outcome { DELIVERED, HOPELESS, TRY_AGAIN };
 
-static enum outcome try_report(size_t item_size, picket_Ack *ack, struct fault *why)
+static enum outcome try_report(size_t item_size, picket_Ack *ack, struct error *err)
 {
     struct http_reply reply;
     for (;;) {
-        if (!recall(why))
+        if (!recall(err))
             return TRY_AGAIN;
         const struct slice frame = {uplink.frame, frame_report(item_size)};
-        if (!http_request(&uplink.http, WIRE_ROUTE_REPORT, frame, WIRE_MAX_ACK, &reply, why))
+        if (!http_request(&uplink.http, WIRE_ROUTE_REPORT, frame, WIRE_MAX_ACK, &reply, err))
             return TRY_AGAIN;
         if (reply.status != WIRE_STATUS_UNKNOWN_SCHEMA || !uplink.schema_known)
             break;
@@ -223,10 +224,10 @@ static enum outcome try_report(size_t item_size, picket_Ack *ack, struct fault *
     }
     enum outcome outcome = TRY_AGAIN;
     if (reply.status != HTTP_OK) {
-        http_refusal(&reply, "a report", why);
+        http_refusal(&reply, "a report", err);
         if (reply.status == HTTP_BAD_REQUEST || reply.status == HTTP_TOO_LARGE)
             outcome = HOPELESS;
-    } else if (read_ack(&reply, ack, why)) {
+    } else if (read_ack(&reply, ack, err)) {
         outcome = DELIVERED;
     }
     free(reply.body.bytes);
@@ -237,18 +238,18 @@ static enum outcome try_report(size_t item_size, picket_Ack *ack, struct fault *
 static void deliver(size_t item_size)
 {
     picket_Ack ack = {0};
-    struct fault why;
+    struct error err;
     enum outcome outcome;
     uplink.sequence++;
     for (int64_t wait_ms = FIRST_RETRY_MS;
-         (outcome = try_report(item_size, &ack, &why)) == TRY_AGAIN;
+         (outcome = try_report(item_size, &ack, &err)) == TRY_AGAIN;
          wait_ms = wait_ms < MINUTE_MS / 2 ? 2 * wait_ms : MINUTE_MS) {
-        note_link(&why);
+        note_link(&err);
         const double share = 0.5 + 0.5 * process_chance(); /* so a fleet does not return at once */
         const struct timespec pause = clock_timespec((int64_t)((double)wait_ms * 1e6 * share));
         nanosleep(&pause, NULL);
     }
-    note_link(outcome == DELIVERED ? NULL : &why);
+    note_link(outcome == DELIVERED ? NULL : &err);
     if (outcome == HOPELESS) {
         spool_count_dropped(&uplink.spool, 1);
         return;
@@ -273,7 +274,7 @@ static void *run(void *unused)
     return NULL;
 }
 
-bool uplink_start(const struct uplink_settings *settings, uint64_t model, struct fault *why)
+bool uplink_start(const struct uplink_settings *settings, uint64_t model, struct error *err)
 {
     uplink.settings = settings;
     uplink.model = model;
@@ -284,10 +285,10 @@ bool uplink_start(const struct uplink_settings *settings, uint64_t model, struct
     uplink.http.tls.server = settings->trainer;
     uplink.http.tls.fd = -1;
     memcpy(uplink.http.tls.keys, settings->trainer_keys, sizeof settings->trainer_keys);
-    uplink.recalled = saved_found();
+    uplink.recalled = persist_found();
     spool_init(&uplink.spool);
     uplink_send(SPOOL_STATUS, &(picket_Report){0});
-    return process_spawn(run, NULL, why);
+    return process_spawn(run, NULL, err);
 }
 
 /* Nodes that boot together also fill their summaries together, so each holds its routine reports

@@ -21,9 +21,9 @@ struct uplink_settings {
 struct scorer *uplink_saved_model(const struct uplink_settings *settings);
 
 /* Keeps `settings`. `model` is the ID of the one in use. Needs status_publish(). */
-bool uplink_start(const struct uplink_settings *settings, uint64_t model, struct fault *why);
+bool uplink_start(const struct uplink_settings *settings, uint64_t model, struct error *err);
 
-/* For saved_share. */
+/* For persist_share. */
 void uplink_share_memory(struct slice text);
 
 /* The rest are for the tick, and never block. */

@@ -28,14 +28,15 @@ static struct mrt_detector *lay_out(struct mrt_arena *arena, const struct mrt_mo
     d.values = mrt_take_floats(arena, model->metrics);
     d.signals = mrt_take_floats(arena, model->metrics);
     d.standard = mrt_take_floats(arena, model->metrics);
-    float **vectors[] = {&d.channels, &d.prediction, &d.blame, &d.gaps.level, &d.gaps.residual};
+    float **vectors[] = {&d.channels, &d.prediction, &d.contributions, &d.deviations.level,
+                         &d.deviations.residual};
     for (size_t i = 0; i < sizeof vectors / sizeof *vectors; i++)
         *vectors[i] = mrt_take_floats(arena, n);
-    mrt_usual_lay_out(&d.usual, model, arena);
+    mrt_online_baseline_lay_out(&d.node_baseline, model, arena);
     mrt_net_lay_out(&d.net, &model->shape, kernel, arena);
     mrt_segment_lay_out(&d.segment, n, arena);
-    mrt_own_lay_out(&d.own, n, arena);
-    d.reference = d.usual.mean;
+    mrt_job_baseline_lay_out(&d.job_baseline, n, arena);
+    d.reference = d.node_baseline.mean;
     if (placed)
         *placed = d;
     return placed;
@@ -61,7 +62,7 @@ struct mrt_detector *mrt_detector_init(void *memory, const struct mrt_model *mod
     memset(memory, 0, mrt_detector_bytes(model));
     struct mrt_arena arena = {.base = memory};
     struct mrt_detector *d = lay_out(&arena, model, kernel);
-    mrt_usual_start(&d->usual, baseline);
+    mrt_online_baseline_start(&d->node_baseline, baseline);
     use_pattern(d, 0);
     d->stage = baseline ? MRT_WATCHING : MRT_SCALING;
     d->stage_left = stage_samples[d->stage];
@@ -70,8 +71,8 @@ struct mrt_detector *mrt_detector_init(void *memory, const struct mrt_model *mod
 
 void mrt_detector_fit(struct mrt_detector *d, const float *center, const float *scale)
 {
-    memcpy(d->usual.center, center, d->model->metrics * sizeof *center);
-    memcpy(d->usual.scale, scale, d->model->metrics * sizeof *scale);
+    memcpy(d->node_baseline.center, center, d->model->metrics * sizeof *center);
+    memcpy(d->node_baseline.scale, scale, d->model->metrics * sizeof *scale);
     d->stage = MRT_FITTING;
     d->stage_left = 0;
 }
@@ -88,18 +89,19 @@ static float difference(float a, float b)
 }
 
 /* Returns how many channels are present. */
-static size_t measure_gaps(struct mrt_detector *d, bool predicted)
+static size_t measure_deviations(struct mrt_detector *d, bool predicted)
 {
     size_t present = 0;
-    mrt_usual_adopt(&d->usual, d->signals);
-    mrt_standardise(d->usual.center, d->usual.scale, d->model->metrics, d->signals, d->standard);
+    mrt_online_baseline_adopt(&d->node_baseline, d->signals);
+    mrt_standardise(d->node_baseline.center, d->node_baseline.scale, d->model->metrics, d->signals,
+                    d->standard);
     mrt_merge(d->model, d->standard, d->channels);
     for (size_t i = 0; i < d->model->shape.channels; i++) {
         present += mrt_known(d->channels[i]);
-        d->gaps.level[i] = difference(d->channels[i], d->usual.mean[i]);
-        d->gaps.residual[i] = predicted
-                                  ? difference(d->channels[i], d->prediction[i] + d->usual.bias[i])
-                                  : MRT_MISSING;
+        d->deviations.level[i] = difference(d->channels[i], d->node_baseline.mean[i]);
+        d->deviations.residual[i] =
+            predicted ? difference(d->channels[i], d->prediction[i] + d->node_baseline.bias[i])
+                      : MRT_MISSING;
     }
     return present;
 }
@@ -120,9 +122,10 @@ static void follow_segment(struct mrt_detector *d, uint32_t job)
 {
     const enum mrt_turn turn = mrt_segment_step(&d->segment, job, d->channels);
     if (turn == MRT_BEGAN) {
-        mrt_own_forget(&d->own, d->model->shape.channels);
+        mrt_job_baseline_forget(&d->job_baseline, d->model->shape.channels);
         /* One high sample is only the job's processes, come or gone ahead of its record. */
-        d->sick_at_start = job != MRT_NO_JOB_RECORDS && (d->alert.open || d->alert.evidence > 1);
+        d->anomalous_at_start =
+            job != MRT_NO_JOB_RECORDS && (d->alert.open || d->alert.evidence > 1);
     }
     const size_t pattern = turn == MRT_GOES_ON ? d->pattern : turn == MRT_DESCRIBED ? match(d) : 0;
     if (pattern != d->pattern)
@@ -147,9 +150,11 @@ static void predict(struct mrt_detector *d, bool predicted)
     }
 }
 
-static float unwhitened(const struct mrt_whitener *whitener, const float *gaps, size_t i)
+static float unwhitened(const struct mrt_whitener *whitener, const float *deviations, size_t i)
 {
-    return mrt_known(gaps[i]) ? gaps[i] * gaps[i] / mrt_whitener_variance(whitener, i) : 0;
+    return mrt_known(deviations[i])
+               ? deviations[i] * deviations[i] / mrt_whitener_variance(whitener, i)
+               : 0;
 }
 
 static float blend(float level_weight, float level, float residual)
@@ -162,9 +167,9 @@ static float judge_node(struct mrt_detector *d, float level, float residual, flo
 {
     const float weight = d->model->tuning.level_weight[MRT_WITHOUT_JOBS];
     for (size_t i = 0; i < d->model->shape.channels; i++)
-        terms[i] = blend(weight, unwhitened(&d->usual.level, d->gaps.level, i),
-                         unwhitened(&d->usual.residual, d->gaps.residual, i));
-    d->reference = d->usual.mean;
+        terms[i] = blend(weight, unwhitened(&d->node_baseline.level, d->deviations.level, i),
+                         unwhitened(&d->node_baseline.residual, d->deviations.residual, i));
+    d->reference = d->node_baseline.mean;
     d->distance = level;
     return blend(weight, level, residual);
 }
@@ -173,13 +178,13 @@ static float judge_job(struct mrt_detector *d, float residual, float threshold, 
 {
     const struct mrt_model *model = d->model;
     const struct mrt_pattern *own_pattern = &model->patterns[d->pattern];
-    const bool matched = d->pattern && !d->sick_at_start;
+    const bool matched = d->pattern && !d->anomalous_at_start;
     const struct mrt_pattern *pattern =
         matched ? own_pattern : mrt_likeliest_pattern(model, d->channels);
     float from_pattern = mrt_pattern_distance(model, pattern, d->channels, terms);
     d->reference = pattern->mean;
     d->distance = from_pattern;
-    if (d->sick_at_start)
+    if (d->anomalous_at_start)
         return from_pattern;
     const float most = NOVELTY_SHARE * threshold;
     if (d->segment.age <= MRT_SETTLE_SAMPLES)
@@ -190,12 +195,13 @@ static float judge_job(struct mrt_detector *d, float residual, float threshold, 
     }
 
     float own_terms[MRT_MAX_CHANNELS];
-    const float from_own = mrt_own_distance(&d->own, model, own_pattern, d->channels, own_terms);
+    const float from_own =
+        mrt_job_baseline_distance(&d->job_baseline, model, own_pattern, d->channels, own_terms);
     const float in_job = blend(model->tuning.level_weight[MRT_WITH_JOBS], from_own, residual);
     if (matched && from_pattern > in_job)
         return from_pattern;
     memcpy(terms, own_terms, model->shape.channels * sizeof *terms);
-    d->reference = d->own.mean;
+    d->reference = d->job_baseline.mean;
     d->distance = from_own;
     return mrt_max(in_job, from_pattern);
 }
@@ -209,21 +215,22 @@ static void smooth(struct mrt_detector *d, enum mrt_mode mode, float instant, co
     d->score = blend(tuning->slow_share[mode], d->slow, d->fast);
     d->has_score = true;
     for (size_t i = 0; i < d->model->shape.channels; i++)
-        d->blame[i] += tuning->fast * (mrt_min(terms[i], 1e12F) + 1e-6F - d->blame[i]);
+        d->contributions[i] +=
+            tuning->fast * (mrt_min(terms[i], 1e12F) + 1e-6F - d->contributions[i]);
 }
 
 static void learn_node(struct mrt_detector *d, enum mrt_mode mode, bool calm, float instant)
 {
     d->alerting = d->alert.open ? d->alerting + (d->alerting < INT32_MAX) : 0;
-    if (calm && d->usual.young)
-        mrt_usual_learn(&d->usual, &d->gaps);
+    if (calm && d->node_baseline.warming_up)
+        mrt_online_baseline_learn(&d->node_baseline, &d->deviations);
     else
-        mrt_usual_drift(&d->usual, &d->gaps, calm,
-                        d->alerting >= OVERDUE_SAMPLES &&
-                            d->alerting * (int64_t)d->model->interval_ms >= OVERDUE_MS);
+        mrt_online_baseline_drift(&d->node_baseline, &d->deviations, calm,
+                                  d->alerting >= OVERDUE_SAMPLES &&
+                                      d->alerting * (int64_t)d->model->interval_ms >= OVERDUE_MS);
     /* The smoothed score's long tail after one spike opens no alert, so it sets no threshold. */
-    if (calm && d->usual.young && mode == MRT_WITHOUT_JOBS)
-        mrt_usual_learn_score(&d->usual, mrt_min(d->score, instant));
+    if (calm && d->node_baseline.warming_up && mode == MRT_WITHOUT_JOBS)
+        mrt_online_baseline_learn_score(&d->node_baseline, mrt_min(d->score, instant));
 }
 
 static void learn(struct mrt_detector *d, enum mrt_mode mode, const struct mrt_verdict *verdict)
@@ -233,24 +240,26 @@ static void learn(struct mrt_detector *d, enum mrt_mode mode, const struct mrt_v
         !watching || !(d->alert.open || mrt_max(d->score, verdict->instant) > verdict->threshold);
     if (!d->frozen)
         learn_node(d, mode, calm, verdict->instant);
-    if (mode == MRT_WITH_JOBS && d->sick_at_start && calm)
+    if (mode == MRT_WITH_JOBS && d->anomalous_at_start && calm)
         mrt_segment_end(&d->segment); /* well again: only now is the job seen as it is */
     else if (mode == MRT_WITH_JOBS && d->segment.age > MRT_SETTLE_SAMPLES &&
-             (!d->frozen || d->segment.age <= MRT_SETTLE_SAMPLES + MRT_OWN_SAMPLES))
-        mrt_own_learn(&d->own, d->model, d->channels, calm);
+             (!d->frozen || d->segment.age <= MRT_SETTLE_SAMPLES + MRT_JOB_BASELINE_SAMPLES))
+        mrt_job_baseline_learn(&d->job_baseline, d->model, d->channels, calm);
 }
 
 static void score(struct mrt_detector *d, enum mrt_mode mode, size_t present, bool predicted,
                   struct mrt_verdict *verdict)
 {
-    struct mrt_gaps *gaps = &d->gaps;
-    gaps->level_squared = mrt_whitener_distance(&d->usual.level, gaps->level, d->usual.samples);
-    gaps->residual_squared =
-        predicted ? mrt_whitener_distance(&d->usual.residual, gaps->residual, d->usual.samples)
-                  : gaps->level_squared;
-    const float level = mrt_sqrt(gaps->level_squared / (float)present);
-    const float residual = mrt_sqrt(gaps->residual_squared / (float)present);
-    const float threshold = d->usual.thresholds[mode];
+    struct mrt_deviations *deviations = &d->deviations;
+    deviations->level_squared =
+        mrt_whitener_distance(&d->node_baseline.level, deviations->level, d->node_baseline.samples);
+    deviations->residual_squared =
+        predicted ? mrt_whitener_distance(&d->node_baseline.residual, deviations->residual,
+                                          d->node_baseline.samples)
+                  : deviations->level_squared;
+    const float level = mrt_sqrt(deviations->level_squared / (float)present);
+    const float residual = mrt_sqrt(deviations->residual_squared / (float)present);
+    const float threshold = d->node_baseline.thresholds[mode];
     const float last_distance = d->distance;
     float terms[MRT_MAX_CHANNELS];
     verdict->instant = mrt_min(mode == MRT_WITH_JOBS ? judge_job(d, residual, threshold, terms)
@@ -287,7 +296,7 @@ struct mrt_verdict mrt_detector_step(struct mrt_detector *d, int64_t time_ms, ui
         job != MRT_NO_JOB_RECORDS && d->model->pattern_count ? MRT_WITH_JOBS : MRT_WITHOUT_JOBS;
     struct mrt_verdict verdict = {MRT_MISSING, MRT_MISSING, MRT_MISSING};
     if (d->stage == MRT_WATCHING)
-        verdict.threshold = d->usual.thresholds[mode];
+        verdict.threshold = d->node_baseline.thresholds[mode];
     const bool predicted = take_sample(d, time_ms, values) && d->has_prediction;
     if (!predicted)
         use_pattern(d, d->pattern);
@@ -297,15 +306,16 @@ struct mrt_verdict mrt_detector_step(struct mrt_detector *d, int64_t time_ms, ui
 
     d->has_prediction = any && d->stage != MRT_SCALING;
     if (any && d->stage == MRT_SCALING) {
-        mrt_usual_learn_scales(&d->usual, d->signals, d->stage_left == 1);
+        mrt_online_baseline_learn_scales(&d->node_baseline, d->signals, d->stage_left == 1);
     } else if (any) {
-        const size_t present = measure_gaps(d, predicted);
+        const size_t present = measure_deviations(d, predicted);
         if (d->model->pattern_count)
             follow_segment(d, job);
-        if (d->stage == MRT_FITTING && d->doubt > 0)
-            mrt_usual_glimpse(&d->usual, &d->gaps, (float)present / d->doubt);
+        if (d->stage == MRT_FITTING && d->outlier_weight > 0)
+            mrt_online_baseline_robust_update(&d->node_baseline, &d->deviations,
+                                              (float)present / d->outlier_weight);
         else if (d->stage == MRT_FITTING)
-            mrt_usual_learn(&d->usual, &d->gaps);
+            mrt_online_baseline_learn(&d->node_baseline, &d->deviations);
         else
             score(d, mode, present, predicted, &verdict);
         predict(d, predicted);

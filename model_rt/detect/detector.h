@@ -36,28 +36,29 @@ struct mrt_detector {
     const struct mrt_model *model;
     enum mrt_stage stage;
     uint32_t stage_left; /* samples until the next stage; 0 stays in this one */
-    struct mrt_usual usual;
+    struct mrt_online_baseline node_baseline;
     struct mrt_net net;
     struct mrt_segment segment;
-    struct mrt_own own;
+    struct mrt_job_baseline job_baseline;
     struct mrt_alert alert;
     uint32_t alerting; /* samples since it opened */
     uint32_t pattern;
     bool started, has_prediction, has_score;
-    float doubt;        /* for the trainer: above 0, a sample is fitted with mrt_usual_glimpse */
-    bool sick_at_start; /* so the job's first samples are no reference */
-    bool frozen;        /* set by the caller: it scores, but learns only a job's first samples */
+    float outlier_weight;    /* for the trainer: above 0, a sample is fitted with
+                                mrt_online_baseline_robust_update */
+    bool anomalous_at_start; /* so the job's first samples are no reference */
+    bool frozen; /* set by the caller: it scores, but learns only a job's first samples */
     int64_t time_ms, step_ms;
     float fast, slow, score;
 
     /* Of the newest sample. */
     float *values, *signals, *standard; /* for each metric */
     float *channels, *prediction;
-    struct mrt_gaps gaps;
+    struct mrt_deviations deviations;
     const float *reference; /* the level that it was held against */
     float distance;         /* how far it was from that */
     float departure; /* the lesser of the last two distances: a spike does not explain an alert */
-    float *blame;    /* each channel's own recent deviation */
+    float *contributions; /* each channel's own recent deviation */
 };
 
 size_t mrt_detector_bytes(const struct mrt_model *model);

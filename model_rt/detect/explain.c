@@ -24,10 +24,10 @@ static float squared_gap(const struct mrt_detector *d, size_t metric)
 
 static struct mrt_cause cause(const struct mrt_detector *d, size_t i)
 {
-    const float usual =
-        mrt_unstandardise(d->usual.center[i], d->usual.scale[i], expected_standard(d, i));
+    const float usual = mrt_unstandardise(d->node_baseline.center[i], d->node_baseline.scale[i],
+                                          expected_standard(d, i));
     const float base = d->model->kinds[i] == MRT_CHANGE ? d->values[i] - d->signals[i] : 0;
-    const bool rounding = mrt_abs(usual) < 1e-3F * d->usual.scale[i];
+    const bool rounding = mrt_abs(usual) < 1e-3F * d->node_baseline.scale[i];
     return (struct mrt_cause){(uint32_t)i, d->values[i], base + (rounding ? 0 : usual)};
 }
 
@@ -42,8 +42,8 @@ size_t mrt_detector_explain(const struct mrt_detector *d, struct mrt_cause cause
     for (size_t i = 0; i < model->metrics; i++) {
         /* Of the metrics in a channel, the furthest gets its whole blame. */
         const float gap = squared_gap(d, i);
-        const float blame = d->blame[model->channels[i]] * (gap / furthest[model->channels[i]]) *
-                            (gap / (gap + VISIBLE));
+        const float blame = d->contributions[model->channels[i]] *
+                            (gap / furthest[model->channels[i]]) * (gap / (gap + VISIBLE));
         size_t rank = count;
         while (rank && blame > blames[rank - 1])
             rank--;

@@ -6,31 +6,32 @@
 /* The pattern's variance counts as this many of the job's own samples. */
 #define PRIOR_SAMPLES 16.0F
 
-void mrt_own_lay_out(struct mrt_own *own, size_t channels, struct mrt_arena *arena)
+void mrt_job_baseline_lay_out(struct mrt_job_baseline *baseline, size_t channels,
+                              struct mrt_arena *arena)
 {
-    own->counts = mrt_take_floats(arena, channels);
-    own->mean = mrt_take_floats(arena, channels);
-    own->squares = mrt_take_floats(arena, channels);
+    baseline->counts = mrt_take_floats(arena, channels);
+    baseline->mean = mrt_take_floats(arena, channels);
+    baseline->squares = mrt_take_floats(arena, channels);
 }
 
-void mrt_own_forget(struct mrt_own *own, size_t channels)
+void mrt_job_baseline_forget(struct mrt_job_baseline *baseline, size_t channels)
 {
     for (size_t i = 0; i < channels; i++)
-        own->counts[i] = own->mean[i] = own->squares[i] = 0;
+        baseline->counts[i] = baseline->mean[i] = baseline->squares[i] = 0;
 }
 
-void mrt_own_learn(struct mrt_own *own, const struct mrt_model *model, const float *channels,
-                   bool usual)
+void mrt_job_baseline_learn(struct mrt_job_baseline *baseline, const struct mrt_model *model,
+                            const float *channels, bool calm)
 {
     for (size_t i = 0; i < model->shape.channels; i++) {
-        const float gap = channels[i] - own->mean[i];
+        const float gap = channels[i] - baseline->mean[i];
         if (!mrt_known(gap))
             continue;
-        if (usual && own->counts[i] < MRT_OWN_SAMPLES) {
-            own->mean[i] += gap / ++own->counts[i];
-            own->squares[i] += gap * (channels[i] - own->mean[i]);
+        if (calm && baseline->counts[i] < MRT_JOB_BASELINE_SAMPLES) {
+            baseline->mean[i] += gap / ++baseline->counts[i];
+            baseline->squares[i] += gap * (channels[i] - baseline->mean[i]);
         } else {
-            own->mean[i] += model->tuning.drift * gap;
+            baseline->mean[i] += model->tuning.drift * gap;
         }
     }
 }
@@ -46,13 +47,14 @@ static float root_mean(float *terms, size_t n)
     return mrt_sqrt(sum / mrt_max(count, 1));
 }
 
-float mrt_own_distance(const struct mrt_own *own, const struct mrt_model *model,
-                       const struct mrt_pattern *pattern, const float *channels, float *terms)
+float mrt_job_baseline_distance(const struct mrt_job_baseline *baseline,
+                                const struct mrt_model *model, const struct mrt_pattern *pattern,
+                                const float *channels, float *terms)
 {
     for (size_t i = 0; i < model->shape.channels; i++) {
-        const float count = own->counts[i], gap = channels[i] - own->mean[i];
+        const float count = baseline->counts[i], gap = channels[i] - baseline->mean[i];
         const float variance =
-            (own->squares[i] + PRIOR_SAMPLES * pattern->within[i]) / (count + PRIOR_SAMPLES) +
+            (baseline->squares[i] + PRIOR_SAMPLES * pattern->within[i]) / (count + PRIOR_SAMPLES) +
             model->tuning.job_ridge + model->noise[i];
         /* A mean of few samples is itself uncertain. */
         terms[i] = pattern->weights[i] * gap * gap / variance * count / (count + 1);

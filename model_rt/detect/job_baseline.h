@@ -6,20 +6,22 @@
 #include "model_rt/base/arena.h"
 #include "model_rt/format/model.h"
 
-struct mrt_own {
+struct mrt_job_baseline {
     float *counts, *mean, *squares;
 };
 
-void mrt_own_lay_out(struct mrt_own *own, size_t channels, struct mrt_arena *arena);
-void mrt_own_forget(struct mrt_own *own, size_t channels);
+void mrt_job_baseline_lay_out(struct mrt_job_baseline *baseline, size_t channels,
+                              struct mrt_arena *arena);
+void mrt_job_baseline_forget(struct mrt_job_baseline *baseline, size_t channels);
 
 /* Takes a sample in while the reference is filling. After that, its mean only drifts. */
-void mrt_own_learn(struct mrt_own *own, const struct mrt_model *model, const float *channels,
-                   bool usual);
+void mrt_job_baseline_learn(struct mrt_job_baseline *baseline, const struct mrt_model *model,
+                            const float *channels, bool calm);
 
 /* Each returns a root mean square in deviations, and each channel's square in `terms`. */
-float mrt_own_distance(const struct mrt_own *own, const struct mrt_model *model,
-                       const struct mrt_pattern *pattern, const float *channels, float *terms);
+float mrt_job_baseline_distance(const struct mrt_job_baseline *baseline,
+                                const struct mrt_model *model, const struct mrt_pattern *pattern,
+                                const float *channels, float *terms);
 float mrt_pattern_distance(const struct mrt_model *model, const struct mrt_pattern *pattern,
                            const float *channels, float *terms);
 

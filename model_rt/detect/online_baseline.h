@@ -5,7 +5,7 @@
 #include "model_rt/detect/whiten.h"
 #include "model_rt/format/baseline.h"
 
-struct mrt_usual {
+struct mrt_online_baseline {
     const struct mrt_model *model;
     float *center, *scale, *seen; /* of each metric; `seen` counts readings while scaling */
     float *mean;                  /* of each channel */
@@ -15,42 +15,48 @@ struct mrt_usual {
     float thresholds[MRT_MODES];
 
     /* Only in a baseline that the node is warming up by itself. */
-    bool young;
+    bool warming_up;
     uint32_t scores;
     float score_mean, score_variance;
 };
 
 /* How far a sample lies from the usual level and from its prediction. */
-struct mrt_gaps {
+struct mrt_deviations {
     float *level, *residual;               /* NaN where a channel is missing */
     float level_squared, residual_squared; /* whitened */
 };
 
-void mrt_usual_lay_out(struct mrt_usual *usual, const struct mrt_model *model,
-                       struct mrt_arena *arena);
+void mrt_online_baseline_lay_out(struct mrt_online_baseline *online, const struct mrt_model *model,
+                                 struct mrt_arena *arena);
 
 /* From `baseline`, or from nothing if that is null. */
-void mrt_usual_start(struct mrt_usual *usual, const struct mrt_baseline *baseline);
-struct mrt_baseline mrt_usual_view(const struct mrt_usual *usual, const char *node);
+void mrt_online_baseline_start(struct mrt_online_baseline *online,
+                               const struct mrt_baseline *baseline);
+struct mrt_baseline mrt_online_baseline_view(const struct mrt_online_baseline *online,
+                                             const char *node);
 
 /* Learns each metric's centre and scale, and settles them with the `last` sample. */
-void mrt_usual_learn_scales(struct mrt_usual *usual, const float *signals, bool last);
+void mrt_online_baseline_learn_scales(struct mrt_online_baseline *online, const float *signals,
+                                      bool last);
 
 /* Gives a scale to each metric that turns up later. */
-void mrt_usual_adopt(struct mrt_usual *usual, const float *signals);
+void mrt_online_baseline_adopt(struct mrt_online_baseline *online, const float *signals);
 
 /* Takes a sample in with the same weight as all before it. */
-void mrt_usual_learn(struct mrt_usual *usual, const struct mrt_gaps *gaps);
+void mrt_online_baseline_learn(struct mrt_online_baseline *online,
+                               const struct mrt_deviations *deviations);
 
 /* A change that stays is taken for normal in the end, but only after thousands of samples,
  * or after hundreds once it is `overdue`. */
-void mrt_usual_drift(struct mrt_usual *usual, const struct mrt_gaps *gaps, bool calm, bool overdue);
+void mrt_online_baseline_drift(struct mrt_online_baseline *online,
+                               const struct mrt_deviations *deviations, bool calm, bool overdue);
 
 /* Sets a young baseline's threshold from its own scores, but never below the fleet's. */
-void mrt_usual_learn_score(struct mrt_usual *usual, float score);
+void mrt_online_baseline_learn_score(struct mrt_online_baseline *online, float score);
 
-/* A doubtful sample teaches the covariances only as much as one at the squared distance `lesson`
- * would, and the mean nothing. */
-void mrt_usual_glimpse(struct mrt_usual *usual, const struct mrt_gaps *gaps, float lesson);
+/* A doubtful sample teaches the covariances only as much as one at the squared distance
+ * `distance_cap` would, and the mean nothing. */
+void mrt_online_baseline_robust_update(struct mrt_online_baseline *online,
+                                       const struct mrt_deviations *deviations, float distance_cap);
 
 #endif

@@ -10,7 +10,7 @@
 enum {
     MRT_SETTLE_SAMPLES = 8,  /* a job's start, which is like nothing else and describes nothing */
     MRT_PREFIX_SAMPLES = 12, /* the ones after those, which do */
-    MRT_OWN_SAMPLES = 32,    /* likewise after them: the job's own reference */
+    MRT_JOB_BASELINE_SAMPLES = 32, /* likewise after them: the job's own reference */
     MRT_NO_JOB_RECORDS = 0,
 };
 

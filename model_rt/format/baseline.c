@@ -25,10 +25,10 @@ static void walk(struct mrt_cursor *cursor, struct mrt_baseline *baseline, uint3
 }
 
 bool mrt_baseline_read(struct mrt_baseline *baseline, const struct mrt_model *model,
-                       const void *part, size_t size, struct fault *why)
+                       const void *part, size_t size, struct error *err)
 {
     struct mrt_cursor cursor;
-    if (!mrt_part_open(part, size, MRT_PART_BASELINE, &cursor, why))
+    if (!mrt_part_open(part, size, MRT_PART_BASELINE, &cursor, err))
         return false;
     memset(baseline, 0, sizeof *baseline);
     uint32_t node_bytes = 0;
@@ -36,11 +36,11 @@ bool mrt_baseline_read(struct mrt_baseline *baseline, const struct mrt_model *mo
     for (size_t mode = 0; mode < MRT_MODES; mode++)
         cursor.bad |= !mrt_known(baseline->thresholds[mode]) || baseline->thresholds[mode] <= 0;
     if (cursor.bad || cursor.at != size || !node_bytes || baseline->node[node_bytes - 1] != '\0')
-        return FAIL(why, MRT_REMEDY_DAMAGED,
+        return FAIL(err, MRT_REMEDY_DAMAGED,
                     "the baseline is corrupt: its contents do not fit its header");
     if (baseline->model_id != model->id || baseline->metrics != model->metrics ||
         baseline->channels != model->shape.channels)
-        return FAIL(why, MRT_REMEDY_DAMAGED, "the baseline belongs to another model");
+        return FAIL(err, MRT_REMEDY_DAMAGED, "the baseline belongs to another model");
     return true;
 }
 

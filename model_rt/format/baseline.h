@@ -18,7 +18,7 @@ struct mrt_baseline {
 
 /* Also checks that the baseline belongs to `model`. */
 bool mrt_baseline_read(struct mrt_baseline *baseline, const struct mrt_model *model,
-                       const void *part, size_t size, struct fault *why);
+                       const void *part, size_t size, struct error *err);
 
 /* For a part that mrt_baseline_read has accepted: skips the checks. */
 void mrt_baseline_view(struct mrt_baseline *baseline, const void *part, size_t size);

@@ -18,20 +18,20 @@ static struct mrt_span after(struct mrt_span whole, struct mrt_span part)
     return (struct mrt_span){whole.bytes + used, whole.size - used};
 }
 
-bool mrt_file_read(struct mrt_file *file, const void *bytes, size_t size, struct fault *why)
+bool mrt_file_read(struct mrt_file *file, const void *bytes, size_t size, struct error *err)
 {
     struct mrt_cursor cursor;
-    if (!mrt_part_open(bytes, size, MRT_PART_FILE, &cursor, why))
+    if (!mrt_part_open(bytes, size, MRT_PART_FILE, &cursor, err))
         return false;
     const struct mrt_span parts = {cursor.in + cursor.at, size - cursor.at};
     file->shared = first_part(parts);
-    if (!mrt_model_read(&file->model, file->shared.bytes, file->shared.size, why))
+    if (!mrt_model_read(&file->model, file->shared.bytes, file->shared.size, err))
         return false;
     file->baselines = after(parts, file->shared);
     for (struct mrt_span rest = file->baselines; rest.size;) {
         const struct mrt_span part = first_part(rest);
         struct mrt_baseline baseline;
-        if (!mrt_baseline_read(&baseline, &file->model, part.bytes, part.size, why))
+        if (!mrt_baseline_read(&baseline, &file->model, part.bytes, part.size, err))
             return false;
         rest = after(rest, part);
     }

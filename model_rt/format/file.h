@@ -19,7 +19,7 @@ struct mrt_file {
 };
 
 /* Checks every part. */
-bool mrt_file_read(struct mrt_file *file, const void *bytes, size_t size, struct fault *why);
+bool mrt_file_read(struct mrt_file *file, const void *bytes, size_t size, struct error *err);
 
 /* Steps through the baselines. Start with `part` zeroed; false after the last. */
 bool mrt_file_next(const struct mrt_file *file, struct mrt_span *part,

@@ -144,19 +144,19 @@ static bool metrics_are_sound(const struct mrt_model *model)
     return true;
 }
 
-bool mrt_model_read(struct mrt_model *model, const void *part, size_t size, struct fault *why)
+bool mrt_model_read(struct mrt_model *model, const void *part, size_t size, struct error *err)
 {
     struct mrt_cursor cursor;
-    if (!mrt_part_open(part, size, MRT_PART_SHARED, &cursor, why))
+    if (!mrt_part_open(part, size, MRT_PART_SHARED, &cursor, err))
         return false;
     memset(model, 0, sizeof *model);
     walk_header(&cursor, model);
     if (cursor.bad || !header_is_sound(model))
-        return FAIL(why, MRT_REMEDY_DAMAGED,
+        return FAIL(err, MRT_REMEDY_DAMAGED,
                     "the model is corrupt: its shape or settings are out of range");
     walk_arrays(&cursor, model);
     if (cursor.bad || cursor.at != size || !metrics_are_sound(model))
-        return FAIL(why, MRT_REMEDY_DAMAGED,
+        return FAIL(err, MRT_REMEDY_DAMAGED,
                     "the model is corrupt: its contents do not fit its shape");
     return true;
 }
@@ -188,11 +188,11 @@ void mrt_format_id(uint64_t id, char text[MRT_ID_CHARS])
     snprintf(text, MRT_ID_CHARS, "%016" PRIx64, id);
 }
 
-bool mrt_model_suits(const struct mrt_model *model, int64_t interval_ms, struct fault *why)
+bool mrt_model_suits(const struct mrt_model *model, int64_t interval_ms, struct error *err)
 {
     const int64_t trained = model->interval_ms;
     return (interval_ms >= trained - trained / 10 && interval_ms <= trained + trained / 10) ||
-           FAIL(why, "its scores may mislead: train a model at this interval",
+           FAIL(err, "its scores may mislead: train a model at this interval",
                 "the model was trained at an interval of %gs, and these samples are %gs apart",
                 (double)trained / 1e3, (double)interval_ms / 1e3);
 }

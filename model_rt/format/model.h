@@ -75,7 +75,7 @@ struct mrt_model {
 extern const struct mrt_tuning mrt_default_tuning;
 struct mrt_shape mrt_default_shape(size_t channels);
 
-bool mrt_model_read(struct mrt_model *model, const void *part, size_t size, struct fault *why);
+bool mrt_model_read(struct mrt_model *model, const void *part, size_t size, struct error *err);
 
 /* Returns the part's size. With a null `out` it only measures. */
 size_t mrt_model_write(const struct mrt_model *model, void *out);
@@ -87,6 +87,6 @@ const char *mrt_model_name(const struct mrt_model *model, size_t metric);
 void mrt_format_id(uint64_t id, char text[MRT_ID_CHARS]);
 
 /* Whether samples `interval_ms` apart are within a tenth of the pace that the model learned. */
-bool mrt_model_suits(const struct mrt_model *model, int64_t interval_ms, struct fault *why);
+bool mrt_model_suits(const struct mrt_model *model, int64_t interval_ms, struct error *err);
 
 #endif

@@ -74,35 +74,35 @@ size_t mrt_part_size(const void *part)
     return header.size;
 }
 
-bool mrt_part_is_whole(const void *bytes, size_t size, const char *name, struct fault *why)
+bool mrt_part_is_whole(const void *bytes, size_t size, const char *name, struct error *err)
 {
     struct header header;
     if (size < sizeof header)
-        return FAIL(why, MRT_REMEDY_DAMAGED, "the %s is cut short at %zu bytes", name, size);
+        return FAIL(err, MRT_REMEDY_DAMAGED, "the %s is cut short at %zu bytes", name, size);
     memcpy(&header, bytes, sizeof header);
     if (header.size != size)
-        return FAIL(why, MRT_REMEDY_DAMAGED, "the %s is %s: %zu bytes where its header says %u",
+        return FAIL(err, MRT_REMEDY_DAMAGED, "the %s is %s: %zu bytes where its header says %u",
                     name, size < header.size ? "cut short" : "corrupt", size, header.size);
     return mrt_crc32((const uint8_t *)bytes + sizeof header, size - sizeof header) == header.crc ||
-           FAIL(why, MRT_REMEDY_DAMAGED, "the %s is corrupt: its checksum does not match", name);
+           FAIL(err, MRT_REMEDY_DAMAGED, "the %s is corrupt: its checksum does not match", name);
 }
 
 bool mrt_part_open(const void *bytes, size_t size, enum mrt_part_kind kind,
-                   struct mrt_cursor *cursor, struct fault *why)
+                   struct mrt_cursor *cursor, struct error *err)
 {
     const char *name = kinds[kind].name;
     if (size >= sizeof(struct header)) {
         struct header header;
         memcpy(&header, bytes, sizeof header);
         if (memcmp(header.magic, kinds[kind].magic, sizeof header.magic) != 0)
-            return FAIL(why, "use a model that `picket train` made", "not a Picket %s", name);
+            return FAIL(err, "use a model that `picket train` made", "not a Picket %s", name);
         if (header.version != MRT_FORMAT_VERSION)
-            return FAIL(why, "upgrade Picket, or train the model again with this version",
+            return FAIL(err, "upgrade Picket, or train the model again with this version",
                         "the %s has format version %u, and this program reads version %d", name,
                         header.version, MRT_FORMAT_VERSION);
     }
     *cursor = (struct mrt_cursor){.in = bytes, .at = sizeof(struct header), .size = size};
-    return mrt_part_is_whole(bytes, size, name, why);
+    return mrt_part_is_whole(bytes, size, name, err);
 }
 
 struct mrt_cursor mrt_part_begin(void *out)

@@ -35,10 +35,10 @@ const float *mrt_walk_floats(struct mrt_cursor *cursor, const float *data, size_
 
 /* Checks the header and checksum of the part that fills `bytes`, which are aligned to four. */
 bool mrt_part_open(const void *bytes, size_t size, enum mrt_part_kind kind,
-                   struct mrt_cursor *cursor, struct fault *why);
+                   struct mrt_cursor *cursor, struct error *err);
 
 /* Checks only the size and the checksum, at any alignment. `name` is what to call the part. */
-bool mrt_part_is_whole(const void *bytes, size_t size, const char *name, struct fault *why);
+bool mrt_part_is_whole(const void *bytes, size_t size, const char *name, struct error *err);
 
 /* The size that a part's header claims. `part` has at least MRT_PART_HEADER_BYTES. */
 size_t mrt_part_size(const void *part);

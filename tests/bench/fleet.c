@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/hash.h"
 #include "proto/catalogue.h"
 #include "proto/picket.pb.h"
 #include "proto/wire.h"
@@ -69,7 +70,7 @@ static void report(struct node *node)
         .stream = 1,
         .sequence = node->sequence + 1,
         .interval_ms = 1000,
-        .schema = wire_hash(catalogue_names, catalogue_names_bytes),
+        .schema = hash_fnv1a(catalogue_names, catalogue_names_bytes),
         .metric_names = {catalogue_names, node->sequence ? 0 : catalogue_names_bytes},
         .has_status = true,
         .status = {picket_State_STATE_OK, 1},

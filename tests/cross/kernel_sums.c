@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "common/hash.h"
 #include "model_rt/nn/kernel.h"
-#include "proto/wire.h"
 #include "trainer/util/random.h"
 
 enum { TRIALS = 300, MOST_ROWS = 10 * MRT_TILE_ROWS };
@@ -32,9 +32,9 @@ int main(void)
             fill(&random, weights, rows * cols, trial % 7);
             fill(&random, x, cols, trial % 5);
             k->matvec(weights, x, rows, cols, sums);
-            hashes[trial] = wire_hash(sums, rows * sizeof *sums);
+            hashes[trial] = hash_fnv1a(sums, rows * sizeof *sums);
         }
-        printf("%s %016" PRIx64 "\n", k->name, wire_hash(hashes, sizeof hashes));
+        printf("%s %016" PRIx64 "\n", k->name, hash_fnv1a(hashes, sizeof hashes));
     }
     return 0;
 }

@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     double number;
     bool on;
     uint8_t key[4];
-    struct fault why;
+    struct error err;
     struct option options[] = {
         {"text", OPTION_TEXT, &text},
         {"count", OPTION_COUNT, &count, .most = 1000},
@@ -22,22 +22,22 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         {"auto-train", OPTION_SWITCH, &on},
         {0},
     };
-    char *config = options_load(options, fuzz_file(data, size), &why);
+    char *config = options_load(options, fuzz_file(data, size), &err);
     if (config) {
         text_to_endpoint(text, &(struct endpoint){0});
         text_to_bytes(text, key, sizeof key);
-        xid_override(text, &why);
-        if (rules_silence(text, &why))
+        xid_override(text, &err);
+        if (rules_silence(text, &err))
             rule_is_silenced(RULE_xid, "0000:1a:00.0");
-        rules_silence(NULL, &why);
+        rules_silence(NULL, &err);
     }
     free(config);
 
     char *saved = strndup((const char *)data, size);
-    saved_take(saved);
+    persist_take(saved);
     free(saved);
     findings_clear(0);
-    while (findings_take_news(&(struct finding){0})) {
+    while (findings_take_pending(&(struct finding){0})) {
     }
     return 0;
 }

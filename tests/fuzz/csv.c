@@ -13,18 +13,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct stage stage;
     struct dataset dataset = {0};
     struct playback playback = {0};
-    struct fault why;
-    if (stage_open(&stage, &why) &&
-        (size && data[0] == '{' ? prometheus_import(&stage, path, "n1", "metric", &why)
-                                : csv_import(&stage, path, "n1", (struct csv_hints){0}, &why)) &&
+    struct error err;
+    if (stage_open(&stage, &err) &&
+        (size && data[0] == '{' ? prometheus_import(&stage, path, "n1", "metric", &err)
+                                : csv_import(&stage, path, "n1", (struct csv_hints){0}, &err)) &&
         stage.node_count)
-        history_to_dataset(&stage, &dataset, &why);
+        history_to_dataset(&stage, &dataset, &err);
     stage_close(&stage);
     dataset_free(&dataset);
 
     model = model ? model : toy_model(3);
-    for (bool more = playback_open(&playback, path, model, &why); more;)
-        more = playback_next(&playback, &why);
+    for (bool more = playback_open(&playback, path, model, &err); more;)
+        more = playback_next(&playback, &err);
     playback_close(&playback);
     return 0;
 }

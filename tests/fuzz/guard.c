@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     free(text);
     if (size % 16 == 0)
         findings_clear(0);
-    for (struct finding finding; findings_take_news(&finding);)
+    for (struct finding finding; findings_take_pending(&finding);)
         if (finding.critical)
             abort();
     return 0;

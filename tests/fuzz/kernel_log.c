@@ -12,9 +12,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static struct probe_settings settings = {.root = "", .interval_ms = 1000};
     static struct probe probe = {&settings, {&source_kernel_log}};
     static int log;
-    struct fault why;
+    struct error err;
     if (!log) {
-        file_make_dirs(path_join(fuzz_folder(), "dev").text, 0700, &why);
+        file_make_dirs(path_join(fuzz_folder(), "dev").text, 0700, &err);
         settings.root_fd = open(fuzz_folder(), O_PATH);
         log = openat(settings.root_fd, "dev/kmsg", O_WRONLY | O_CREAT, 0600);
         findings_start(settings.interval_ms);
@@ -24,7 +24,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         probe_run(&probe, probe.now_ms + 1000);
     }
     findings_clear(0);
-    for (struct finding finding; findings_take_news(&finding);) {
+    for (struct finding finding; findings_take_pending(&finding);) {
         char line[4096];
         struct text out = TEXT_IN(line);
         finding_add_json(&out, &finding, &(picket_Finding){0});

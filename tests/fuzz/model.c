@@ -14,7 +14,7 @@ static size_t write_sound(uint8_t *out)
     model->shape = (struct mrt_shape){METRICS, 1, .width = 16, 2, 2, .hidden = 16, .window = 4};
     struct mrt_detector *detector = toy_detector(model, NULL, mrt_kernel_pick(0));
     toy_feed(detector, &(struct random){0}, 200);
-    const struct mrt_baseline baseline = mrt_usual_view(&detector->usual, "n1");
+    const struct mrt_baseline baseline = mrt_online_baseline_view(&detector->node_baseline, "n1");
     const size_t size = mrt_file_write(model, &baseline, 1, out);
     free(detector);
     return size;
@@ -41,18 +41,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static _Alignas(8) uint8_t sound[256 << 10];
     static size_t total;
     struct mrt_file file;
-    struct fault why;
+    struct error err;
     total = total ? total : write_sound(sound);
     const size_t head = MRT_PART_HEADER_BYTES, shared = mrt_part_size(sound + head);
     uint8_t *bytes = memcpy(malloc(total), sound, total);
     for (const uint8_t *edit = data; edit + EDIT_BYTES <= data + size; edit += EDIT_BYTES)
         bytes[((size_t)edit[0] << 8 | edit[1]) % total] = edit[2];
-    mrt_file_read(&file, bytes, total, &why);
+    mrt_file_read(&file, bytes, total, &err);
     mrt_part_seal(&(struct mrt_cursor){.out = bytes + head, .at = shared}, MRT_PART_SHARED);
     mrt_part_seal(&(struct mrt_cursor){.out = bytes + head + shared, .at = total - head - shared},
                   MRT_PART_BASELINE);
     mrt_part_seal(&(struct mrt_cursor){.out = bytes, .at = total}, MRT_PART_FILE);
-    if (mrt_file_read(&file, bytes, total, &why))
+    if (mrt_file_read(&file, bytes, total, &err))
         score(&file);
     free(bytes);
     return 0;

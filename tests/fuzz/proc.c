@@ -13,12 +13,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         char *const copy = strndup((const char *)data, size), *rest = copy;
         struct readings readings = {sources[i % PARSED_COUNT]};
         struct table table = {0};
-        float frame[METRIC_COUNT] = {0};
+        float sample[METRIC_COUNT] = {0};
         for (char *text; i < PARSED_COUNT && (text = strsep(&rest, "\f"));) {
             readings_begin(&readings);
             sources[i]->parse(&readings, 0, text);
             readings_end(&readings);
-            readings_fold(&readings, 1, frame);
+            readings_fold(&readings, 1, sample);
         }
         for (struct mount mount; i == PARSED_COUNT && mounts_next(&rest, &mount);) {
         }

@@ -15,16 +15,16 @@ static struct mrt_verdict feed(struct scorer *scorer, int samples, float memory_
 
 TEST(a_drill_leaves_no_trace_in_the_baseline)
 {
-    struct fault why;
-    struct scorer *scorer = scorer_builtin(1000, &why);
+    struct error err;
+    struct scorer *scorer = scorer_builtin(1000, &err);
     static uint8_t before[1 << 16], after[sizeof before];
     feed(scorer, 200, 100);
-    struct mrt_baseline baseline = mrt_usual_view(&scorer->detector->usual, "n1");
+    struct mrt_baseline baseline = mrt_online_baseline_view(&scorer->detector->node_baseline, "n1");
     const size_t size = mrt_baseline_write(&baseline, before);
     for (int drill = 1; drill >= 0; drill--) {
         scorer->drill = drill;
         assert_true(feed(scorer, 300, 4000).score > 0);
-        baseline = mrt_usual_view(&scorer->detector->usual, "n1");
+        baseline = mrt_online_baseline_view(&scorer->detector->node_baseline, "n1");
         mrt_baseline_write(&baseline, after);
         assert_int_equal(memcmp(before, after, size) == 0, drill);
     }
@@ -33,8 +33,8 @@ TEST(a_drill_leaves_no_trace_in_the_baseline)
 
 TEST(a_warm_up_during_a_drill_is_done_again)
 {
-    struct fault why;
-    struct scorer *scorer = scorer_builtin(1000, &why);
+    struct error err;
+    struct scorer *scorer = scorer_builtin(1000, &err);
     scorer->drill = true;
     assert_false(isnan(feed(scorer, 200, 4000).threshold));
     scorer->drill = false;

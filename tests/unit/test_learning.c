@@ -101,13 +101,13 @@ static void note_host(void *context, const char *host)
 TEST(host_lists)
 {
     char hosts[200];
-    struct fault why;
+    struct error err;
     struct text out = TEXT_IN(hosts);
-    assert_true(hostlist_expand("login,gpu[01-03,07],r[1-2]n[9-10]x", note_host, &out, &why));
+    assert_true(hostlist_expand("login,gpu[01-03,07],r[1-2]n[9-10]x", note_host, &out, &err));
     assert_string_equal(hosts, "login gpu01 gpu02 gpu03 gpu07 r1n9x r1n10x r2n9x r2n10x ");
     const char *const wrong[] = {"a[1-", "a[3-1]", "a[]", "a]", "a[1,]", "a[1x]", "a[0-999999999]"};
     for (size_t i = 0; i < sizeof wrong / sizeof *wrong; i++)
-        assert_false(hostlist_expand(wrong[i], note_host, &out, &why));
+        assert_false(hostlist_expand(wrong[i], note_host, &out, &err));
 }
 
 TEST(a_timeline_changes_with_the_set_of_jobs_and_not_with_steps)

@@ -13,8 +13,9 @@ static void make_file(void)
 {
     struct mrt_detector *detector = toy_detector(toy_model(N), NULL, mrt_kernel_pick(0));
     toy_feed(detector, &(struct random){0}, 300);
-    const struct mrt_baseline baselines[] = {mrt_usual_view(&detector->usual, "a"),
-                                             mrt_usual_view(&detector->usual, "gpu07")};
+    const struct mrt_baseline baselines[] = {
+        mrt_online_baseline_view(&detector->node_baseline, "a"),
+        mrt_online_baseline_view(&detector->node_baseline, "gpu07")};
     size = mrt_file_write(detector->model, baselines, 2, NULL);
     bytes = realloc(bytes, size);
     assert_int_equal(mrt_file_write(detector->model, baselines, 2, bytes), size);
@@ -24,10 +25,10 @@ static void make_file(void)
 static void assert_refused(size_t length, const char *cause)
 {
     struct mrt_file file;
-    struct fault why;
+    struct error err;
     uint8_t *exact = memcpy(malloc(length + !length), bytes, length);
-    assert_false(mrt_file_read(&file, exact, length, &why));
-    assert_contains(why.cause, cause);
+    assert_false(mrt_file_read(&file, exact, length, &err));
+    assert_contains(err.cause, cause);
     free(exact);
 }
 
@@ -35,9 +36,9 @@ TEST(a_file_reads_back_as_it_was_written)
 {
     make_file();
     struct mrt_file file;
-    struct fault why;
+    struct error err;
     struct mrt_baseline baselines[2];
-    assert_true(mrt_file_read(&file, bytes, size, &why));
+    assert_true(mrt_file_read(&file, bytes, size, &err));
     assert_int_equal(mrt_file_find(&file, "gpu0", &baselines[0]).size, 0);
     assert_true(mrt_file_find(&file, "a", &baselines[0]).size &&
                 mrt_file_find(&file, "gpu07", &baselines[1]).size);
@@ -87,8 +88,8 @@ TEST(a_resealed_part_with_wild_fields_is_refused_or_safe)
             memcpy(part + at, &wild[i], 4);
             mrt_part_seal(&(struct mrt_cursor){.out = part, .at = length}, MRT_PART_SHARED);
             struct mrt_model model;
-            struct fault why;
-            if (!mrt_model_read(&model, part, length, &why)) {
+            struct error err;
+            if (!mrt_model_read(&model, part, length, &err)) {
                 refused++;
                 continue;
             }
@@ -107,12 +108,12 @@ TEST(another_models_baseline_is_refused)
     make_file();
     struct mrt_file file;
     struct mrt_baseline baseline;
-    struct fault why;
-    assert_true(mrt_file_read(&file, bytes, size, &why));
+    struct error err;
+    assert_true(mrt_file_read(&file, bytes, size, &err));
     const struct mrt_span part = mrt_file_find(&file, "a", &baseline);
     file.model.id++;
-    assert_false(mrt_baseline_read(&baseline, &file.model, part.bytes, part.size, &why));
-    assert_contains(why.cause, "another model");
+    assert_false(mrt_baseline_read(&baseline, &file.model, part.bytes, part.size, &err));
+    assert_contains(err.cause, "another model");
 }
 
 RUN_TESTS(CASE(a_file_reads_back_as_it_was_written), CASE(a_cut_file_is_refused),

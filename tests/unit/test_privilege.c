@@ -5,10 +5,10 @@
 
 TEST(the_broker_opens_only_what_is_listed)
 {
-    assert_true(duty_allows("dev/kmsg"));
-    assert_true(duty_allows("sys/class/powercap/intel-rapl:0/energy_uj"));
-    assert_true(duty_allows("sys/kernel/debug/lustre/llite/"));
-    assert_true(duty_allows("sys/kernel/debug/lustre/llite/work-ffff/stats"));
+    assert_true(privileged_op_allows("dev/kmsg"));
+    assert_true(privileged_op_allows("sys/class/powercap/intel-rapl:0/energy_uj"));
+    assert_true(privileged_op_allows("sys/kernel/debug/lustre/llite/"));
+    assert_true(privileged_op_allows("sys/kernel/debug/lustre/llite/work-ffff/stats"));
     const char *const refused[] = {"",
                                    "etc/shadow",
                                    "/dev/kmsg",
@@ -19,19 +19,16 @@ TEST(the_broker_opens_only_what_is_listed)
                                    "sys/kernel/debug/lustre/llite/..",
                                    "sys/class/powercap/"};
     for (size_t i = 0; i < sizeof refused / sizeof *refused; i++)
-        assert_false(duty_allows(refused[i]));
+        assert_false(privileged_op_allows(refused[i]));
 }
 
 TEST(the_broker_takes_no_arguments_for_its_child_and_has_none_to_signal)
 {
     const struct probe_settings settings = {.nvidia_smi = "/bin/false"};
-    const struct request requests[] = {{DUTY_SPAWN, 0, 2, {0, 1}, "index --gpu-reset"},
-                                       {DUTY_STOP},
-                                       {DUTY_REAP},
-                                       {DUTY_DRAFT},
-                                       {99}};
+    const struct request requests[] = {
+        {OP_SPAWN, 0, 2, {0, 1}, "index --gpu-reset"}, {OP_STOP}, {OP_REAP}, {OP_DRAFT}, {99}};
     for (size_t i = 0; i < sizeof requests / sizeof *requests; i++)
-        assert_int_equal(duty_do(&settings, &requests[i]), -1);
+        assert_int_equal(privileged_op_run(&settings, &requests[i]), -1);
 }
 
 RUN_TESTS(CASE(the_broker_opens_only_what_is_listed),

@@ -9,17 +9,17 @@
 #include "common/files.h"
 #include "trainer/util/random.h"
 
-static float frame[METRIC_COUNT];
+static float sample[METRIC_COUNT];
 static struct source_health health[PARSED_COUNT];
 
 static void sample_twice(const char *file, const char *first, const char *second)
 {
     char root[] = "/tmp/picket-test.XXXXXX";
-    struct fault why;
+    struct error err;
     struct procfs procfs;
     assert_non_null(mkdtemp(root));
-    assert_true(file_make_dirs(path_join(root, "proc/net").text, 0700, &why));
-    assert_true(file_make_dirs(path_join(root, "proc/pressure").text, 0700, &why));
+    assert_true(file_make_dirs(path_join(root, "proc/net").text, 0700, &err));
+    assert_true(file_make_dirs(path_join(root, "proc/pressure").text, 0700, &err));
     const int root_fd = open(root, O_RDONLY);
     procfs_open(&procfs, root_fd);
     const struct path path = path_join(root, file);
@@ -30,8 +30,8 @@ static void sample_twice(const char *file, const char *first, const char *second
         procfs_read(&procfs, i * INT64_C(2000000000));
     }
     for (size_t i = 0; i < METRIC_COUNT; i++)
-        frame[i] = NAN;
-    procfs_fold(&procfs, frame);
+        sample[i] = NAN;
+    procfs_fold(&procfs, sample);
     memcpy(health, procfs.health, sizeof health);
     procfs_close(&procfs);
     close(root_fd);
@@ -40,7 +40,7 @@ static void sample_twice(const char *file, const char *first, const char *second
         assert_int_equal(remove(path_join(root, made[i]).text), 0);
 }
 
-#define assert_missing(metric) assert_true(isnan(frame[metric]))
+#define assert_missing(metric) assert_true(isnan(sample[metric]))
 
 TEST(pitfalls_5_6_cpu_shares_come_from_the_change_and_cpus_are_keyed_by_number)
 {
@@ -50,13 +50,13 @@ TEST(pitfalls_5_6_cpu_shares_come_from_the_change_and_cpus_are_keyed_by_number)
         "cpu5 50 0 50 500 25 0 0 0\nctxt 1000\nprocs_running 1\n",
         "cpu  260 40 140 1160 49 0 0 0 0 0\ncpu0 70 0 70 660 24 0 0 0\n"
         "cpu5 190 40 70 500 25 0 0 0\nctxt 1500\nprocs_running 3\n");
-    assert_near(frame[M_cpu_user_ratio], 0.5, 1e-6);
-    assert_near(frame[M_cpu_system_ratio], 0.1, 1e-6);
-    assert_near(frame[M_cpu_iowait_ratio], 0, 0); /* it fell slightly */
-    assert_near(frame[M_cpu_busiest_ratio], 1, 1e-6);
-    assert_near(frame[M_cpu_spread_ratio], 0.8, 1e-6);
-    assert_near(frame[M_context_switches_per_second], 250, 0);
-    assert_near(frame[M_processes_running], 3, 0);
+    assert_near(sample[M_cpu_user_ratio], 0.5, 1e-6);
+    assert_near(sample[M_cpu_system_ratio], 0.1, 1e-6);
+    assert_near(sample[M_cpu_iowait_ratio], 0, 0); /* it fell slightly */
+    assert_near(sample[M_cpu_busiest_ratio], 1, 1e-6);
+    assert_near(sample[M_cpu_spread_ratio], 0.8, 1e-6);
+    assert_near(sample[M_context_switches_per_second], 250, 0);
+    assert_near(sample[M_processes_running], 3, 0);
     assert_missing(M_forks_per_second);
 }
 
@@ -74,8 +74,8 @@ TEST(one_bad_value_costs_only_its_own_metric)
     sample_twice("proc/meminfo", "",
                  "MemFree: 12x kB\nAnonPages:   3 kB\nDirty: 99999999999999999999 kB\n"
                  "SwapTotal: 10 kB\nSwapFree: 4 kB\nCached: -1 kB\n");
-    assert_near(frame[M_memory_anon_bytes], 3072, 0);
-    assert_near(frame[M_memory_swap_used_bytes], 6144, 0);
+    assert_near(sample[M_memory_anon_bytes], 3072, 0);
+    assert_near(sample[M_memory_swap_used_bytes], 6144, 0);
     assert_missing(M_memory_free_bytes);
     assert_missing(M_memory_dirty_bytes);
     assert_missing(M_memory_cached_bytes);
@@ -93,10 +93,10 @@ TEST(pitfall_7_disks_count_once_and_their_milliseconds_wrap)
                  "8 0 sda 10 0 80 0 0 0 0 0 0 704 3704\n8 1 sda1 10 0 80 0 0 0 0 0 0 0 0\n"
                  "259 0 nvme0n1 6 0 20 0 0 0 0 0 0 200 0\n259 1 nvme0n1p1 6 0 20 0 0 0 0 0 0 0 0\n"
                  "253 0 dm-0 16 0 100 0 0 0 0 0 0 2000 0\n8 16 sdb 1 0 1 0 0 0 0 0 0 1 1\n");
-    assert_near(frame[M_disk_reads_per_second], 8, 0);
-    assert_near(frame[M_disk_read_bytes_per_second], 50 * 512, 0);
-    assert_near(frame[M_disk_busiest_ratio], 0.5, 1e-6); /* sdb was recreated, which is no wrap */
-    assert_near(frame[M_disk_queued_requests], 2, 1e-6);
+    assert_near(sample[M_disk_reads_per_second], 8, 0);
+    assert_near(sample[M_disk_read_bytes_per_second], 50 * 512, 0);
+    assert_near(sample[M_disk_busiest_ratio], 0.5, 1e-6); /* sdb was recreated, which is no wrap */
+    assert_near(sample[M_disk_queued_requests], 2, 1e-6);
 }
 
 TEST(a_diskless_node_has_no_disk_metrics_and_no_trouble)
@@ -116,9 +116,9 @@ TEST(a_new_interface_adds_no_jump_and_stacked_ones_do_not_count)
                      LINK("veth1", "0", "0"),
                  "Inter-| x\n face |y\n" LINK("  ib0", "999999", "0") LINK("  lo", "40", "0")
                      LINK("eth0", "300", "3") LINK("veth1", "5000", "0"));
-    assert_near(frame[M_network_receive_bytes_per_second], 100, 0);
-    assert_near(frame[M_network_loopback_bytes_per_second], 20, 0);
-    assert_near(frame[M_network_errors_per_second], 3, 0);
+    assert_near(sample[M_network_receive_bytes_per_second], 100, 0);
+    assert_near(sample[M_network_loopback_bytes_per_second], 20, 0);
+    assert_near(sample[M_network_errors_per_second], 3, 0);
 }
 
 TEST(an_unreadable_interface_does_not_pass_for_a_drop_in_traffic)
@@ -132,19 +132,19 @@ TEST(pressure_load_and_tcp_are_in_base_units)
 {
     sample_twice("proc/pressure/io", "some avg10=0.00 total=0\nfull avg10=0.00 total=5\n",
                  "some avg10=1.00 total=500000\nfull avg10=0.00 total=5\n");
-    assert_near(frame[M_pressure_io_some_ratio], 0.25, 1e-6);
-    assert_near(frame[M_pressure_io_full_ratio], 0, 0);
+    assert_near(sample[M_pressure_io_some_ratio], 0.25, 1e-6);
+    assert_near(sample[M_pressure_io_full_ratio], 0, 0);
     assert_missing(M_pressure_cpu_some_ratio);
 
     sample_twice("proc/loadavg", "", "12.05 0.13 0.04 2/128 3255\n");
-    assert_near(frame[M_load1], 12.05, 1e-5);
-    assert_near(frame[M_threads], 128, 0);
+    assert_near(sample[M_load1], 12.05, 1e-5);
+    assert_near(sample[M_threads], 128, 0);
 
     sample_twice("proc/net/snmp",
                  "Tcp: MaxConn ActiveOpens PassiveOpens CurrEstab\nTcp: -1 1 1 9\n",
                  "Ip: A\nIp: 1\nTcp: MaxConn ActiveOpens PassiveOpens CurrEstab\nTcp: -1 5 3 7\n");
-    assert_near(frame[M_tcp_opens_per_second], 3, 0);
-    assert_near(frame[M_tcp_established], 7, 0);
+    assert_near(sample[M_tcp_opens_per_second], 3, 0);
+    assert_near(sample[M_tcp_established], 7, 0);
 }
 
 /* This machine's own files, with random damage, under ASan. */
@@ -156,8 +156,8 @@ TEST(damaged_files_stay_within_their_source)
     struct random random = {0};
     for (size_t source = 0; source < PARSED_COUNT; source++) {
         struct blob real;
-        struct fault why;
-        if (!file_read(path_join("/", files[source]).text, 1 << 24, &real, &why))
+        struct error err;
+        if (!file_read(path_join("/", files[source]).text, 1 << 24, &real, &err))
             continue;
         for (int round = 0; real.size && round < 100; round++) {
             char *damaged = strdup((char *)real.bytes);
@@ -168,7 +168,7 @@ TEST(damaged_files_stay_within_their_source)
             for (size_t other = 0; other < PARSED_COUNT; other++)
                 assert_int_equal(health[other].state == SOURCE_ABSENT, other != source);
             for (size_t i = 0; i < METRIC_COUNT; i++)
-                assert_false(frame[i] < 0);
+                assert_false(sample[i] < 0);
             free(damaged);
         }
         free(real.bytes);

@@ -5,28 +5,28 @@
 #include "proto/window.h"
 #include "trainer/util/frame.h"
 
-static struct history history;
+static struct recent_samples history;
 
 static picket_Report training_report(void)
 {
     memset(&history, 0, sizeof history);
-    for (int t = 0; t < HISTORY_SAMPLES + 30; t++) {
+    for (int t = 0; t < RECENT_SAMPLES + 30; t++) {
         float frame[METRIC_COUNT];
         for (int i = 0; i < METRIC_COUNT; i++)
             frame[i] = i == 2 ? NAN : (float)(t * i);
-        history_add(&history, 1000L * t, 0, frame);
+        recent_samples_add(&history, 1000L * t, 0, frame);
     }
     return (picket_Report){.node = "n1",
                            .sequence = 9,
                            .has_training = true,
-                           .training = history_window(&history, HISTORY_SAMPLES)};
+                           .training = recent_samples_window(&history, RECENT_SAMPLES)};
 }
 
-static bool unpacks(struct slice frame, struct fault *why)
+static bool unpacks(struct slice frame, struct error *err)
 {
     picket_Report report = {0};
     struct blob raw;
-    const bool ok = frame_unpack(frame, WIRE_MAX_REPORT, picket_Report_fields, &report, &raw, why);
+    const bool ok = frame_unpack(frame, WIRE_MAX_REPORT, picket_Report_fields, &report, &raw, err);
     free(raw.bytes);
     return ok;
 }
@@ -37,12 +37,12 @@ TEST(a_window_arrives_as_it_was_sampled)
     const struct blob frame = frame_pack(picket_Report_fields, &sent);
     picket_Report got = {0};
     struct blob raw;
-    struct fault why;
+    struct error err;
     assert_true(frame_unpack((struct slice){frame.bytes, frame.size}, WIRE_MAX_REPORT,
-                             picket_Report_fields, &got, &raw, &why));
-    assert_true(window_check(&got.training, METRIC_COUNT, &why));
-    assert_false(window_check(&got.training, METRIC_COUNT + 1, &why));
-    assert_int_equal(window_samples(&got.training), HISTORY_SAMPLES);
+                             picket_Report_fields, &got, &raw, &err));
+    assert_true(window_check(&got.training, METRIC_COUNT, &err));
+    assert_false(window_check(&got.training, METRIC_COUNT + 1, &err));
+    assert_int_equal(window_samples(&got.training), RECENT_SAMPLES);
     assert_int_equal(window_time(&got.training, 0), 30000);
     assert_near(window_value(&got.training, 99, 5), 129 * 5, 0);
     assert_true(isnan(window_value(&got.training, 40, 2)));
@@ -53,17 +53,17 @@ TEST(every_cut_of_a_frame_is_refused)
 {
     const picket_Report sent = {.node = "node-with-a-name", .sequence = 9, .stream = 77};
     const struct blob frame = frame_pack(picket_Report_fields, &sent);
-    struct fault why;
+    struct error err;
     for (size_t size = 0; size < frame.size; size++) {
-        assert_false(unpacks((struct slice){frame.bytes, size}, &why));
-        assert_contains(why.cause, "cut short");
+        assert_false(unpacks((struct slice){frame.bytes, size}, &err));
+        assert_contains(err.cause, "cut short");
     }
     for (size_t at = 0; at < frame.size; at++) {
         frame.bytes[at] ^= 0x40;
-        assert_false(unpacks((struct slice){frame.bytes, frame.size}, &why));
+        assert_false(unpacks((struct slice){frame.bytes, frame.size}, &err));
         frame.bytes[at] ^= 0x40;
     }
-    assert_true(unpacks((struct slice){frame.bytes, frame.size}, &why));
+    assert_true(unpacks((struct slice){frame.bytes, frame.size}, &err));
     free(frame.bytes);
 }
 
@@ -71,21 +71,21 @@ TEST(a_bytes_field_of_another_wire_type_is_refused)
 {
     const uint8_t names_as_varint[] = {6 << 3, 1},
                   times_as_fixed32[] = {10 << 3 | 2, 5, 1 << 3 | 5, 1, 2, 3, 4};
-    struct fault why;
+    struct error err;
     assert_false(wire_decode((struct slice){names_as_varint, 2}, picket_Report_fields,
-                             &(picket_Report){0}, &why));
+                             &(picket_Report){0}, &err));
     assert_false(wire_decode((struct slice){times_as_fixed32, 7}, picket_Report_fields,
-                             &(picket_Report){0}, &why));
-    assert_contains(why.cause, "wire type");
+                             &(picket_Report){0}, &err));
+    assert_contains(err.cause, "wire type");
 }
 
 TEST(a_field_from_a_later_version_is_passed_over)
 {
     const uint8_t message[] = {3 << 3, 7, 15 << 3 | 2, 2, 'h', 'i'};
     picket_Report report = {0};
-    struct fault why;
+    struct error err;
     assert_true(
-        wire_decode((struct slice){message, sizeof message}, picket_Report_fields, &report, &why));
+        wire_decode((struct slice){message, sizeof message}, picket_Report_fields, &report, &err));
     assert_int_equal(report.sequence, 7);
 }
 
@@ -112,9 +112,9 @@ static uint64_t take_sequence(struct spool *spool)
 {
     static uint8_t item[SPOOL_MAX_ITEM];
     picket_Report report = {0};
-    struct fault why;
+    struct error err;
     const size_t size = spool_take(spool, item);
-    assert_true(wire_decode((struct slice){item, size}, picket_Report_fields, &report, &why));
+    assert_true(wire_decode((struct slice){item, size}, picket_Report_fields, &report, &err));
     return report.sequence;
 }
 
@@ -161,7 +161,7 @@ TEST(a_day_of_reports_keeps_every_finding_and_summaries_of_every_hour)
     while (spool.used) {
         picket_Report report = {0};
         assert_true(wire_decode((struct slice){item, spool_take(&spool, item)},
-                                picket_Report_fields, &report, &(struct fault){0}));
+                                picket_Report_fields, &report, &(struct error){0}));
         assert_false(report.has_finding && summaries);
         findings += report.has_finding && strcmp(report.finding.kind, "xid") == 0;
         windows += report.finding.has_window;

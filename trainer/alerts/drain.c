@@ -50,33 +50,33 @@ static bool is_own_address(const char *node, const char *address)
 }
 
 /* Lines of NAME|STATE|REASON. With a null `node`, for all. */
-static char *ask_slurm(const char *node, struct fault *why)
+static char *ask_slurm(const char *node, struct error *err)
 {
     char only[320];
     struct blob output = {0};
     snprintf(only, sizeof only, "--nodes=%s", node ? node : "");
-    errand_run((const char *[]){"sinfo", "--noheader", "--all", "--Node", "--format=%N|%T|%E",
-                                node ? only : NULL, NULL},
-               "", &output, why);
+    subprocess_run((const char *[]){"sinfo", "--noheader", "--all", "--Node", "--format=%N|%T|%E",
+                                    node ? only : NULL, NULL},
+                   "", &output, err);
     return (char *)output.bytes;
 }
 
-static bool list_ours(struct metrics *ours, struct fault *why)
+static bool list_ours(struct name_set *ours, struct error *err)
 {
-    char *const text = ask_slurm(NULL, why), *rest = text;
+    char *const text = ask_slurm(NULL, err), *rest = text;
     for (char *line; (line = strsep(&rest, "\n"));) {
         const char *name = strsep(&line, "|"), *state = strsep(&line, "|");
         if (state && line && strncmp(line, OUR_REASON, strlen(OUR_REASON)) == 0)
-            metrics_add(ours, name);
+            name_set_add(ours, name);
     }
     free(text);
     return text != NULL;
 }
 
 /* Slurm is asked just before, since a drain would replace another's reason. */
-static const char *find_obstacle(const char *node, bool *asked, struct fault *why)
+static const char *find_obstacle(const char *node, bool *asked, struct error *err)
 {
-    char *const text = ask_slurm(node, why), *rest = text;
+    char *const text = ask_slurm(node, err), *rest = text;
     const char *name = strsep(&rest, "|"), *state = strsep(&rest, "|"),
                *reason = strsep(&rest, "\n");
     const char *obstacle = !reason || strcmp(name, node) != 0 ? UNKNOWN
@@ -91,19 +91,19 @@ static const char *find_obstacle(const char *node, bool *asked, struct fault *wh
 
 /* Null if Slurm does not answer. */
 static const char *decide(const struct settings *settings, const struct suspect *s,
-                          struct metrics *ours, struct fault *why)
+                          struct name_set *ours, struct error *err)
 {
     char node[300], reason[300];
     bool asked;
     if (!s->vouched && !is_own_address(s->node, s->address))
         return UNPROVEN;
-    if (metrics_find(ours, s->node) == METRIC_NOT_FOUND &&
+    if (name_set_find(ours, s->node) == NAME_NOT_FOUND &&
         (int64_t)ours->count >= settings->drain_cap)
         return OVER_CAP;
-    const char *obstacle = find_obstacle(s->node, &asked, why);
+    const char *obstacle = find_obstacle(s->node, &asked, err);
     if (!asked || obstacle)
         return asked ? obstacle : NULL;
-    metrics_add(ours, s->node); /* also if scontrol fails, which it may do after the deed */
+    name_set_add(ours, s->node); /* also if scontrol fails, which it may do after the deed */
     if (settings->drain == DRAIN_DRY_RUN)
         return WOULD_DRAIN;
     snprintf(node, sizeof node, "nodename=%s", s->node);
@@ -111,11 +111,11 @@ static const char *decide(const struct settings *settings, const struct suspect 
     for (char *c = reason + strlen("reason="); *c; c++) /* the node chose some of it */
         if (!isalnum((unsigned char)*c) && !strchr(" ,.:_-/()", *c))
             *c = '?';
-    if (errand_run((const char *[]){"scontrol", "update", node, "state=drain", reason, NULL}, "",
-                   NULL, why) == ERRAND_DONE)
+    if (subprocess_run((const char *[]){"scontrol", "update", node, "state=drain", reason, NULL},
+                       "", NULL, err) == CALL_DONE)
         return DRAINED;
     if (strcmp(s->action, FAILED) != 0)
-        log_warning(why);
+        log_warning(err);
     return FAILED;
 }
 
@@ -146,28 +146,28 @@ static size_t list_suspects(struct sql *sql, bool again, struct suspect **suspec
     return count;
 }
 
-bool chore_drain(struct chore *chore, struct fault *why)
+bool task_drain(struct task *task, struct error *err)
 {
-    struct sql *sql = &chore->store.sql;
+    struct sql *sql = &task->store.sql;
     struct suspect *suspects = NULL;
-    struct metrics ours = {0};
+    struct name_set ours = {0};
     /* A dry run counts what it would have drained, so it always goes through them all. */
     const bool again =
-        clock_steady_ms() - chore->last_ms > AGAIN_MS ||
-        (chore->settings->drain == DRAIN_DRY_RUN && list_suspects(sql, false, &suspects));
+        clock_steady_ms() - task->last_ms > AGAIN_MS ||
+        (task->settings->drain == DRAIN_DRY_RUN && list_suspects(sql, false, &suspects));
     const size_t count = list_suspects(sql, again, &suspects);
-    chore->last_ms = again ? clock_steady_ms() : chore->last_ms;
-    bool ok = !count || list_ours(&ours, why);
+    task->last_ms = again ? clock_steady_ms() : task->last_ms;
+    bool ok = !count || list_ours(&ours, err);
     for (const struct suspect *s = suspects;
-         ok && s && s < suspects + count && !chores_are_stopping(); s++) {
-        const char *action = decide(chore->settings, s, &ours, why);
+         ok && s && s < suspects + count && !tasks_are_stopping(); s++) {
+        const char *action = decide(task->settings, s, &ours, err);
         if ((ok = action != NULL) && strcmp(action, s->action) != 0) {
             log_line("%s, alert %lld: %s", s->node, (long long)s->alert, action);
             SQL_RUN(sql, "UPDATE alerts SET action = ? WHERE id = ?", SQL_TEXT(action),
                     SQL_INT(s->alert));
         }
     }
-    metrics_free(&ours);
+    name_set_free(&ours);
     free(suspects);
     return ok;
 }

@@ -4,12 +4,12 @@
 #include "trainer/alerts/grouping.h"
 #include "trainer/tasks/tasks.h"
 
-enum { EVERY_MS = 3000, DEAF_MS = 10000 };
+enum { EVERY_MS = 3000, DOWNTIME_MS = 10000 };
 
 /* If the last roll call is long ago or in the future, the trainer was down, stalled or out of disk,
  * or its clock has stepped. Agents then need as long again to come back, up to their longest wait.
  */
-static void note_deafness(struct sql *sql, int64_t now_ms, bool starting)
+static void note_downtime(struct sql *sql, int64_t now_ms, bool starting)
 {
     if (SQL_RUN(sql, "SELECT alive_ms > ? FROM trainer", SQL_INT(now_ms)))
         SQL_RUN(sql, "UPDATE nodes SET last_seen_ms = ?1, twin_ms = NULL WHERE last_seen_ms > ?1",
@@ -18,7 +18,7 @@ static void note_deafness(struct sql *sql, int64_t now_ms, bool starting)
             "UPDATE trainer SET alive_ms = ?1, hearing_ms = iif(?4 OR ?1 - alive_ms NOT BETWEEN 0 "
             "AND ?2,"
             " ?1 + min(abs(coalesce(?1 - alive_ms, 0)), ?3), hearing_ms)",
-            SQL_INT(now_ms), SQL_INT(DEAF_MS), SQL_INT(MINUTE_MS), SQL_INT(starting));
+            SQL_INT(now_ms), SQL_INT(DOWNTIME_MS), SQL_INT(MINUTE_MS), SQL_INT(starting));
 }
 
 static void find_silent(struct sql *sql, int64_t now_ms)
@@ -36,10 +36,10 @@ static void find_silent(struct sql *sql, int64_t now_ms)
                      "see whether it is up, and what `picket-agent status` says there", now_ms});
 }
 
-static void find_twins(struct sql *sql, int64_t now_ms)
+static void find_duplicates(struct sql *sql, int64_t now_ms)
 {
-    sqlite3_stmt *row =
-        sql_query(sql, "SELECT id, " STORE_HAS_TWIN " FROM nodes WHERE twin_ms NOT NULL", NULL);
+    sqlite3_stmt *row = sql_query(
+        sql, "SELECT id, " STORE_HAS_DUPLICATE " FROM nodes WHERE twin_ms NOT NULL", NULL);
     while (sql_next(sql, row)) {
         if (sqlite3_column_int(row, 1))
             alerts_raise(sql, &(struct own_alert){sqlite3_column_int64(row, 0), "duplicate_name",
@@ -60,19 +60,19 @@ static void end_silences(struct sql *sql, int64_t now_ms)
     SQL_RUN(sql, "DELETE FROM silences WHERE until_ms <= ?", SQL_INT(now_ms));
 }
 
-bool chore_roll_call(struct chore *chore, struct fault *why)
+bool task_roll_call(struct task *task, struct error *err)
 {
-    struct sql *sql = &chore->store.sql;
-    if (chore->last_ms && clock_steady_ms() - chore->last_ms < EVERY_MS)
+    struct sql *sql = &task->store.sql;
+    if (task->last_ms && clock_steady_ms() - task->last_ms < EVERY_MS)
         return true;
     sql_script(sql, "BEGIN IMMEDIATE");
     const int64_t now_ms = clock_wall_ms(), before = storms_changes(sql);
-    note_deafness(sql, now_ms, !chore->last_ms || chore->failures);
+    note_downtime(sql, now_ms, !task->last_ms || task->failures);
     find_silent(sql, now_ms);
-    find_twins(sql, now_ms);
+    find_duplicates(sql, now_ms);
     end_silences(sql, now_ms);
     storms_settle(sql, now_ms);
     storms_fold(sql, now_ms, before);
-    chore->last_ms = clock_steady_ms();
-    return sql_commit(sql, why);
+    task->last_ms = clock_steady_ms();
+    return sql_commit(sql, err);
 }

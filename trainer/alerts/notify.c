@@ -14,7 +14,8 @@
 
 enum { MOST_REFUSALS = 5, REPEAT_MS = 60000, LASTS_MS = 5 * REPEAT_MS };
 
-typedef enum errand courier(const struct settings *settings, json_t *alerts, struct fault *why);
+typedef enum call_result notifier(const struct settings *settings, json_t *alerts,
+                                  struct error *err);
 
 static int64_t number_in(const json_t *alert, const char *key)
 {
@@ -60,8 +61,8 @@ static json_t *for_alertmanager(json_t *alert)
     return out;
 }
 
-static enum errand to_alertmanager(const struct settings *settings, json_t *alerts,
-                                   struct fault *why)
+static enum call_result to_alertmanager(const struct settings *settings, json_t *alerts,
+                                        struct error *err)
 {
     json_t *list = json_array();
     for (size_t i = 0; i < json_array_size(alerts); i++)
@@ -73,15 +74,15 @@ static enum errand to_alertmanager(const struct settings *settings, json_t *aler
                      ? ""
                      : &"/api/v2/alerts"[base[strlen(base) - 1] == '/']) < 0)
         url = NULL;
-    const enum errand outcome = errand_post("Alertmanager", must_exist(url), body, why);
+    const enum call_result outcome = http_post("Alertmanager", must_exist(url), body, err);
     json_decref(list);
     free(body);
     free(url);
     return outcome;
 }
 
-static enum errand to_one(const struct settings *settings, json_t *alerts, bool webhook,
-                          struct fault *why)
+static enum call_result to_one(const struct settings *settings, json_t *alerts, bool webhook,
+                               struct error *err)
 {
     json_t *alert = json_array_get(alerts, 0);
     json_object_set_new(
@@ -91,88 +92,89 @@ static enum errand to_one(const struct settings *settings, json_t *alerts, bool 
     const size_t length = strlen(text);
     text = must_resize(text, length + 2, 1);
     memcpy(text + length, "\n", 2);
-    const enum errand outcome =
-        webhook ? errand_post("webhook", settings->webhook, text, why)
-                : errand_run((const char *[]){settings->alert_command, NULL}, text, NULL, why);
+    const enum call_result outcome =
+        webhook ? http_post("webhook", settings->webhook, text, err)
+                : subprocess_run((const char *[]){settings->alert_command, NULL}, text, NULL, err);
     free(text);
     return outcome;
 }
 
-static enum errand to_webhook(const struct settings *settings, json_t *alerts, struct fault *why)
+static enum call_result to_webhook(const struct settings *settings, json_t *alerts,
+                                   struct error *err)
 {
-    return to_one(settings, alerts, true, why);
+    return to_one(settings, alerts, true, err);
 }
 
-static enum errand to_command(const struct settings *settings, json_t *alerts, struct fault *why)
+static enum call_result to_command(const struct settings *settings, json_t *alerts,
+                                   struct error *err)
 {
-    return to_one(settings, alerts, false, why);
+    return to_one(settings, alerts, false, err);
 }
 
 /* A channel that is new is not told of what closed before it. One alert that it keeps refusing is
  * given up, and counted, so that it does not hold back the rest. */
-static bool tell(struct chore *chore, const char *channel, courier *send, int at_a_time,
-                 struct fault *why)
+static bool tell(struct task *task, const char *channel, notifier *send, int at_a_time,
+                 struct error *err)
 {
     static _Thread_local unsigned refusals;
-    struct sql *sql = &chore->store.sql;
+    struct sql *sql = &task->store.sql;
     if (!SQL_RUN(sql, "SELECT 1 FROM channels WHERE name = ?", SQL_TEXT(channel)))
         SQL_RUN(sql, "INSERT INTO channels SELECT ?, 0, changes, 0 FROM trainer",
                 SQL_TEXT(channel));
-    for (bool more = true; more && !chores_are_stopping();) {
+    for (bool more = true; more && !tasks_are_stopping();) {
         const int64_t told =
             SQL_RUN(sql, "SELECT told FROM channels WHERE name = ?", SQL_TEXT(channel));
         int64_t newest = sql_run(sql, "SELECT changes FROM trainer", NULL);
         json_t *alerts = view_alerts_where(
-            &chore->store,
+            &task->store,
             "changed > ?3 AND changed <= ?4 AND " STORE_NOT_SILENCED
             " AND (cause IS NULL OR spoken AND end_ms NOT NULL) AND (end_ms IS NULL OR"
             " changed > (SELECT since FROM channels WHERE channels.name = ?2)) ORDER BY changed "
             "LIMIT ?5",
             SQL_VALUES(SQL_INT(clock_wall_ms()), SQL_TEXT(channel), SQL_INT(told), SQL_INT(newest),
                        SQL_INT(refusals ? 1 : at_a_time)),
-            why);
+            err);
         if (!alerts)
             return false;
         more = json_array_size(alerts) > 0;
-        const enum errand outcome = more ? send(chore->settings, alerts, why) : ERRAND_DONE;
+        const enum call_result outcome = more ? send(task->settings, alerts, err) : CALL_DONE;
         newest = more ? number_in(json_array_get(alerts, json_array_size(alerts) - 1), "revision")
                       : newest;
         json_decref(alerts);
-        if (outcome == ERRAND_UNREACHED ||
-            (outcome == ERRAND_REFUSED && ++refusals < MOST_REFUSALS))
+        if (outcome == CALL_UNREACHED || (outcome == CALL_REFUSED && ++refusals < MOST_REFUSALS))
             return false;
-        if (outcome == ERRAND_REFUSED)
-            log_line("warning: gave up telling the %s of an alert: %s", channel, why->cause);
+        if (outcome == CALL_REFUSED)
+            log_line("warning: gave up telling the %s of an alert: %s", channel, err->cause);
         refusals = 0;
         if (newest > told)
             SQL_RUN(sql, "UPDATE channels SET told = ?, given_up = given_up + ? WHERE name = ?",
-                    SQL_INT(newest), SQL_INT(outcome != ERRAND_DONE), SQL_TEXT(channel));
+                    SQL_INT(newest), SQL_INT(outcome != CALL_DONE), SQL_TEXT(channel));
     }
     return true;
 }
 
-bool chore_alertmanager(struct chore *chore, struct fault *why)
+bool task_alertmanager(struct task *task, struct error *err)
 {
-    if (!tell(chore, "alertmanager", to_alertmanager, 500, why))
+    if (!tell(task, "alertmanager", to_alertmanager, 500, err))
         return false;
-    if (clock_steady_ms() - chore->last_ms < REPEAT_MS)
+    if (clock_steady_ms() - task->last_ms < REPEAT_MS)
         return true;
     json_t *open =
-        view_alerts_where(&chore->store, "end_ms IS NULL AND cause IS NULL AND " STORE_NOT_SILENCED,
-                          SQL_VALUES(SQL_INT(clock_wall_ms())), why);
-    const bool ok = open && (!json_array_size(open) ||
-                             to_alertmanager(chore->settings, open, why) == ERRAND_DONE);
+        view_alerts_where(&task->store, "end_ms IS NULL AND cause IS NULL AND " STORE_NOT_SILENCED,
+                          SQL_VALUES(SQL_INT(clock_wall_ms())), err);
+    const bool ok =
+        open && (!json_array_size(open) || to_alertmanager(task->settings, open, err) == CALL_DONE);
     json_decref(open);
-    chore->last_ms = ok ? clock_steady_ms() : chore->last_ms;
+    task->last_ms = ok ? clock_steady_ms() : task->last_ms;
     return ok;
 }
 
-bool chore_webhook(struct chore *chore, struct fault *why)
+bool task_webhook(struct task *task, struct error *err)
 {
-    return tell(chore, "webhook", to_webhook, 1, why);
+    return tell(task, "webhook", to_webhook, 1, err);
 }
 
-bool chore_command(struct chore *chore, struct fault *why)
+bool task_command(struct task *task, struct error *err)
 {
-    return tell(chore, "command", to_command, 1, why);
+    return tell(task, "command", to_command, 1, err);
 }

@@ -10,11 +10,11 @@ struct silence {
     size_t count, unknown;      /* of the nodes; filled in */
 };
 
-bool store_silence(struct store *store, struct silence *silence, struct fault *why);
+bool store_silence(struct store *store, struct silence *silence, struct error *err);
 
-bool store_acknowledge(struct store *store, int64_t alert, bool seen, struct fault *why);
+bool store_acknowledge(struct store *store, int64_t alert, bool seen, struct error *err);
 
 /* An agent closes its own finding, after its next report. */
-bool store_clear(struct store *store, int64_t alert, struct fault *why);
+bool store_clear(struct store *store, int64_t alert, struct error *err);
 
 #endif

@@ -15,7 +15,7 @@ struct access {
     struct complaint complaint;
 };
 
-bool access_load(struct access *access, struct fault *why);
+bool access_load(struct access *access, struct error *err);
 
 /* The secret behind the request's token if that is of this kind, or null. For a node's token,
  * `node` gets its name. The files are read again each second, so a rotation needs no restart. */

@@ -21,13 +21,13 @@ struct agent_keys {
 };
 
 /* `host` goes into the certificate, for tools such as curl; agents look only at the key. */
-bool keys_create(const char *dir, const char *host, struct agent_keys *keys, struct fault *why);
+bool keys_create(const char *dir, const char *host, struct agent_keys *keys, struct error *err);
 
 /* The TLS key that a rotation will change to, with a certificate for the same host. */
-bool keys_create_next(const char *dir, struct fault *why);
+bool keys_create_next(const char *dir, struct error *err);
 
 bool keys_read_public(const char *dir, const char *name, uint8_t point[WIRE_KEY_BYTES],
-                      struct fault *why);
+                      struct error *err);
 
 struct signature {
     uint8_t bytes[72];
@@ -35,8 +35,8 @@ struct signature {
 };
 
 /* Null on failure. Free it with gnutls_privkey_deinit. */
-gnutls_privkey_t keys_load_signer(const char *dir, struct fault *why);
+gnutls_privkey_t keys_load_signer(const char *dir, struct error *err);
 bool keys_sign(gnutls_privkey_t signer, const void *bytes, size_t size, struct signature *signature,
-               struct fault *why);
+               struct error *err);
 
 #endif

@@ -14,14 +14,14 @@ enum { RANDOM_BYTES = 24, HASH_BYTES = 32, LEAST_CHARS = 16, FILE_BYTES = 64 << 
 
 const char *const token_files[] = {"agent.token", "node.secret", "operator.token", "viewer.token"};
 
-bool secrets_add(struct secrets *secrets, struct fault *why)
+bool secrets_add(struct secrets *secrets, struct error *err)
 {
     uint8_t bytes[RANDOM_BYTES];
     if (secrets->count == MOST_SECRETS)
-        return FAIL(why, "end the earlier rotations with --finish", "there are %d secrets already",
+        return FAIL(err, "end the earlier rotations with --finish", "there are %d secrets already",
                     MOST_SECRETS);
     if (gnutls_rnd(GNUTLS_RND_KEY, bytes, sizeof bytes) < 0)
-        return FAIL(why, "check the GnuTLS installation", "cannot make a token");
+        return FAIL(err, "check the GnuTLS installation", "cannot make a token");
     memmove(secrets->lines[1], secrets->lines[0], secrets->count++ * SECRET_CHARS);
     struct text hex = TEXT_IN(secrets->lines[0]);
     text_add_hex(&hex, bytes, sizeof bytes);
@@ -29,24 +29,24 @@ bool secrets_add(struct secrets *secrets, struct fault *why)
 }
 
 bool secrets_store(const struct secrets *secrets, const char *dir, enum token_kind kind,
-                   struct fault *why)
+                   struct error *err)
 {
     char chars[sizeof secrets->lines + 1];
     struct text out = TEXT_IN(chars);
     for (size_t i = 0; i < secrets->count; i++)
         text_add(&out, "%s\n", secrets->lines[i]);
-    return file_replace(path_join(dir, token_files[kind]).text, chars, out.length, 0600, why);
+    return file_replace(path_join(dir, token_files[kind]).text, chars, out.length, 0600, err);
 }
 
-bool secrets_load(struct secrets *secrets, const char *dir, enum token_kind kind, struct fault *why)
+bool secrets_load(struct secrets *secrets, const char *dir, enum token_kind kind, struct error *err)
 {
     const struct path path = path_join(dir, token_files[kind]);
     struct secrets read = {0};
     struct blob file;
     if (kind != TOKEN_FLEET && access(path.text, F_OK) != 0 &&
-        !(secrets_add(&read, why) && secrets_store(&read, dir, kind, why)))
+        !(secrets_add(&read, err) && secrets_store(&read, dir, kind, err)))
         return false;
-    if (!file_read(path.text, FILE_BYTES, &file, why))
+    if (!file_read(path.text, FILE_BYTES, &file, err))
         return false;
     bool ok = true;
     read.count = 0;
@@ -60,7 +60,7 @@ bool secrets_load(struct secrets *secrets, const char *dir, enum token_kind kind
     free(file.bytes);
     if (ok && read.count)
         *secrets = read;
-    return (ok && read.count) || FAIL(why, "restore it from a backup",
+    return (ok && read.count) || FAIL(err, "restore it from a backup",
                                       "%.300s must have 1 to %d lines of %d to %d characters",
                                       path.text, MOST_SECRETS, LEAST_CHARS, SECRET_CHARS - 1);
 }

@@ -19,12 +19,12 @@ struct secrets {
 
 /* A file that is not there is made, but for the fleet's. */
 bool secrets_load(struct secrets *secrets, const char *dir, enum token_kind kind,
-                  struct fault *why);
+                  struct error *err);
 bool secrets_store(const struct secrets *secrets, const char *dir, enum token_kind kind,
-                   struct fault *why);
+                   struct error *err);
 
 /* Puts a new one first. */
-bool secrets_add(struct secrets *secrets, struct fault *why);
+bool secrets_add(struct secrets *secrets, struct error *err);
 
 /* Tells secrets apart, and does not give them away. */
 uint64_t secret_id(const char *secret);

@@ -22,45 +22,45 @@ static const char *file_name(size_t i)
     return i < OTHERS ? others[i] : token_files[i - OTHERS];
 }
 
-static bool copy_files(const char *from, const char *to, struct fault *why)
+static bool copy_files(const char *from, const char *to, struct error *err)
 {
     bool ok = true;
     for (size_t i = 0; ok && i < FILES; i++) {
         const struct path path = path_join(from, file_name(i));
         struct blob file = {0};
         ok = (access(path.text, F_OK) != 0 && errno == ENOENT) ||
-             (file_read(path.text, KEYS_MAX_FILE_BYTES, &file, why) &&
-              file_replace(path_join(to, file_name(i)).text, file.bytes, file.size, 0600, why));
+             (file_read(path.text, KEYS_MAX_FILE_BYTES, &file, err) &&
+              file_replace(path_join(to, file_name(i)).text, file.bytes, file.size, 0600, err));
         free(file.bytes);
     }
     return ok;
 }
 
-static bool sync_path(const char *path, struct fault *why)
+static bool sync_path(const char *path, struct error *err)
 {
     const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    const bool ok = (fd >= 0 && fsync(fd) == 0) || FAIL_FILE(why, "write", path);
+    const bool ok = (fd >= 0 && fsync(fd) == 0) || FAIL_FILE(err, "write", path);
     close(fd);
     return ok;
 }
 
 /* One read transaction, so the copy is of one moment and no writer waits. */
-static bool copy_database(struct store *store, const char *to, struct fault *why)
+static bool copy_database(struct store *store, const char *to, struct error *err)
 {
     const struct path path = path_join(to, STORE_FILE);
     struct store copy;
     SQL_RUN(&store->sql, "VACUUM INTO ?", SQL_TEXT(path.text));
-    if (!sql_check(&store->sql, why) || !store_open(&copy, to, why))
-        return FAIL_IN(why, "the backup");
+    if (!sql_check(&store->sql, err) || !store_open(&copy, to, err))
+        return FAIL_IN(err, "the backup");
     const bool sound =
         sql_run(&copy.sql, "SELECT quick_check = 'ok' FROM pragma_quick_check", NULL);
-    const bool ok = sql_check(&copy.sql, why) &&
-                    (sound || FAIL(why, "check the disk", "the backup's database is damaged"));
+    const bool ok = sql_check(&copy.sql, err) &&
+                    (sound || FAIL(err, "check the disk", "the backup's database is damaged"));
     store_close(&copy);
-    return ok && sync_path(path.text, why);
+    return ok && sync_path(path.text, err);
 }
 
-static bool back_up(struct store *store, const char *dest, struct fault *why)
+static bool back_up(struct store *store, const char *dest, struct error *err)
 {
     char draft[PATH_MAX];
     size_t length = strlen(dest);
@@ -69,12 +69,12 @@ static bool back_up(struct store *store, const char *dest, struct fault *why)
     snprintf(draft, sizeof draft, "%.*s.partial-XXXXXX", (int)length, dest);
     umask(077);
     if (rmdir(dest) != 0 && errno != ENOENT)
-        return FAIL(why, "give a folder that is new or empty", "%.300s is there already", dest);
+        return FAIL(err, "give a folder that is new or empty", "%.300s is there already", dest);
     if (!mkdtemp(draft))
-        return FAIL_FILE(why, "make", dest);
-    if (copy_files(store->dir, draft, why) && copy_database(store, draft, why) &&
-        sync_path(draft, why) && (rename(draft, dest) == 0 || FAIL_FILE(why, "make", dest)))
-        return sync_path(path_join(dest, "..").text, why);
+        return FAIL_FILE(err, "make", dest);
+    if (copy_files(store->dir, draft, err) && copy_database(store, draft, err) &&
+        sync_path(draft, err) && (rename(draft, dest) == 0 || FAIL_FILE(err, "make", dest)))
+        return sync_path(path_join(dest, "..").text, err);
     for (size_t i = 0; i <= FILES; i++)
         unlink(path_join(draft, i < FILES ? file_name(i) : STORE_FILE).text);
     rmdir(draft);
@@ -91,13 +91,13 @@ static int run(struct call *call)
         cli_refuse(call, "give one DEST");
     dest = dest ? dest : call->args[1];
     struct store store;
-    struct fault why;
-    const bool ok = store_open(&store, call->args[0], &why) && back_up(&store, dest, &why);
+    struct error err;
+    const bool ok = store_open(&store, call->args[0], &err) && back_up(&store, dest, &err);
     store_close(&store);
     if (ok)
         printf("%s is a trainer's folder, with its secrets; `picket serve` runs on it as it is\n",
                dest);
-    return ok ? EXIT_SUCCESS : log_error(&why);
+    return ok ? EXIT_SUCCESS : log_error(&err);
 }
 
 const struct command command_backup = {

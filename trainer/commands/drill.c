@@ -50,7 +50,7 @@ static void restart_lean(const struct call *call)
 }
 
 /* Beside this program, or else on the PATH. */
-static bool find_agent(struct witness *node, struct fault *why)
+static bool find_agent(struct agent_poller *node, struct error *err)
 {
     static struct path path;
     if (node->program)
@@ -61,21 +61,21 @@ static bool find_agent(struct witness *node, struct fault *why)
     }
     node->program = path.text;
     return access(path.text, X_OK) == 0 || program_find(AGENT, &path) ||
-           FAIL(why, "install it, or give --agent", "there is no " AGENT);
+           FAIL(err, "install it, or give --agent", "there is no " AGENT);
 }
 
 /* Staged faults need no agent on this node, but they too keep away from a job that one sees. */
-static bool node_is_free(struct witness *node, const struct plan *plan, struct fault *why)
+static bool node_is_free(struct agent_poller *node, const struct plan *plan, struct error *err)
 {
-    if (!witness_look(node, why))
+    if (!poller_poll(node, err))
         return !plan->whole.real;
     if (plan->whole.real && json_is_true(json_object_get(node->status, "drill")))
-        return FAIL(why, "wait for its end, or end it with `picket-agent drill --for 0`",
+        return FAIL(err, "wait for its end, or end it with `picket-agent drill --for 0`",
                     "another drill runs on this node");
-    return witness_sees_no_job(node, plan->own_jobs, why);
+    return poller_sees_no_job(node, plan->own_jobs, err);
 }
 
-static bool confirm(struct fault *why)
+static bool confirm(struct error *err)
 {
     char line[64];
     fputs("Go ahead? [y/N] ", stderr);
@@ -83,25 +83,25 @@ static bool confirm(struct fault *why)
     if (!isatty(STDIN_FILENO))
         fputc('\n', stderr);
     return strcasecmp(answer, "y") == 0 || strcasecmp(answer, "yes") == 0 ||
-           FAIL(why, "answer yes, or give --yes", "nothing was injected");
+           FAIL(err, "answer yes, or give --yes", "nothing was injected");
 }
 
-static bool prepare(struct plan *plan, struct witness *node, const char *save, bool yes,
-                    struct fault *why)
+static bool prepare(struct plan *plan, struct agent_poller *node, const char *save, bool yes,
+                    struct error *err)
 {
-    if (!find_agent(node, why) || !node_is_free(node, plan, why) || !plan_fit(plan, why) ||
-        (save && !recording_check(save, why)))
+    if (!find_agent(node, err) || !node_is_free(node, plan, err) || !plan_fit(plan, err) ||
+        (save && !recording_check(save, err)))
         return false;
     plan_tell(plan, text_of(node->status, "node"));
     if (plan->whole.real && !*text_of(node->status, "model"))
         log_line("the agent has no model yet, so this drills its built-in detector");
-    return yes || (confirm(why) && node_is_free(node, plan, why));
+    return yes || (confirm(err) && node_is_free(node, plan, err));
 }
 
 static int run(struct call *call)
 {
     static struct plan plan = {.scratch = "/var/tmp", .most_ms = HOUR_MS, .disk_mib = 256};
-    struct witness node = {0};
+    struct agent_poller node = {0};
     const char *save = NULL;
     bool listing = false, yes = false, json = false;
     struct option options[] = {
@@ -131,10 +131,10 @@ static int run(struct call *call)
     cli_parse(call, options, 0, PLAN_MOST_ROUNDS);
     if (listing)
         return list(json);
-    struct fault why;
+    struct error err;
     for (size_t i = 0; i < call->count || !i; i++)
-        if (!plan_add(&plan, call->count ? call->args[i] : "all", &why))
-            cli_refuse(call, "%s; %s", why.cause, why.remedy);
+        if (!plan_add(&plan, call->count ? call->args[i] : "all", &err))
+            cli_refuse(call, "%s; %s", err.cause, err.remedy);
     if (save && !plan.whole.real)
         cli_refuse(call,
                    "--save records this node, and all these faults are staged; add a real one");
@@ -143,14 +143,14 @@ static int run(struct call *call)
         plan.own_jobs = i < sizeof own / sizeof *own ? getenv(own[i]) : "";
 
     json_t *rows = json_array();
-    bool ok = prepare(&plan, &node, save, yes, &why);
+    bool ok = prepare(&plan, &node, save, yes, &err);
     if (ok) {
-        ok = exercise_run(&plan, &node, save, rows, &why);
+        ok = runner_run_plan(&plan, &node, save, rows, &err);
         score_print(rows, json);
     }
-    witness_release(&node);
+    poller_release(&node);
     json_decref(rows);
-    return ok ? EXIT_SUCCESS : log_error(&why);
+    return ok ? EXIT_SUCCESS : log_error(&err);
 }
 
 const struct command command_drill = {

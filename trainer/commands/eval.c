@@ -32,29 +32,29 @@ static int by_time(const void *a, const void *b)
 
 /* NaN for an empty cell. */
 static bool read_cells(struct reader *reader, const struct row *row, int64_t *time_ms,
-                       double *values, size_t count, struct fault *why)
+                       double *values, size_t count, struct error *err)
 {
     for (size_t i = 0; i < count; i++) {
         const char *cell = row_cell(row, reader->columns[i]);
         values[i] = NAN;
         if (!number_is_missing(cell) && !number_parse(cell, '.', &values[i]) &&
             !number_parse(cell, ',', &values[i]))
-            return FAIL(why, "write a plain number", "\"%.40s\" is not a number", cell);
+            return FAIL(err, "write a plain number", "\"%.40s\" is not a number", cell);
     }
-    return time_read(&reader->times, row_cell(row, reader->layout.time_column), time_ms, why);
+    return time_read(&reader->times, row_cell(row, reader->layout.time_column), time_ms, err);
 }
 
-static enum visit take_label(void *context, const struct row *row, struct fault *why)
+static enum visit take_label(void *context, const struct row *row, struct error *err)
 {
     struct reader *reader = context;
     int64_t time_ms;
     double label;
     if (row->line <= reader->layout.header_line)
         return VISIT_ON;
-    if (!read_cells(reader, row, &time_ms, &label, 1, why))
+    if (!read_cells(reader, row, &time_ms, &label, 1, err))
         return VISIT_FAILED;
     if (label != 1 && label != 0 && label != -1) {
-        fault_set(why, "write 1 for anomalous, 0 for healthy or -1 for not scored",
+        error_set(err, "write 1 for anomalous, 0 for healthy or -1 for not scored",
                   "the label is none of the three");
         return VISIT_FAILED;
     }
@@ -62,14 +62,14 @@ static enum visit take_label(void *context, const struct row *row, struct fault 
     return VISIT_ON;
 }
 
-static enum visit take_score(void *context, const struct row *row, struct fault *why)
+static enum visit take_score(void *context, const struct row *row, struct error *err)
 {
     struct reader *reader = context;
     struct judged_row key;
     double values[2];
     if (row->line <= reader->layout.header_line || !reader->count)
         return VISIT_ON;
-    if (!read_cells(reader, row, &key.time_ms, values, 2, why))
+    if (!read_cells(reader, row, &key.time_ms, values, 2, err))
         return VISIT_FAILED;
     struct judged_row *found = bsearch(&key, reader->rows, reader->count, sizeof key, by_time);
     if (found) {
@@ -81,27 +81,27 @@ static enum visit take_score(void *context, const struct row *row, struct fault 
 
 /* `names` ends with null. */
 static bool read_file(struct reader *reader, const char *path, const char *const *names,
-                      row_visitor *visit, struct fault *why)
+                      row_visitor *visit, struct error *err)
 {
-    bool ok = layout_find(&reader->layout, path, why);
+    bool ok = layout_find(&reader->layout, path, err);
     const struct row header = {reader->layout.names, reader->layout.columns};
     for (size_t i = 0; ok && names[i]; i++) {
         reader->columns[i] = layout_find_column(&header, (const char *const[]){names[i], NULL});
         ok = reader->columns[i] != NO_COLUMN ||
-             FAIL(why, "give the labels first, then the folder that `picket replay` wrote",
+             FAIL(err, "give the labels first, then the folder that `picket replay` wrote",
                   "%.300s has no column %s", path, names[i]);
     }
     reader->times = (struct time_reader){0};
-    ok = ok && cells_read(path, reader->layout.delimiter, visit, reader, why);
+    ok = ok && cells_read(path, reader->layout.delimiter, visit, reader, err);
     layout_free(&reader->layout);
     return ok;
 }
 
 static bool judge_file(struct tally *tally, const char *labels, const char *scores,
-                       struct fault *why)
+                       struct error *err)
 {
     struct reader reader = {0};
-    bool ok = read_file(&reader, labels, (const char *const[]){"label", NULL}, take_label, why);
+    bool ok = read_file(&reader, labels, (const char *const[]){"label", NULL}, take_label, err);
     if (ok && reader.count) {
         size_t distinct = 1;
         qsort(reader.rows, reader.count, sizeof *reader.rows, by_time);
@@ -112,7 +112,7 @@ static bool judge_file(struct tally *tally, const char *labels, const char *scor
         reader.count = distinct;
     }
     ok = ok &&
-         read_file(&reader, scores, (const char *const[]){"score", "alert", NULL}, take_score, why);
+         read_file(&reader, scores, (const char *const[]){"score", "alert", NULL}, take_score, err);
     if (ok)
         judge_node(tally, reader.rows, reader.count);
     free(reader.rows);
@@ -126,23 +126,23 @@ static int is_csv(const struct dirent *entry)
 }
 
 static bool judge_folder(struct tally *tally, const char *labels, const char *scores,
-                         struct fault *why)
+                         struct error *err)
 {
     const struct path inner = path_join(labels, "test_labels");
     labels = access(inner.text, F_OK) == 0 ? inner.text : labels;
     struct dirent **entries;
     const int count = scandir(labels, &entries, is_csv, alphasort);
     if (count < 0)
-        return FAIL_FILE(why, "read the folder", labels);
+        return FAIL_FILE(err, "read the folder", labels);
     bool ok = true;
     for (int i = 0; i < count; i++) {
         ok = ok && judge_file(tally, path_join(labels, entries[i]->d_name).text,
-                              path_join(scores, entries[i]->d_name).text, why);
+                              path_join(scores, entries[i]->d_name).text, err);
         free(entries[i]);
     }
     free(entries);
     return ok &&
-           (tally->ranked_nodes || FAIL(why, "give a folder of NODE.csv files with timestamp,label",
+           (tally->ranked_nodes || FAIL(err, "give a folder of NODE.csv files with timestamp,label",
                                         "%.300s has no anomalous label", labels));
 }
 
@@ -154,8 +154,8 @@ static int run(struct call *call)
               2, 2);
     struct tally tally = {0};
     struct figure figures[JUDGE_FIGURES];
-    struct fault why;
-    const bool ok = judge_folder(&tally, call->args[0], call->args[1], &why);
+    struct error err;
+    const bool ok = judge_folder(&tally, call->args[0], call->args[1], &err);
     if (ok)
         judge_figures(&tally, figures);
     for (size_t i = 0; ok && i < JUDGE_FIGURES; i++) {
@@ -166,7 +166,7 @@ static int run(struct call *call)
     }
     free(tally.delays);
     if (!ok)
-        return log_error(&why);
+        return log_error(&err);
     puts(json ? "}" : "");
     return EXIT_SUCCESS;
 }

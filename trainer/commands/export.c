@@ -24,7 +24,7 @@ static void gather(struct sql *sql, int64_t node, bool means, struct dataset *ta
               : "SELECT names FROM schemas WHERE id IN (SELECT schema FROM (" WINDOWS "))",
         SQL_INT(node));
     while (sql_next(sql, row))
-        metrics_add_run(&table->metrics, sql_slice(row, 0).bytes, sql_slice(row, 0).size);
+        name_set_add_run(&table->metrics, sql_slice(row, 0).bytes, sql_slice(row, 0).size);
     struct series *series = dataset_add_series(table, "");
     row = SQL_QUERY(sql,
                     means ? "SELECT names, metrics, frame, start_ms FROM (" MEANS
@@ -37,24 +37,24 @@ static void gather(struct sql *sql, int64_t node, bool means, struct dataset *ta
         const int64_t time_ms = means ? sqlite3_column_int64(row, 3) : 0;
         picket_Window window = {{&time_ms, sizeof time_ms}, sql_slice(row, 2)};
         struct blob raw = {0};
-        struct fault why;
-        if (means ? window_check(&window, metrics, &why)
-                  : store_unpack_window(sql_slice(row, 2), metrics, &window, &raw, &why))
+        struct error err;
+        if (means ? window_check(&window, metrics, &err)
+                  : store_unpack_window(sql_slice(row, 2), metrics, &window, &raw, &err))
             dataset_add_window(table, series, &window, sql_slice(row, 0).bytes, metrics);
         else
-            log_warning(&why);
+            log_warning(&err);
         free(raw.bytes);
     }
     series_sort(table, series); /* a flagged window may overlap a training window */
 }
 
-static bool write_table(const struct dataset *table, const char *path, struct fault *why)
+static bool write_table(const struct dataset *table, const char *path, struct error *err)
 {
     FILE *file = fopen(path, "we");
     if (!file)
-        return FAIL_FILE(why, "write", path);
+        return FAIL_FILE(err, "write", path);
     size_t bytes;
-    char *names = metrics_to_run(&table->metrics, &bytes);
+    char *names = name_set_to_run(&table->metrics, &bytes);
     const size_t room = 2 * bytes + ROWS_NUMBER_CHARS * (table->metrics.count + 1);
     struct text out = text_in(must_alloc(room, 1), room);
     rows_history_header(&out, names, table->metrics.count);
@@ -69,7 +69,7 @@ static bool write_table(const struct dataset *table, const char *path, struct fa
     free(out.chars);
     free(names);
     const bool failed = ferror(file);
-    return (fclose(file) == 0 && !failed) || FAIL_FILE(why, "write", path);
+    return (fclose(file) == 0 && !failed) || FAIL_FILE(err, "write", path);
 }
 
 static void want(void *sql, const char *node)
@@ -78,11 +78,11 @@ static void want(void *sql, const char *node)
 }
 
 static bool export(struct sql *sql, const char *dir, const char *nodes, bool means,
-                   struct fault *why)
+                   struct error *err)
 {
     size_t files = 0, written = 0;
     sql_script(sql, "CREATE TEMP TABLE wanted (name TEXT PRIMARY KEY); BEGIN");
-    bool ok = (!nodes || hostlist_expand(nodes, want, sql, why)) && file_make_dirs(dir, 0777, why);
+    bool ok = (!nodes || hostlist_expand(nodes, want, sql, err)) && file_make_dirs(dir, 0777, err);
     sqlite3_stmt *row = SQL_QUERY(
         sql, "SELECT id, name || '.csv' FROM nodes WHERE ? OR name IN wanted", SQL_INT(!nodes));
     while (sql_next(sql, row)) {
@@ -90,16 +90,16 @@ static bool export(struct sql *sql, const char *dir, const char *nodes, bool mea
         if (ok)
             gather(sql, sqlite3_column_int64(row, 0), means, &table);
         const size_t count = dataset_samples(&table);
-        ok = ok && (!count || write_table(&table, path_join(dir, sql_text(row, 1)).text, why));
+        ok = ok && (!count || write_table(&table, path_join(dir, sql_text(row, 1)).text, err));
         files += count > 0;
         written += count;
         dataset_free(&table);
     }
-    if (!sql_commit(sql, why) || !ok)
+    if (!sql_commit(sql, err) || !ok)
         return false;
     if (files)
         printf("wrote %zu rows of %zu node%s to %s\n", written, files, files == 1 ? "" : "s", dir);
-    return files || FAIL(why, "see `picket nodes`, or try the other of samples and --summaries",
+    return files || FAIL(err, "see `picket nodes`, or try the other of samples and --summaries",
                          "there is nothing to export");
 }
 
@@ -117,11 +117,11 @@ static int run(struct call *call)
     if (!output)
         cli_refuse(call, "-o HIST is missing");
     struct store store;
-    struct fault why;
+    struct error err;
     const bool ok =
-        store_open(&store, call->args[0], &why) && export(&store.sql, output, nodes, means, &why);
+        store_open(&store, call->args[0], &err) && export(&store.sql, output, nodes, means, &err);
     store_close(&store);
-    return ok ? EXIT_SUCCESS : log_error(&why);
+    return ok ? EXIT_SUCCESS : log_error(&err);
 }
 
 const struct command command_export = {

@@ -32,8 +32,8 @@ struct training training_from_flags(struct learning_flags flags, struct progress
     };
 }
 
-bool read_model_file(const char *path, struct blob *bytes, struct mrt_file *file, struct fault *why)
+bool read_model_file(const char *path, struct blob *bytes, struct mrt_file *file, struct error *err)
 {
-    return file_read(path, MRT_MAX_FILE_BYTES, bytes, why) &&
-           (mrt_file_read(file, bytes->bytes, bytes->size, why) || FAIL_IN(why, path));
+    return file_read(path, MRT_MAX_FILE_BYTES, bytes, err) &&
+           (mrt_file_read(file, bytes->bytes, bytes->size, err) || FAIL_IN(err, path));
 }

@@ -51,6 +51,6 @@ struct training training_from_flags(struct learning_flags flags, struct progress
 
 /* Reads and checks a model file. The caller frees `bytes`, also after a failure. */
 bool read_model_file(const char *path, struct blob *bytes, struct mrt_file *file,
-                     struct fault *why);
+                     struct error *err);
 
 #endif

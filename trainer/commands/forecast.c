@@ -12,14 +12,14 @@
 enum { TABLE_ROWS = 20 };
 
 static json_t *from_files(struct history_source source, const char *failures_path,
-                          const char *nodes, struct forecast_wish wish, struct fault *why)
+                          const char *nodes, struct forecast_wish wish, struct error *err)
 {
     struct failures failures = {0};
     struct origin origin = {&failures, json_object()};
-    const bool ok = failures_read(&failures, failures_path, source.hints.date_order, why) &&
-                    (!nodes || fleet_read(origin.fleet, nodes, why)) &&
-                    (!source.path || history_open(NEW(origin.stage, 1), &source, why));
-    json_t *result = ok ? forecast_make(&origin, wish, why) : NULL;
+    const bool ok = failures_read(&failures, failures_path, source.hints.date_order, err) &&
+                    (!nodes || fleet_read(origin.fleet, nodes, err)) &&
+                    (!source.path || history_open(NEW(origin.stage, 1), &source, err));
+    json_t *result = ok ? forecast_make(&origin, wish, err) : NULL;
     if (origin.stage)
         stage_close(origin.stage);
     free(origin.stage);
@@ -28,12 +28,12 @@ static json_t *from_files(struct history_source source, const char *failures_pat
     return result;
 }
 
-static json_t *from_store(const char *dir, struct forecast_wish wish, struct fault *why)
+static json_t *from_store(const char *dir, struct forecast_wish wish, struct error *err)
 {
     struct store store;
-    if (!store_open(&store, dir, why))
+    if (!store_open(&store, dir, err))
         return NULL;
-    json_t *result = forecast_from_store(&store, wish, NULL, why);
+    json_t *result = forecast_from_store(&store, wish, NULL, err);
     store_close(&store);
     return result;
 }
@@ -116,12 +116,12 @@ static int run(struct call *call)
     if (wish.fixed && !backtest)
         cli_refuse(call, "--fixed goes with --backtest");
     wish.top = backtest ? 0 : top ? (size_t)top : json ? SIZE_MAX : TABLE_ROWS;
-    struct fault why;
-    json_t *result = call->count ? from_store(call->args[0], wish, &why)
+    struct error err;
+    json_t *result = call->count ? from_store(call->args[0], wish, &err)
                                  : from_files(source_from_flags(call, history, flags), failures,
-                                              nodes, wish, &why);
+                                              nodes, wish, &err);
     if (!result)
-        return log_error(&why);
+        return log_error(&err);
     print(result, backtest, json);
     json_decref(result);
     return EXIT_SUCCESS;

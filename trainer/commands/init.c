@@ -13,7 +13,7 @@ static const char *const files[] = {KEYS_TLS_KEY, KEYS_TLS_CERTIFICATE, KEYS_MOD
                                     STORE_FILE,   TRAINER_CONFIG,       AGENT_CONFIG};
 
 static bool write_trainer_config(const char *dir, const struct endpoint *listen, bool any_port,
-                                 struct fault *why)
+                                 struct error *err)
 {
     char chars[1024];
     struct text out = TEXT_IN(chars);
@@ -22,11 +22,11 @@ static bool write_trainer_config(const char *dir, const struct endpoint *listen,
     text_add(&out, "%s", any_port ? "\nconsole = 127.0.0.1:0" : "");
     text_add(&out, "\n# first_model_samples = 1000\n# retrain_every = 1d\n# training_share = 0.01\n"
                    "# false_alerts = 0.2\n");
-    return file_replace(path_join(dir, TRAINER_CONFIG).text, chars, out.length, 0600, why);
+    return file_replace(path_join(dir, TRAINER_CONFIG).text, chars, out.length, 0600, err);
 }
 
 static bool write_agent_config(const char *dir, const struct endpoint *advertised,
-                               const struct agent_keys *keys, const char *token, struct fault *why)
+                               const struct agent_keys *keys, const char *token, struct error *err)
 {
     char chars[2048];
     struct text out = TEXT_IN(chars);
@@ -35,36 +35,36 @@ static bool write_agent_config(const char *dir, const struct endpoint *advertise
     text_add_endpoint(&out, advertised);
     text_add(&out, "\ntoken = %s\ntrainer_key = %s\nmodel_key = %s\n", token, keys->trainer_key,
              keys->model_key);
-    return file_replace(path_join(dir, AGENT_CONFIG).text, chars, out.length, 0600, why);
+    return file_replace(path_join(dir, AGENT_CONFIG).text, chars, out.length, 0600, err);
 }
 
 static bool fill(const char *dir, const struct endpoint *listen, const struct endpoint *advertised,
-                 bool any_port, struct fault *why)
+                 bool any_port, struct error *err)
 {
     struct agent_keys keys;
     struct store store;
     struct secrets secrets[TOKEN_KINDS] = {0};
     umask(077);
     for (enum token_kind kind = 0; kind < TOKEN_KINDS; kind++)
-        if (!secrets_add(&secrets[kind], why) || !secrets_store(&secrets[kind], dir, kind, why))
+        if (!secrets_add(&secrets[kind], err) || !secrets_store(&secrets[kind], dir, kind, err))
             return false;
-    if (!keys_create(dir, advertised->host, &keys, why) || !store_create(&store, dir, why))
+    if (!keys_create(dir, advertised->host, &keys, err) || !store_create(&store, dir, err))
         return false;
     store_close(&store);
-    return write_trainer_config(dir, listen, any_port, why) &&
-           write_agent_config(dir, advertised, &keys, secrets[TOKEN_FLEET].lines[0], why);
+    return write_trainer_config(dir, listen, any_port, err) &&
+           write_agent_config(dir, advertised, &keys, secrets[TOKEN_FLEET].lines[0], err);
 }
 
 static bool create(const char *dir, const struct endpoint *listen,
-                   const struct endpoint *advertised, bool any_port, struct fault *why)
+                   const struct endpoint *advertised, bool any_port, struct error *err)
 {
     for (size_t i = 0; i < sizeof files / sizeof *files; i++)
         if (access(path_join(dir, files[i]).text, F_OK) == 0)
-            return FAIL(why, "new keys would lock its agents out, so choose another folder",
+            return FAIL(err, "new keys would lock its agents out, so choose another folder",
                         "%.300s already holds a trainer's %s", dir, files[i]);
-    if (!file_make_dirs(dir, 0700, why))
+    if (!file_make_dirs(dir, 0700, err))
         return false;
-    if (fill(dir, listen, advertised, any_port, why))
+    if (fill(dir, listen, advertised, any_port, err))
         return true;
     for (size_t i = 0; i < sizeof files / sizeof *files; i++) /* so that it can be tried again */
         unlink(path_join(dir, files[i]).text);
@@ -105,19 +105,19 @@ static int run(struct call *call)
     cli_parse(call, options, 1, 1);
     const char *dir = call->args[0];
     struct endpoint listen;
-    struct fault why;
+    struct error err;
     if (!text_to_endpoint(listen_flag, &listen))
         cli_refuse(call, "--listen is \"%s\"; write HOST:PORT", listen_flag);
     const bool any_port = !listen.port;
     if (any_port) {
-        const int fd = listen_on(&listen, &why);
+        const int fd = listen_on(&listen, &err);
         if (fd < 0)
-            return log_error(&why);
+            return log_error(&err);
         close(fd);
     }
     const struct endpoint advertised = advertised_as(call, advertise_flag, &listen);
-    if (!create(dir, &listen, &advertised, any_port, &why))
-        return log_error(&why);
+    if (!create(dir, &listen, &advertised, any_port, &err))
+        return log_error(&err);
 
     char address[320];
     struct text out = TEXT_IN(address);

@@ -28,31 +28,31 @@ static int64_t number_at(const struct call *call, size_t place)
 }
 
 static bool list(struct store *store, const struct wish *wish, const char *query,
-                 const struct sql_value *values, const struct column *columns, struct fault *why)
+                 const struct sql_value *values, const struct column *columns, struct error *err)
 {
-    json_t *rows = view_query(store, query, values, why);
+    json_t *rows = view_query(store, query, values, err);
     if (rows)
         table_or_lines(rows, columns, wish->json, "there are none");
     json_decref(rows);
     return rows != NULL;
 }
 
-static bool import(struct store *store, const struct wish *wish, struct fault *why)
+static bool import(struct store *store, const struct wish *wish, struct error *err)
 {
     size_t count = 0;
-    return labels_import(store, wish->import, wish->times.order, &count, why) &&
+    return labels_import(store, wish->import, wish->times.order, &count, err) &&
            printf("imported %zu labels\n", count);
 }
 
-static bool export(struct store *store, const char *path, struct fault *why)
+static bool export(struct store *store, const char *path, struct error *err)
 {
     struct blob text = {0};
     FILE *to = open_memstream((char **)&text.bytes, &text.size);
-    bool ok = to && labels_export(store, to, why);
-    ok = ((to && fclose(to) == 0) || FAIL_FILE(why, "write", path)) && ok;
+    bool ok = to && labels_export(store, to, err);
+    ok = ((to && fclose(to) == 0) || FAIL_FILE(err, "write", path)) && ok;
     ok = ok && (strcmp(path, "-") == 0 ? file_write_all(1, text.bytes, text.size) ||
-                                             FAIL_FILE(why, "write", "the output")
-                                       : file_replace(path, text.bytes, text.size, 0644, why));
+                                             FAIL_FILE(err, "write", "the output")
+                                       : file_replace(path, text.bytes, text.size, 0644, err));
     free(text.bytes);
     return ok;
 }
@@ -62,7 +62,7 @@ static bool is(const struct call *call, const char *verb, size_t operands)
     return call->count == 2 + operands && strcmp(call->args[1], verb) == 0;
 }
 
-static bool obey(struct store *store, const struct wish *wish, struct fault *why)
+static bool obey(struct store *store, const struct wish *wish, struct error *err)
 {
     static const struct column of_labels[] = {
         {"node"}, {"start", true}, {"end", true}, {"label"}, {"alert"}, {"note"}, {0}};
@@ -74,30 +74,30 @@ static bool obey(struct store *store, const struct wish *wish, struct fault *why
     const struct call *call = wish->call;
     char *const *args = call->args;
     if (call->count == 1)
-        return wish->import   ? import(store, wish, why)
-               : wish->export ? export(store, wish->export, why)
+        return wish->import   ? import(store, wish, err)
+               : wish->export ? export(store, wish->export, err)
                               : list(store, wish, LABELS_VIEW " ORDER BY start_ms, name", NULL,
-                                     of_labels, why);
+                                     of_labels, err);
     if (is(call, "patterns", 0))
         return list(store, wish, PATTERNS_VIEW, SQL_VALUES(SQL_TEXT(wish->group)), of_patterns,
-                    why);
+                    err);
     if (is(call, "members", 1))
         return list(store, wish, MEMBERS_VIEW,
                     SQL_VALUES(SQL_TEXT(wish->group), SQL_INT(number_at(call, 2))), of_members,
-                    why);
+                    err);
     if (is(call, "move", 2))
         return patterns_move(store, number_at(call, 2),
-                             strcmp(args[3], "new") == 0 ? PATTERN_NEW : number_at(call, 3), why);
+                             strcmp(args[3], "new") == 0 ? PATTERN_NEW : number_at(call, 3), err);
     if (is(call, "merge", 2))
-        return patterns_merge(store, number_at(call, 2), number_at(call, 3), why);
+        return patterns_merge(store, number_at(call, 2), number_at(call, 3), err);
     if (is(call, "rename", 2))
-        return patterns_rename(store, number_at(call, 2), args[3], why);
+        return patterns_rename(store, number_at(call, 2), args[3], err);
     if (call->count == 3)
-        return labels_set_alert(store, number_at(call, 1), args[2], why);
+        return labels_set_alert(store, number_at(call, 1), args[2], err);
     struct label label = {args[1], .label = args[4], .note = wish->note};
     struct time_reader times = wish->times;
-    return time_read(&times, args[2], &label.start_ms, why) &&
-           time_read(&times, args[3], &label.end_ms, why) && labels_set_stretch(store, label, why);
+    return time_read(&times, args[2], &label.start_ms, err) &&
+           time_read(&times, args[3], &label.end_ms, err) && labels_set_stretch(store, label, err);
 }
 
 static int run(struct call *call)
@@ -127,10 +127,10 @@ static int run(struct call *call)
         cli_refuse(call, "after DIR come an alert's number or NODES FROM TO, and fault, false or "
                          "none; see --help for patterns");
     struct store store;
-    struct fault why;
-    const bool ok = store_open(&store, call->args[0], &why) && obey(&store, &wish, &why);
+    struct error err;
+    const bool ok = store_open(&store, call->args[0], &err) && obey(&store, &wish, &err);
     store_close(&store);
-    return ok ? EXIT_SUCCESS : log_error(&why);
+    return ok ? EXIT_SUCCESS : log_error(&err);
 }
 
 const struct command command_label = {

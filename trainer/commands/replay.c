@@ -13,7 +13,7 @@ enum { ALERTS_LISTED = 10 };
 
 struct replay {
     struct mrt_file file;
-    struct metrics metrics;
+    struct name_set metrics;
     struct stage stage;
     struct report report; /* has no file unless one was asked for */
     int64_t interval_ms;
@@ -34,7 +34,7 @@ static void file_incident(struct replay *replay)
     incidents_add(&replay->all, &replay->incident);
 }
 
-static bool score_sample(void *context, const struct sample *sample, struct fault *why)
+static bool score_sample(void *context, const struct sample *sample, struct error *err)
 {
     struct replay *replay = context;
     const struct mrt_verdict verdict =
@@ -47,17 +47,17 @@ static bool score_sample(void *context, const struct sample *sample, struct faul
     char line[2048];
     struct text out = TEXT_IN(line);
     rows_score(&out, replay->detector, verdict);
-    return fputs(line, replay->out) >= 0 || FAIL_FILE(why, "write", replay->path.text);
+    return fputs(line, replay->out) >= 0 || FAIL_FILE(err, "write", replay->path.text);
 }
 
 static bool replay_node(struct replay *replay, const struct staged_node *node, const char *dir,
-                        struct fault *why)
+                        struct error *err)
 {
     char name[NAME_MAX + 8];
     snprintf(name, sizeof name, "%s.csv", node->name);
     replay->path = path_join(dir, name);
     if (!(replay->out = fopen(replay->path.text, "we")))
-        return FAIL_FILE(why, "write", replay->path.text);
+        return FAIL_FILE(err, "write", replay->path.text);
 
     const struct mrt_model *model = &replay->file.model;
     struct mrt_baseline baseline;
@@ -73,9 +73,9 @@ static bool replay_node(struct replay *replay, const struct staged_node *node, c
     if (replay->report.file)
         report_begin_node(&replay->report, node->first_ms, node->last_ms, replay->interval_ms);
     fputs(ROWS_SCORE_HEADER, replay->out);
-    bool ok = stage_scan(&replay->stage, node, &replay->metrics, score_sample, replay, why);
+    bool ok = stage_scan(&replay->stage, node, &replay->metrics, score_sample, replay, err);
     if (fclose(replay->out) != 0 && ok)
-        ok = FAIL_FILE(why, "write", replay->path.text);
+        ok = FAIL_FILE(err, "write", replay->path.text);
     free(replay->detector);
 
     if (replay->incident.open)
@@ -112,7 +112,7 @@ static void print_summary(struct replay *replay)
 }
 
 /* Scores are named as the history's files are, and would take their place. */
-static bool check_apart(const char *history, const char *dir, struct fault *why)
+static bool check_apart(const char *history, const char *dir, struct error *err)
 {
     struct stat from, to;
     const char *slash = strrchr(history, '/');
@@ -121,29 +121,29 @@ static bool check_apart(const char *history, const char *dir, struct fault *why)
         stat(S_ISDIR(from.st_mode) ? dir : path_join(dir, slash ? slash + 1 : history).text, &to) ==
             0 &&
         from.st_dev == to.st_dev && from.st_ino == to.st_ino;
-    return !clash || FAIL(why, "give -o another folder",
+    return !clash || FAIL(err, "give -o another folder",
                           "the scores would overwrite the history in %.300s", dir);
 }
 
 static bool replay_all(struct replay *replay, const struct history_source *source, const char *dir,
-                       const char *report, struct fault *why)
+                       const char *report, struct error *err)
 {
     const struct mrt_model *model = &replay->file.model;
-    metrics_add_run(&replay->metrics, model->names, model->names_bytes);
+    name_set_add_run(&replay->metrics, model->names, model->names_bytes);
     if (replay->metrics.count != model->metrics)
-        return FAIL(why, "train it again", "the model names a metric twice");
-    if (!check_apart(source->path, dir, why) || !history_open(&replay->stage, source, why) ||
-        !history_check_metrics(&replay->stage, &replay->metrics, why) ||
-        !file_make_dirs(dir, 0777, why))
+        return FAIL(err, "train it again", "the model names a metric twice");
+    if (!check_apart(source->path, dir, err) || !history_open(&replay->stage, source, err) ||
+        !history_check_metrics(&replay->stage, &replay->metrics, err) ||
+        !file_make_dirs(dir, 0777, err))
         return false;
     replay->interval_ms = history_interval(&replay->stage);
-    if (replay->interval_ms && !mrt_model_suits(model, replay->interval_ms, why))
-        log_warning(why);
+    if (replay->interval_ms && !mrt_model_suits(model, replay->interval_ms, err))
+        log_warning(err);
 
-    bool ok = !report || report_open(&replay->report, report, model, why);
+    bool ok = !report || report_open(&replay->report, report, model, err);
     for (size_t i = 0; ok && i < replay->stage.node_count; i++)
-        ok = replay_node(replay, &replay->stage.nodes[i], dir, why);
-    return report_close(&replay->report, why) && ok;
+        ok = replay_node(replay, &replay->stage.nodes[i], dir, err);
+    return report_close(&replay->report, err) && ok;
 }
 
 static int run(struct call *call)
@@ -164,15 +164,15 @@ static int run(struct call *call)
 
     struct replay replay = {0};
     struct blob bytes;
-    struct fault why;
-    const bool ok = read_model_file(call->args[0], &bytes, &replay.file, &why) &&
-                    replay_all(&replay, &source, output, report, &why);
+    struct error err;
+    const bool ok = read_model_file(call->args[0], &bytes, &replay.file, &err) &&
+                    replay_all(&replay, &source, output, report, &err);
     if (ok)
         print_summary(&replay);
     stage_close(&replay.stage);
-    metrics_free(&replay.metrics);
+    name_set_free(&replay.metrics);
     free(bytes.bytes);
-    return ok ? EXIT_SUCCESS : log_error(&why);
+    return ok ? EXIT_SUCCESS : log_error(&err);
 }
 
 const struct command command_replay = {

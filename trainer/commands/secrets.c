@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/hash.h"
 #include "common/log.h"
 #include "common/text.h"
 #include "proto/names.h"
@@ -16,7 +17,7 @@
 
 struct minting {
     struct secrets secrets;
-    struct fault why;
+    struct error err;
     bool ok;
 };
 
@@ -24,7 +25,7 @@ static void print_token(void *context, const char *node)
 {
     struct minting *minting = context;
     char token[NODE_TOKEN_CHARS];
-    if (!(minting->ok = minting->ok && node_name_check(node, &minting->why)))
+    if (!(minting->ok = minting->ok && node_name_check(node, &minting->err)))
         return;
     token_for_node(minting->secrets.lines[0], node, token);
     puts(token);
@@ -35,21 +36,21 @@ static int run_token(struct call *call)
     struct minting minting = {.ok = true};
     struct store store;
     cli_parse(call, (struct option[]){{0}}, 2, 2);
-    const bool ok = store_open(&store, call->args[0], &minting.why) &&
-                    secrets_load(&minting.secrets, call->args[0], TOKEN_NODE, &minting.why) &&
-                    hostlist_expand(call->args[1], print_token, &minting, &minting.why) &&
+    const bool ok = store_open(&store, call->args[0], &minting.err) &&
+                    secrets_load(&minting.secrets, call->args[0], TOKEN_NODE, &minting.err) &&
+                    hostlist_expand(call->args[1], print_token, &minting, &minting.err) &&
                     minting.ok;
     store_close(&store);
-    return ok ? EXIT_SUCCESS : log_error(&minting.why);
+    return ok ? EXIT_SUCCESS : log_error(&minting.err);
 }
 
 /* Replaces that key's line, and leaves the operator's own alone. */
 static bool set_in_agent_config(const char *dir, const char *key, const char *value,
-                                struct fault *why)
+                                struct error *err)
 {
     const struct path path = path_join(dir, AGENT_CONFIG);
     struct blob old;
-    if (!file_read(path.text, KEYS_MAX_FILE_BYTES, &old, why))
+    if (!file_read(path.text, KEYS_MAX_FILE_BYTES, &old, err))
         return false;
     const size_t room = old.size + 1024, length = strlen(key);
     struct text out = text_in(must_alloc(room, 1), room);
@@ -57,36 +58,36 @@ static bool set_in_agent_config(const char *dir, const char *key, const char *va
         if (strncmp(line, key, length) != 0 || !strchr(" =", line[length]))
             text_add(&out, "%s\n", line);
     text_add(&out, "%s = %s\n", key, value);
-    const bool ok = file_replace(path.text, out.chars, out.length, 0600, why);
+    const bool ok = file_replace(path.text, out.chars, out.length, 0600, err);
     free(out.chars);
     free(old.bytes);
     return ok;
 }
 
 /* `query` counts nodes, given `id`. */
-static bool check_none_left(struct store *store, const char *query, uint64_t id, struct fault *why)
+static bool check_none_left(struct store *store, const char *query, uint64_t id, struct error *err)
 {
     const int64_t left = SQL_RUN(&store->sql, query, SQL_INT(id));
-    return sql_check(&store->sql, why) &&
+    return sql_check(&store->sql, err) &&
            (!left ||
-            FAIL(why, "give them the new configuration and restart them, or add --force",
+            FAIL(err, "give them the new configuration and restart them, or add --force",
                  "%lld node%s would be locked out", (long long)left, left == 1 ? "" : "s"));
 }
 
 static bool rotate_token(struct store *store, enum token_kind kind, bool finish, bool force,
-                         struct fault *why)
+                         struct error *err)
 {
     struct secrets secrets;
-    if (!secrets_load(&secrets, store->dir, kind, why))
+    if (!secrets_load(&secrets, store->dir, kind, err))
         return false;
     for (size_t i = 1; finish && !force && i < secrets.count; i++)
         if (!check_none_left(store, "SELECT count(*) FROM nodes WHERE token = ?",
-                             secret_id(secrets.lines[i]), why))
+                             secret_id(secrets.lines[i]), err))
             return false;
     secrets.count = finish ? 1 : secrets.count;
-    if ((!finish && !secrets_add(&secrets, why)) ||
-        !secrets_store(&secrets, store->dir, kind, why) ||
-        (kind == TOKEN_FLEET && !set_in_agent_config(store->dir, "token", secrets.lines[0], why)))
+    if ((!finish && !secrets_add(&secrets, err)) ||
+        !secrets_store(&secrets, store->dir, kind, err) ||
+        (kind == TOKEN_FLEET && !set_in_agent_config(store->dir, "token", secrets.lines[0], err)))
         return false;
     if (finish)
         puts("Only the newest is accepted from now on.");
@@ -98,15 +99,15 @@ static bool rotate_token(struct store *store, enum token_kind kind, bool finish,
     return true;
 }
 
-static bool move(const char *dir, const char *from, const char *to, struct fault *why)
+static bool move(const char *dir, const char *from, const char *to, struct error *err)
 {
     const struct path path = path_join(dir, from);
     return access(path.text, F_OK) != 0 || rename(path.text, path_join(dir, to).text) == 0 ||
-           FAIL_FILE(why, "rename", path.text);
+           FAIL_FILE(err, "rename", path.text);
 }
 
 /* The next key moves last, so a rotation that was cut short can be finished again. */
-static bool rotate_tls(struct store *store, bool finish, bool force, struct fault *why)
+static bool rotate_tls(struct store *store, bool finish, bool force, struct error *err)
 {
     const char *dir = store->dir;
     uint8_t now[WIRE_KEY_BYTES], next[WIRE_KEY_BYTES];
@@ -114,9 +115,9 @@ static bool rotate_tls(struct store *store, bool finish, bool force, struct faul
     struct text out = TEXT_IN(pins);
     const bool begun = access(path_join(dir, KEYS_NEXT_TLS_KEY).text, F_OK) == 0;
     if (finish && !begun)
-        return FAIL(why, "begin it without --finish", "no rotation of the TLS key is under way");
-    if ((!begun && !keys_create_next(dir, why)) || !keys_read_public(dir, KEYS_TLS_KEY, now, why) ||
-        !keys_read_public(dir, KEYS_NEXT_TLS_KEY, next, why))
+        return FAIL(err, "begin it without --finish", "no rotation of the TLS key is under way");
+    if ((!begun && !keys_create_next(dir, err)) || !keys_read_public(dir, KEYS_TLS_KEY, now, err) ||
+        !keys_read_public(dir, KEYS_NEXT_TLS_KEY, next, err))
         return false;
     if (!finish) {
         text_add_hex(&out, now, sizeof now);
@@ -125,10 +126,10 @@ static bool rotate_tls(struct store *store, bool finish, bool force, struct faul
     text_add_hex(&out, next, sizeof next);
     if ((finish && !force &&
          !check_none_left(store, "SELECT count(*) FROM nodes WHERE tls_key IS NOT ?",
-                          wire_hash(next, sizeof next), why)) ||
-        (finish && !(move(dir, KEYS_NEXT_TLS_CERTIFICATE, KEYS_TLS_CERTIFICATE, why) &&
-                     move(dir, KEYS_NEXT_TLS_KEY, KEYS_TLS_KEY, why))) ||
-        !set_in_agent_config(dir, "trainer_key", pins, why))
+                          hash_fnv1a(next, sizeof next), err)) ||
+        (finish && !(move(dir, KEYS_NEXT_TLS_CERTIFICATE, KEYS_TLS_CERTIFICATE, err) &&
+                     move(dir, KEYS_NEXT_TLS_KEY, KEYS_TLS_KEY, err))) ||
+        !set_in_agent_config(dir, "trainer_key", pins, err))
         return false;
     puts(finish ? "Restart `picket serve` to use the new key. Then give the nodes agent.conf "
                   "again, which ends the old one."
@@ -153,12 +154,12 @@ static int run_rotate(struct call *call)
     if (kind > TOKEN_KINDS)
         cli_refuse(call, "there is no secret \"%s\"", call->args[1]);
     struct store store;
-    struct fault why;
-    const bool ok = store_open(&store, call->args[0], &why) &&
-                    (kind == TOKEN_KINDS ? rotate_tls(&store, finish, force, &why)
-                                         : rotate_token(&store, kind, finish, force, &why));
+    struct error err;
+    const bool ok = store_open(&store, call->args[0], &err) &&
+                    (kind == TOKEN_KINDS ? rotate_tls(&store, finish, force, &err)
+                                         : rotate_token(&store, kind, finish, force, &err));
     store_close(&store);
-    return ok ? EXIT_SUCCESS : log_error(&why);
+    return ok ? EXIT_SUCCESS : log_error(&err);
 }
 
 const struct command command_token = {

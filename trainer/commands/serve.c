@@ -17,8 +17,8 @@ static bool asked_to_stop(void)
 static bool train_what_is_due(struct store *store, const struct settings *settings, bool scheduled,
                               struct progress *progress)
 {
-    struct metrics groups = {0};
-    struct fault why;
+    struct name_set groups = {0};
+    struct error err;
     bool all_ok = true;
     if (scheduled || sql_run(&store->sql, "SELECT 1 FROM trainings WHERE ended_ms IS NULL", NULL))
         store_list_groups(store, &groups);
@@ -30,16 +30,16 @@ static bool train_what_is_due(struct store *store, const struct settings *settin
                                                        settings->retrain_every_ms)))
             continue;
         const bool ok = retrain(store, 1, training_from_flags(settings->learning, progress),
-                                (struct retraining){{group}}, &file, &why);
+                                (struct retraining){{group}}, &file, &err);
         if (!ok)
-            log_warning(&why);
+            log_warning(&err);
         if (asked_ms && !progress->stopped)
-            retrain_answer(store, group, asked_ms, ok ? NULL : &why);
+            retrain_answer(store, group, asked_ms, ok ? NULL : &err);
         all_ok &= ok;
         free(file.bytes);
     }
-    metrics_free(&groups);
-    return sql_check(&store->sql, &why) && all_ok;
+    name_set_free(&groups);
+    return sql_check(&store->sql, &err) && all_ok;
 }
 
 /* Training runs on this thread, while the others take reports. After a failure the schedule rests,
@@ -67,15 +67,15 @@ static void announce(const char *what, const struct endpoint *endpoint)
 
 /* A second trainer on one machine finds the console's usual port taken, which need not stop it. */
 static bool start_console(struct console *console, const struct server *server,
-                          struct settings *settings, struct fault *why)
+                          struct settings *settings, struct error *err)
 {
-    if (console_start(console, server, settings, why))
+    if (console_start(console, server, settings, err))
         announce(console->secure ? "the console is at https://" : "the console is at http://",
                  &settings->console);
     else if (settings->console_given)
         return false;
     else
-        log_line("warning: %s; it stays off until `console` names another port", why->cause);
+        log_line("warning: %s; it stays off until `console` names another port", err->cause);
     return true;
 }
 
@@ -85,28 +85,28 @@ static int run(struct call *call)
     struct settings settings;
     struct console console = {0};
     struct store store;
-    struct fault why;
+    struct error err;
     settings_read(call, &settings);
-    if (!store_open(&store, settings.dir, &why))
-        return log_error(&why);
+    if (!store_open(&store, settings.dir, &err))
+        return log_error(&err);
     signals_hold();
     log_as_daemon(NULL);
-    const bool started = server_start(&server, &settings, &why) &&
-                         start_console(&console, &server, &settings, &why) &&
-                         chores_start(&settings, &why);
+    const bool started = server_start(&server, &settings, &err) &&
+                         start_console(&console, &server, &settings, &err) &&
+                         tasks_start(&settings, &err);
     if (started) {
         log_line("picket " PICKET_VERSION " serves %s", settings.dir);
         announce("listening on ", &settings.listen);
         train_until_stopped(&store, &settings);
     }
-    chores_stop();
+    tasks_stop();
     console_stop(&console);
     server_stop(&server);
     store_close(&store);
     free(settings.config_text);
     if (started)
         log_line("stopped");
-    return started ? EXIT_SUCCESS : log_error(&why);
+    return started ? EXIT_SUCCESS : log_error(&err);
 }
 
 const struct command command_serve = {

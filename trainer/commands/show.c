@@ -16,9 +16,9 @@ struct listing {
     struct column columns[16]; /* with room for the null key */
 };
 
-static bool show(struct store *store, const struct listing *listing, bool json, struct fault *why)
+static bool show(struct store *store, const struct listing *listing, bool json, struct error *err)
 {
-    json_t *objects = listing->view(store, why);
+    json_t *objects = listing->view(store, err);
     if (!objects)
         return false;
     table_or_lines(objects, listing->columns, json, listing->if_empty);
@@ -26,10 +26,10 @@ static bool show(struct store *store, const struct listing *listing, bool json, 
     return true;
 }
 
-static int finish(struct store *store, bool ok, const struct fault *why)
+static int finish(struct store *store, bool ok, const struct error *err)
 {
     store_close(store);
-    return ok ? EXIT_SUCCESS : log_error(why);
+    return ok ? EXIT_SUCCESS : log_error(err);
 }
 
 static int run_nodes(struct call *call)
@@ -48,12 +48,12 @@ static int run_nodes(struct call *call)
     bool json = false;
     cli_parse(call, (struct option[]){JSON_OPTION(&json), {0}}, 1, 1);
     struct store store;
-    struct fault why;
-    const bool ok = store_open(&store, call->args[0], &why) && show(&store, &listing, json, &why);
+    struct error err;
+    const bool ok = store_open(&store, call->args[0], &err) && show(&store, &listing, json, &err);
     if (ok &&
         SQL_RUN(&store.sql, "SELECT ? - alive_ms > 15000 FROM trainer", SQL_INT(clock_wall_ms())))
         log_line("warning: `picket serve` is not running, so these states are old");
-    return finish(&store, ok, &why);
+    return finish(&store, ok, &err);
 }
 
 static int run_alerts(struct call *call)
@@ -86,19 +86,19 @@ static int run_alerts(struct call *call)
     if (json && alert)
         cli_refuse(call, "--window prints CSV, and does not go with --json");
     struct store store;
-    struct fault why;
-    const bool ok = store_open(&store, call->args[0], &why) &&
-                    (alert ? view_flagged_window(&store, alert, stdout, &why)
-                           : show(&store, &listing, json, &why));
-    return finish(&store, ok, &why);
+    struct error err;
+    const bool ok = store_open(&store, call->args[0], &err) &&
+                    (alert ? view_flagged_window(&store, alert, stdout, &err)
+                           : show(&store, &listing, json, &err));
+    return finish(&store, ok, &err);
 }
 
 static bool publish_file(struct store *store, struct retraining how, const char *path,
-                         struct fault *why)
+                         struct error *err)
 {
     struct blob bytes;
-    const bool ok = file_read(path, MRT_MAX_FILE_BYTES, &bytes, why) &&
-                    (retrain_adopt(store, bytes, how, why) || FAIL_IN(why, path));
+    const bool ok = file_read(path, MRT_MAX_FILE_BYTES, &bytes, err) &&
+                    (retrain_adopt(store, bytes, how, err) || FAIL_IN(err, path));
     free(bytes.bytes);
     return ok;
 }
@@ -132,13 +132,13 @@ static int run_models(struct call *call)
     if (call->count > 1 && !publish && !rollback)
         cli_refuse(call, "after DIR comes nothing, `publish MODEL` or `rollback`");
     struct store store;
-    struct fault why;
-    const bool ok = store_open(&store, call->args[0], &why) &&
-                    group_name_check(how.publication.group, &why) &&
-                    (!publish || publish_file(&store, how, call->args[2], &why)) &&
-                    (!rollback || store_rollback(&store, how.publication.group, 0, &why)) &&
-                    show(&store, &listing, json, &why);
-    return finish(&store, ok, &why);
+    struct error err;
+    const bool ok = store_open(&store, call->args[0], &err) &&
+                    group_name_check(how.publication.group, &err) &&
+                    (!publish || publish_file(&store, how, call->args[2], &err)) &&
+                    (!rollback || store_rollback(&store, how.publication.group, 0, &err)) &&
+                    show(&store, &listing, json, &err);
+    return finish(&store, ok, &err);
 }
 
 const struct command command_nodes = {"nodes", "DIR [--json]", "List the nodes and their states",

@@ -28,13 +28,13 @@ static int run(struct call *call)
         cli_refuse(call, "--reason is not UTF-8");
     json_decref(valid);
     struct store store;
-    struct fault why;
+    struct error err;
     struct silence silence = {call->args[1], reason, end ? 0 : ms};
     const bool ok =
-        store_open(&store, call->args[0], &why) && store_silence(&store, &silence, &why);
+        store_open(&store, call->args[0], &err) && store_silence(&store, &silence, &err);
     store_close(&store);
     if (!ok)
-        return log_error(&why);
+        return log_error(&err);
     char until[32];
     struct text out = TEXT_IN(until);
     text_add_local_time(&out, clock_wall_ms() + silence.for_ms);

@@ -8,42 +8,42 @@
 #include "trainer/util/table.h"
 
 struct found {
-    struct verdict *verdicts;
+    struct peer_finding *findings;
     size_t count;
 };
 
-static bool is_same(const struct verdict *a, const struct verdict *b)
+static bool is_same(const struct peer_finding *a, const struct peer_finding *b)
 {
     return a->kind == b->kind && a->node_id == b->node_id && a->start_ms == b->start_ms &&
            strcmp(a->job, b->job) == 0;
 }
 
-static void keep(void *context, const struct verdict *verdict)
+static void keep(void *context, const struct peer_finding *finding)
 {
     struct found *found = context;
     size_t i = found->count;
-    while (i && !is_same(&found->verdicts[i - 1], verdict))
+    while (i && !is_same(&found->findings[i - 1], finding))
         i--;
     if (i)
-        found->verdicts[i - 1] = *verdict;
+        found->findings[i - 1] = *finding;
     else
-        APPEND(found->verdicts, found->count) = *verdict;
+        APPEND(found->findings, found->count) = *finding;
 }
 
 static int by_start(const void *a, const void *b)
 {
-    const struct verdict *x = a, *y = b;
+    const struct peer_finding *x = a, *y = b;
     const int by_job = strverscmp(x->job, y->job);
     return x->start_ms != y->start_ms ? (x->start_ms > y->start_ms) * 2 - 1
            : by_job                   ? by_job
                                       : strverscmp(x->node, y->node);
 }
 
-static bool watch_store(struct live_pass *pass, const char *dir, int64_t since_ms, int64_t lasts_ms,
-                        struct fault *why)
+static bool analysis_store(struct live_pass *pass, const char *dir, int64_t since_ms,
+                           int64_t lasts_ms, struct error *err)
 {
     struct store store;
-    if (!store_open(&store, dir, why))
+    if (!store_open(&store, dir, err))
         return false;
     const int64_t last_ms = sql_run(
         &store.sql, "SELECT max((SELECT max(start_ms) FROM summaries WHERE node = id)) FROM nodes",
@@ -57,36 +57,37 @@ static bool watch_store(struct live_pass *pass, const char *dir, int64_t since_m
     while (pass->next_ms <= last_ms && !store.sql.failed)
         pass_take_round(pass);
     pass_finish(pass);
-    const bool ok = sql_check(&store.sql, why);
+    const bool ok = sql_check(&store.sql, err);
     store_close(&store);
     return ok;
 }
 
-static bool watch_history(struct watch *watch, struct history_source source, int64_t lasts_ms,
-                          struct fault *why)
+static bool analysis_history(struct peer_analysis *analysis, struct history_source source,
+                             int64_t lasts_ms, struct error *err)
 {
     struct stage *stage = must_alloc(1, sizeof *stage);
     const bool ok =
-        history_open(stage, &source, why) && pass_over_history(watch, stage, lasts_ms, why);
+        history_open(stage, &source, err) && pass_over_history(analysis, stage, lasts_ms, err);
     stage_close(stage);
     free(stage);
     return ok;
 }
 
-static void print(const struct found *found, const struct watch *watch, bool over, bool json)
+static void print(const struct found *found, const struct peer_analysis *analysis, bool over,
+                  bool json)
 {
     static const struct column columns[] = {{"job"},       {"node"},  {"metric"},  {"start", true},
                                             {"end", true}, {"blame"}, {"message"}, {0}};
     json_t *objects = json_array();
     if (found->count)
-        qsort(found->verdicts, found->count, sizeof *found->verdicts, by_start);
+        qsort(found->findings, found->count, sizeof *found->findings, by_start);
     for (size_t i = 0; i < found->count; i++)
-        json_array_append_new(objects, verdict_to_json(&found->verdicts[i], over));
-    if (watch->small_jobs)
+        json_array_append_new(objects, peer_finding_to_json(&found->findings[i], over));
+    if (analysis->small_jobs)
         log_line("too few peers to compare the nodes of %zu job%s, such as %s: it takes %d nodes",
-                 watch->small_jobs, watch->small_jobs == 1 ? "" : "s", watch->small_job,
+                 analysis->small_jobs, analysis->small_jobs == 1 ? "" : "s", analysis->small_job,
                  LEAST_PEERS);
-    else if (!watch->compared_jobs)
+    else if (!analysis->compared_jobs)
         log_line("there are no peers to compare: no node is known to have run one job by itself");
     table_or_lines(objects, columns, json, "no stragglers");
     json_decref(objects);
@@ -114,16 +115,17 @@ static int run(struct call *call)
     if (history && since_ms)
         cli_refuse(call, "--since is for DIR; a history is read whole");
     struct found found = {0};
-    struct live_pass pass = {.watch = {.tell = keep, .context = &found}};
-    struct fault why;
-    const bool ok =
-        history
-            ? watch_history(&pass.watch, source_from_flags(call, history, flags), lasts_ms, &why)
-            : watch_store(&pass, call->args[0], since_ms ? since_ms : 2 * HOUR_MS, lasts_ms, &why);
+    struct live_pass pass = {.analysis = {.tell = keep, .context = &found}};
+    struct error err;
+    const bool ok = history
+                        ? analysis_history(&pass.analysis, source_from_flags(call, history, flags),
+                                           lasts_ms, &err)
+                        : analysis_store(&pass, call->args[0], since_ms ? since_ms : 2 * HOUR_MS,
+                                         lasts_ms, &err);
     if (ok)
-        print(&found, &pass.watch, history != NULL, json);
-    free(found.verdicts);
-    return ok ? EXIT_SUCCESS : log_error(&why);
+        print(&found, &pass.analysis, history != NULL, json);
+    free(found.findings);
+    return ok ? EXIT_SUCCESS : log_error(&err);
 }
 
 const struct command command_stragglers = {

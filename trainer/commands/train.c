@@ -12,24 +12,24 @@
 #include "trainer/util/alloc.h"
 
 static bool from_history(const struct history_source *source, const struct training *training,
-                         struct blob *file, struct fault *why)
+                         struct blob *file, struct error *err)
 {
     struct stage stage;
     struct dataset dataset = {0};
     if (training->base)
-        metrics_add_run(&dataset.metrics, training->base->model.names,
-                        training->base->model.names_bytes);
-    bool ok = history_open(&stage, source, why) && history_to_dataset(&stage, &dataset, why);
+        name_set_add_run(&dataset.metrics, training->base->model.names,
+                         training->base->model.names_bytes);
+    bool ok = history_open(&stage, source, err) && history_to_dataset(&stage, &dataset, err);
     stage_close(&stage);
     if (ok && !training->base)
         dataset_drop_unread(&dataset);
-    ok = ok && train_model(&dataset, training, file, why);
+    ok = ok && train_model(&dataset, training, file, err);
     dataset_free(&dataset);
     return ok;
 }
 
 /* Without --group, the default one; but if only one group has samples, that. */
-static const char *choose_group(struct store *store, const char *given, struct metrics *groups)
+static const char *choose_group(struct store *store, const char *given, struct name_set *groups)
 {
     store_list_groups(store, groups);
     for (size_t i = 0; !given && groups->count > 1 && i < groups->count; i++)
@@ -39,17 +39,17 @@ static const char *choose_group(struct store *store, const char *given, struct m
 }
 
 static bool from_stores(const struct call *call, struct training training, struct retraining how,
-                        struct blob *file, struct fault *why)
+                        struct blob *file, struct error *err)
 {
     struct store *stores = must_alloc(call->count, sizeof *stores);
-    struct metrics groups = {0};
+    struct name_set groups = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < call->count; i++)
-        ok = store_open(&stores[i], call->args[i], why);
+        ok = store_open(&stores[i], call->args[i], err);
     if (ok)
         how.publication.group = choose_group(stores, how.publication.group, &groups);
-    ok = ok && retrain(stores, call->count, training, how, file, why);
-    metrics_free(&groups);
+    ok = ok && retrain(stores, call->count, training, how, file, err);
+    name_set_free(&groups);
     for (size_t i = 0; i < call->count; i++)
         store_close(&stores[i]);
     free(stores);
@@ -57,14 +57,14 @@ static bool from_stores(const struct call *call, struct training training, struc
 }
 
 /* Before the work, not after it. */
-static bool check_writable(const char *path, struct fault *why)
+static bool check_writable(const char *path, struct error *err)
 {
     struct stat about;
     if (stat(path, &about) == 0 && !S_ISREG(about.st_mode))
         return !S_ISDIR(about.st_mode) ||
-               FAIL(why, "give -o a file's name", "%.300s is a folder", path);
+               FAIL(err, "give -o a file's name", "%.300s is a folder", path);
     char *copy = must_copy(path);
-    const bool ok = access(dirname(copy), W_OK) == 0 || FAIL_FILE(why, "write", path);
+    const bool ok = access(dirname(copy), W_OK) == 0 || FAIL_FILE(err, "write", path);
     free(copy);
     return ok;
 }
@@ -126,14 +126,14 @@ static int run(struct call *call)
 
     struct blob old_bytes = {0}, bytes = {0};
     struct mrt_file old, file;
-    struct fault why;
+    struct error err;
     training.base = update ? &old : NULL;
-    const bool ok = (!output || check_writable(output, &why)) &&
-                    (!update || read_model_file(update, &old_bytes, &old, &why)) &&
-                    (history ? from_history(&source, &training, &bytes, &why)
-                             : from_stores(call, training, how, &bytes, &why)) &&
-                    (!output || file_replace(output, bytes.bytes, bytes.size, 0644, &why)) &&
-                    mrt_file_read(&file, bytes.bytes, bytes.size, &why);
+    const bool ok = (!output || check_writable(output, &err)) &&
+                    (!update || read_model_file(update, &old_bytes, &old, &err)) &&
+                    (history ? from_history(&source, &training, &bytes, &err)
+                             : from_stores(call, training, how, &bytes, &err)) &&
+                    (!output || file_replace(output, bytes.bytes, bytes.size, 0644, &err)) &&
+                    mrt_file_read(&file, bytes.bytes, bytes.size, &err);
     if (ok) {
         char id[MRT_ID_CHARS];
         mrt_format_id(file.model.id, id);
@@ -144,7 +144,7 @@ static int run(struct call *call)
     ranks_finish();
     free(old_bytes.bytes);
     free(bytes.bytes);
-    return ok ? EXIT_SUCCESS : log_error(&why);
+    return ok ? EXIT_SUCCESS : log_error(&err);
 }
 
 const struct command command_train = {

@@ -75,12 +75,12 @@ json_t *get_alert(struct request *r)
         const size_t metrics = (size_t)sqlite3_column_int64(row, 2);
         picket_Window window;
         struct blob raw;
-        struct fault why;
-        if (store_unpack_window(sql_slice(row, 0), metrics, &window, &raw, &why))
+        struct error err;
+        if (store_unpack_window(sql_slice(row, 0), metrics, &window, &raw, &err))
             json_object_set_new(alert, "window",
                                 window_to_json(&window, sql_slice(row, 1).bytes, metrics));
         else
-            log_warning(&why);
+            log_warning(&err);
         free(raw.bytes);
     }
     return request_attach(r, alert, "peers", PEERS, id);
@@ -90,18 +90,18 @@ json_t *post_acknowledge(struct request *r)
 {
     const int64_t id = request_id(r);
     const bool seen = !json_is_false(json_object_get(r->body, "acknowledged"));
-    return request_changed(r, request_stands(r) && store_acknowledge(r->store, id, seen, &r->why));
+    return request_changed(r, request_stands(r) && store_acknowledge(r->store, id, seen, &r->err));
 }
 
 json_t *post_clear(struct request *r)
 {
     const int64_t id = request_id(r);
-    return request_changed(r, request_stands(r) && store_clear(r->store, id, &r->why));
+    return request_changed(r, request_stands(r) && store_clear(r->store, id, &r->err));
 }
 
 json_t *post_alert_label(struct request *r)
 {
     const int64_t id = request_id(r);
     const char *label = request_member_text(r, "label", NULL);
-    return request_changed(r, request_stands(r) && labels_set_alert(r->store, id, label, &r->why));
+    return request_changed(r, request_stands(r) && labels_set_alert(r->store, id, label, &r->err));
 }

@@ -85,5 +85,5 @@ json_t *post_silence(struct request *r)
     const char *reason = request_member_text(r, "reason", "");
     struct silence silence = {request_member_text(r, "nodes", NULL), *reason ? reason : NULL,
                               (int64_t)(1e3 * request_member_number(r, "seconds", 3650 * 86400.0))};
-    return request_changed(r, request_stands(r) && store_silence(r->store, &silence, &r->why));
+    return request_changed(r, request_stands(r) && store_silence(r->store, &silence, &r->err));
 }

@@ -25,7 +25,7 @@ json_t *get_labels(struct request *r)
 json_t *get_labels_csv(struct request *r)
 {
     FILE *to = must_exist(open_memstream((char **)&r->text.bytes, &r->text.size));
-    const bool ok = labels_export(r->store, to, &r->why);
+    const bool ok = labels_export(r->store, to, &r->err);
     fclose(to);
     return request_changed(r, ok);
 }
@@ -37,7 +37,7 @@ json_t *post_label(struct request *r)
                                 llround(1e3 * request_member_number(r, "end", LATEST_SECONDS)),
                                 request_member_text(r, "label", NULL),
                                 request_member_text(r, "note", "")};
-    return request_changed(r, request_stands(r) && labels_set_stretch(r->store, label, &r->why));
+    return request_changed(r, request_stands(r) && labels_set_stretch(r->store, label, &r->err));
 }
 
 static const char *group_of(struct request *r)
@@ -61,7 +61,7 @@ json_t *post_rename(struct request *r)
     const int64_t pattern = request_id(r);
     const char *name = request_member_text(r, "name", NULL);
     return request_changed(r,
-                           request_stands(r) && patterns_rename(r->store, pattern, name, &r->why));
+                           request_stands(r) && patterns_rename(r->store, pattern, name, &r->err));
 }
 
 json_t *post_merge(struct request *r)
@@ -69,7 +69,7 @@ json_t *post_merge(struct request *r)
     const int64_t pattern = request_id(r),
                   into = (int64_t)request_member_number(r, "into", INT32_MAX);
     return request_changed(r,
-                           request_stands(r) && patterns_merge(r->store, pattern, into, &r->why));
+                           request_stands(r) && patterns_merge(r->store, pattern, into, &r->err));
 }
 
 json_t *post_move(struct request *r)
@@ -80,7 +80,7 @@ json_t *post_move(struct request *r)
                                 ? PATTERN_NEW
                                 : (int64_t)request_member_number(r, "pattern", INT32_MAX);
     return request_changed(r,
-                           request_stands(r) && patterns_move(r->store, segment, pattern, &r->why));
+                           request_stands(r) && patterns_move(r->store, segment, pattern, &r->err));
 }
 
 json_t *get_journal(struct request *r)

@@ -46,7 +46,7 @@ json_t *post_rollback(struct request *r)
                                 SQL_VALUES(SQL_INT(version)));
     const bool ok =
         model && store_rollback(r->store, json_string_value(json_object_get(model, "grp")), version,
-                                &r->why);
+                                &r->err);
     json_decref(model);
     return request_changed(r, ok);
 }
@@ -66,5 +66,5 @@ json_t *get_trainings(struct request *r)
 json_t *post_training(struct request *r)
 {
     const char *group = request_member_text(r, "group", "");
-    return request_changed(r, request_stands(r) && retrain_ask(r->store, group, &r->why));
+    return request_changed(r, request_stands(r) && retrain_ask(r->store, group, &r->err));
 }

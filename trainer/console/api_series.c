@@ -21,7 +21,7 @@ struct line {
 
 struct plot {
     struct summaries feed;
-    struct metrics wanted;
+    struct name_set wanted;
     size_t columns[MOST_METRICS], gpu_columns[MOST_METRICS];
     bool each_gpu, seen[WIRE_MAX_METRICS], seen_gpus;
     int64_t from_ms, step_ms;
@@ -67,12 +67,12 @@ static void take_summary(void *context, const struct stretch *s)
         p->seen[i] |= !isnan(s->values[i]);
     p->seen_gpus |= s->gpus > 0;
     for (size_t i = 0; i < p->wanted.count; i++) {
-        if (p->columns[i] != METRIC_NOT_FOUND)
+        if (p->columns[i] != NAME_NOT_FOUND)
             plot_value(p, s, i, "", s->values[p->columns[i]]);
         else if (strcmp(p->wanted.names[i], SCORE) == 0)
             plot_value(p, s, i, "", s->score);
         else
-            for (size_t gpu = 0; p->gpu_columns[i] != METRIC_NOT_FOUND && gpu < s->gpus; gpu++)
+            for (size_t gpu = 0; p->gpu_columns[i] != NAME_NOT_FOUND && gpu < s->gpus; gpu++)
                 plot_value(p, s, i, p->each_gpu ? s->gpu_names[gpu].label : "",
                            s->gpu_values[gpu * each + p->gpu_columns[i]]);
     }
@@ -99,14 +99,14 @@ static void choose_metrics(struct request *r, struct plot *p)
     const char *given = request_text(r, "metrics");
     char *list = must_copy(given ? given : SCORE), *rest = list;
     for (const char *name; (name = strsep(&rest, ",")) && p->wanted.count <= MOST_METRICS;)
-        metrics_add(&p->wanted, name);
+        name_set_add(&p->wanted, name);
     free(list);
     if (p->wanted.count > MOST_METRICS)
         request_refuse(r, MHD_HTTP_BAD_REQUEST, "ask for fewer", "there are over %d metrics",
                        MOST_METRICS);
     for (size_t i = 0; request_stands(r) && i < p->wanted.count; i++) {
-        p->columns[i] = metrics_find(&p->feed.columns.node, p->wanted.names[i]);
-        p->gpu_columns[i] = metrics_find(&p->feed.columns.gpu, p->wanted.names[i]);
+        p->columns[i] = name_set_find(&p->feed.columns.node, p->wanted.names[i]);
+        p->gpu_columns[i] = name_set_find(&p->feed.columns.gpu, p->wanted.names[i]);
     }
 }
 
@@ -179,7 +179,7 @@ json_t *get_series(struct request *r)
     choose_grid(r, p, hosts);
     json_t *answer = p->steps ? draw(r, p, hosts) : NULL;
     summaries_close(&p->feed);
-    metrics_free(&p->wanted);
+    name_set_free(&p->wanted);
     free(names);
     free(p);
     return answer;

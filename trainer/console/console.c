@@ -44,8 +44,8 @@ static enum MHD_Result send_page(struct MHD_Connection *connection, const struct
 static enum MHD_Result send_answer(struct request *r, json_t *answer, const char *type)
 {
     if (!request_stands(r)) {
-        answer_log_refusal(r->connection, &r->why);
-        answer = json_pack("{s:o, s:s}", "error", json_text(r->why.cause), "remedy", r->why.remedy);
+        answer_log_refusal(r->connection, &r->err);
+        answer = json_pack("{s:o, s:s}", "error", json_text(r->err.cause), "remedy", r->err.remedy);
     }
     if (!request_stands(r) || !r->text.bytes) {
         free(r->text.bytes);
@@ -66,7 +66,7 @@ static enum MHD_Result serve(struct request *r, const char *url, const char *met
         if (strcmp(method, "GET") != 0)
             request_refuse(r, MHD_HTTP_METHOD_NOT_ALLOWED, "use GET",
                            "the route does not take this method");
-        else if (!exposition_write(r->store, &r->text, &r->why))
+        else if (!exposition_write(r->store, &r->text, &r->err))
             r->status = MHD_HTTP_SERVICE_UNAVAILABLE;
         return send_answer(r, NULL, "text/plain; version=0.0.4");
     }
@@ -141,16 +141,16 @@ static bool is_on_loopback(int fd)
 }
 
 bool console_start(struct console *console, const struct server *server, struct settings *settings,
-                   struct fault *why)
+                   struct error *err)
 {
     console->settings = settings;
     console->access.dir = settings->dir;
     const int fd =
-        store_open(&console->store, settings->dir, why) && access_load(&console->access, why)
-            ? listen_on(&settings->console, why)
+        store_open(&console->store, settings->dir, err) && access_load(&console->access, err)
+            ? listen_on(&settings->console, err)
             : -1;
     if (fd < 0)
-        return FAIL_IN(why, "the console");
+        return FAIL_IN(err, "the console");
     console->secure = !is_on_loopback(fd);
     const struct MHD_OptionItem tls[] = {
         {console->secure ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, 0, server->key.bytes},
@@ -164,7 +164,7 @@ bool console_start(struct console *console, const struct server *server, struct 
         &settings->request_timeout_ms, MHD_OPTION_NOTIFY_COMPLETED, forget, NULL, MHD_OPTION_ARRAY,
         tls, MHD_OPTION_END);
     return console->daemon ||
-           FAIL(why, "raise the limit on threads or files", "cannot start the console");
+           FAIL(err, "raise the limit on threads or files", "cannot start the console");
 }
 
 void console_stop(struct console *console)

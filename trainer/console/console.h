@@ -16,7 +16,7 @@ struct console {
 
 /* Borrows the server's key. Call console_stop afterwards, also after a failure. */
 bool console_start(struct console *console, const struct server *server, struct settings *settings,
-                   struct fault *why);
+                   struct error *err);
 void console_stop(struct console *console);
 
 #endif

@@ -67,7 +67,7 @@ static void add_count(FILE *out, const char *name, const char *type, const char 
     fprintf(out, "picket_%s %llu\n", name, (unsigned long long)count);
 }
 
-bool exposition_write(struct store *store, struct blob *text, struct fault *why)
+bool exposition_write(struct store *store, struct blob *text, struct error *err)
 {
     char *chars;
     FILE *out = must_exist(open_memstream(&chars, &text->size));
@@ -78,5 +78,5 @@ bool exposition_write(struct store *store, struct blob *text, struct fault *why)
     add_count(out, "connections", "gauge", "Open connections.", traffic.connections);
     fclose(out);
     text->bytes = must_exist(chars);
-    return sql_check(&store->sql, why);
+    return sql_check(&store->sql, err);
 }

@@ -5,6 +5,6 @@
 #include "trainer/store/store.h"
 
 /* The caller frees `text`, also after a failure. */
-bool exposition_write(struct store *store, struct blob *text, struct fault *why);
+bool exposition_write(struct store *store, struct blob *text, struct error *err);
 
 #endif

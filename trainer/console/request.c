@@ -18,8 +18,8 @@ json_t *request_refuse(struct request *r, unsigned status, const char *remedy, c
     va_start(args, format);
     if (request_stands(r)) {
         r->status = status;
-        r->why.remedy = remedy;
-        vsnprintf(r->why.cause, sizeof r->why.cause, format, args);
+        r->err.remedy = remedy;
+        vsnprintf(r->err.cause, sizeof r->err.cause, format, args);
     }
     va_end(args);
     return NULL;
@@ -75,9 +75,9 @@ char *request_hosts(struct request *r, const char *key)
 {
     const char *list = request_text(r, key);
     json_t *hosts = json_array();
-    struct fault why;
-    if (list && !hostlist_expand(list, add_host, hosts, &why))
-        request_refuse(r, MHD_HTTP_BAD_REQUEST, why.remedy, "%s", why.cause);
+    struct error err;
+    if (list && !hostlist_expand(list, add_host, hosts, &err))
+        request_refuse(r, MHD_HTTP_BAD_REQUEST, err.remedy, "%s", err.cause);
     char *text = list ? must_exist(json_dumps(hosts, JSON_LINE)) : NULL;
     json_decref(hosts);
     return text;
@@ -112,7 +112,7 @@ double request_member_number(struct request *r, const char *key, double most)
 
 static json_t *rows_of(struct request *r, const char *query, const struct sql_value *values)
 {
-    json_t *rows = request_stands(r) ? view_query(r->store, query, values, &r->why) : NULL;
+    json_t *rows = request_stands(r) ? view_query(r->store, query, values, &r->err) : NULL;
     r->status = rows || !request_stands(r) ? r->status : MHD_HTTP_SERVICE_UNAVAILABLE;
     return rows;
 }

@@ -15,7 +15,7 @@ struct request {
     const char *name; /* what stood for the route's star */
     json_t *body;
     unsigned status; /* 200 until it is refused; the first refusal stays */
-    struct fault why;
+    struct error err;
     struct blob text; /* an answer that is no JSON */
 };
 
@@ -63,7 +63,7 @@ json_t *request_row(struct request *r, const char *thing, const char *query,
 json_t *request_attach(struct request *r, json_t *answer, const char *key, const char *query,
                        const struct sql_value *values);
 
-/* The answer to a change that was made, or that left its reason in `why`. */
+/* The answer to a change that was made, or that left its reason in `err`. */
 json_t *request_changed(struct request *r, bool ok);
 
 route get_status, get_fleet, get_nodes, get_node, get_jobs, get_job, post_silence; /* api_fleet.c */

@@ -63,9 +63,9 @@ json_t *routes_answer(struct request *r, const char *method, const char *path)
     r->name = name;
     json_t *answer = run(r);
     r->name = NULL;
-    struct fault why;
-    if (!sql_check(&r->store->sql, &why))
-        request_refuse(r, MHD_HTTP_SERVICE_UNAVAILABLE, why.remedy, "%s", why.cause);
+    struct error err;
+    if (!sql_check(&r->store->sql, &err))
+        request_refuse(r, MHD_HTTP_SERVICE_UNAVAILABLE, err.remedy, "%s", err.cause);
     if (request_stands(r))
         return answer;
     json_decref(answer);

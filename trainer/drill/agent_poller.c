@@ -12,84 +12,84 @@
 enum { LEASE_TICKS = 10, LEAST_LEASE_MS = 30000 };
 
 /* `argv` has room for two more. */
-static bool ask(const struct witness *witness, const char **argv, struct blob *answer,
-                struct fault *why)
+static bool ask(const struct agent_poller *poller, const char **argv, struct blob *answer,
+                struct error *err)
 {
     size_t count = 0;
     while (argv[count])
         count++;
-    argv[count] = witness->state ? "--state" : NULL;
-    argv[count + 1] = witness->state;
-    if (errand_run(argv, "", answer, why) == ERRAND_DONE)
+    argv[count] = poller->state ? "--state" : NULL;
+    argv[count + 1] = poller->state;
+    if (subprocess_run(argv, "", answer, err) == CALL_DONE)
         return true;
-    why->remedy = "a drill needs that agent, and the right to give it orders";
+    err->remedy = "a drill needs that agent, and the right to give it orders";
     return false;
 }
 
-bool witness_look(struct witness *witness, struct fault *why)
+bool poller_poll(struct agent_poller *poller, struct error *err)
 {
     struct blob answer;
-    if (!ask(witness, (const char *[8]){witness->program, "status", "--json"}, &answer, why))
+    if (!ask(poller, (const char *[8]){poller->program, "status", "--json"}, &answer, err))
         return false;
-    json_decref(witness->status);
-    witness->status = json_loads((char *)answer.bytes, 0, NULL);
+    json_decref(poller->status);
+    poller->status = json_loads((char *)answer.bytes, 0, NULL);
     free(answer.bytes);
     double interval;
     json_int_t ticks;
     int marked;
-    if (json_unpack(witness->status, "{sF sI sb}", "interval", &interval, "ticks", &ticks, "drill",
+    if (json_unpack(poller->status, "{sF sI sb}", "interval", &interval, "ticks", &ticks, "drill",
                     &marked) != 0)
-        return FAIL(why, "upgrade it", "%.300s knows nothing of drills", witness->program);
-    witness->interval_ms = llround(interval * 1e3);
-    witness->ticks = ticks;
-    return !witness->renew_ms || clock_steady_ms() < witness->renew_ms ||
-           witness_mark(witness, witness->job, why);
+        return FAIL(err, "upgrade it", "%.300s knows nothing of drills", poller->program);
+    poller->interval_ms = llround(interval * 1e3);
+    poller->ticks = ticks;
+    return !poller->renew_ms || clock_steady_ms() < poller->renew_ms ||
+           poller_mark(poller, poller->job, err);
 }
 
-static bool order(const struct witness *witness, int64_t ms, struct fault *why)
+static bool order(const struct agent_poller *poller, int64_t ms, struct error *err)
 {
     char time[32], job[16];
     snprintf(time, sizeof time, "%lldms", (long long)ms);
-    snprintf(job, sizeof job, "%u", witness->job);
-    return ask(witness, (const char *[10]){witness->program, "drill", "--for", time, "--job", job},
-               NULL, why);
+    snprintf(job, sizeof job, "%u", poller->job);
+    return ask(poller, (const char *[10]){poller->program, "drill", "--for", time, "--job", job},
+               NULL, err);
 }
 
-bool witness_mark(struct witness *witness, unsigned job, struct fault *why)
+bool poller_mark(struct agent_poller *poller, unsigned job, struct error *err)
 {
-    const int64_t lease_ms = LEAST_LEASE_MS + LEASE_TICKS * witness->interval_ms;
-    witness->job = job;
-    witness->renew_ms = clock_steady_ms() + lease_ms / 3;
-    return order(witness, lease_ms, why);
+    const int64_t lease_ms = LEAST_LEASE_MS + LEASE_TICKS * poller->interval_ms;
+    poller->job = job;
+    poller->renew_ms = clock_steady_ms() + lease_ms / 3;
+    return order(poller, lease_ms, err);
 }
 
-void witness_release(struct witness *witness)
+void poller_release(struct agent_poller *poller)
 {
-    struct fault ignored;
-    witness->job = 0;
-    if (witness->renew_ms)
-        order(witness, 0, &ignored);
-    json_decref(witness->status);
-    *witness = (struct witness){witness->program, witness->state};
+    struct error ignored;
+    poller->job = 0;
+    if (poller->renew_ms)
+        order(poller, 0, &ignored);
+    json_decref(poller->status);
+    *poller = (struct agent_poller){poller->program, poller->state};
 }
 
-json_t *witness_findings(const struct witness *witness)
+json_t *poller_findings(const struct agent_poller *poller)
 {
-    return json_object_get(witness->status, "findings");
+    return json_object_get(poller->status, "findings");
 }
 
-bool witness_is_warm(const struct witness *witness)
+bool poller_is_warm(const struct agent_poller *poller)
 {
-    return json_is_number(json_object_get(witness->status, "threshold"));
+    return json_is_number(json_object_get(poller->status, "threshold"));
 }
 
-bool witness_is_calm(const struct witness *witness)
+bool poller_is_calm(const struct agent_poller *poller)
 {
     double score, threshold;
-    for (size_t i = 0; i < json_array_size(witness_findings(witness)); i++)
-        if (strcmp(text_of(json_array_get(witness_findings(witness), i), "kind"), "anomaly") == 0)
+    for (size_t i = 0; i < json_array_size(poller_findings(poller)); i++)
+        if (strcmp(text_of(json_array_get(poller_findings(poller), i), "kind"), "anomaly") == 0)
             return false;
-    return json_unpack(witness->status, "{sF sF}", "score", &score, "threshold", &threshold) == 0 &&
+    return json_unpack(poller->status, "{sF sF}", "score", &score, "threshold", &threshold) == 0 &&
            score < threshold;
 }
 
@@ -101,20 +101,20 @@ static bool is_listed(const char *list, const char *id, size_t length)
     return false;
 }
 
-bool witness_sees_no_job(const struct witness *witness, const char *own, struct fault *why)
+bool poller_sees_no_job(const struct agent_poller *poller, const char *own, struct error *err)
 {
-    const json_t *sources = json_object_get(witness->status, "sources");
+    const json_t *sources = json_object_get(poller->status, "sources");
     for (size_t i = 0; i < json_array_size(sources); i++) {
         const json_t *source = json_array_get(sources, i);
         if (!strcmp(text_of(source, "name"), "jobs") &&
             !strcmp(text_of(source, "state"), "failing"))
-            return FAIL(why, "mend its source `jobs`",
+            return FAIL(err, "mend its source `jobs`",
                         "the agent cannot tell whether a job runs: %s", text_of(source, "reason"));
     }
-    for (const char *id = text_of(witness->status, "job"); *id; id += *id == ',') {
+    for (const char *id = text_of(poller->status, "job"); *id; id += *id == ',') {
         const size_t length = strcspn(id, ",");
         if (!is_listed(own, id, length))
-            return FAIL(why, "drain the node first, or name the job in --own-jobs if it is yours",
+            return FAIL(err, "drain the node first, or name the job in --own-jobs if it is yours",
                         "job %.*s runs on this node", (int)length, id);
         id += length;
     }

@@ -6,7 +6,7 @@
 
 #include "common/files.h"
 
-struct witness {
+struct agent_poller {
     const char *program;
     const char *state; /* its folder, or null for the usual one */
 
@@ -17,22 +17,22 @@ struct witness {
 };
 
 /* Also renews the mark. */
-bool witness_look(struct witness *witness, struct fault *why);
+bool poller_poll(struct agent_poller *poller, struct error *err);
 
 /* Has it mark what it finds as a drill's. The mark runs out by itself if the drill is killed. */
-bool witness_mark(struct witness *witness, unsigned job, struct fault *why);
+bool poller_mark(struct agent_poller *poller, unsigned job, struct error *err);
 
 /* Ends the mark, if there is one. */
-void witness_release(struct witness *witness);
+void poller_release(struct agent_poller *poller);
 
-json_t *witness_findings(const struct witness *witness);
+json_t *poller_findings(const struct agent_poller *poller);
 
-bool witness_is_warm(const struct witness *witness);
+bool poller_is_warm(const struct agent_poller *poller);
 
 /* It is warm, has no anomaly open, and scores below its threshold. */
-bool witness_is_calm(const struct witness *witness);
+bool poller_is_calm(const struct agent_poller *poller);
 
 /* Fails if the node runs a job that is not in `own`, which has commas between them. */
-bool witness_sees_no_job(const struct witness *witness, const char *own, struct fault *why);
+bool poller_sees_no_job(const struct agent_poller *poller, const char *own, struct error *err);
 
 #endif

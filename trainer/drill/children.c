@@ -48,17 +48,17 @@ static _Noreturn void be_janitor(int from_drill, const char *scratch)
     _exit(EXIT_SUCCESS);
 }
 
-bool children_begin(const char *parent, struct path *scratch, struct fault *why)
+bool children_begin(const char *parent, struct path *scratch, struct error *err)
 {
     int ends[2];
     struct path whole;
     if (!realpath(parent, whole.text))
-        return FAIL_FILE(why, "use the scratch folder", parent);
+        return FAIL_FILE(err, "use the scratch folder", parent);
     *scratch = path_join(whole.text, "picket-drill.XXXXXX");
     if (!mkdtemp(scratch->text))
-        return FAIL_FILE(why, "make a folder in", parent);
+        return FAIL_FILE(err, "make a folder in", parent);
     if (pipe2(ends, O_CLOEXEC) != 0 || (janitor = fork()) < 0) {
-        fault_set(why, "try again on a calmer node", "cannot start a process: %s", strerror(errno));
+        error_set(err, "try again on a calmer node", "cannot start a process: %s", strerror(errno));
         rmdir(scratch->text);
         return false;
     }
@@ -76,11 +76,11 @@ void children_finish(void)
     waitpid(janitor, NULL, 0);
 }
 
-pid_t child_fork(struct fault *why)
+pid_t child_fork(struct error *err)
 {
     const pid_t parent = getpid(), pid = fork();
     if (pid < 0) {
-        fault_set(why, "try again on a calmer node", "cannot start a process: %s", strerror(errno));
+        error_set(err, "try again on a calmer node", "cannot start a process: %s", strerror(errno));
         return -1;
     }
     setpgid(pid, pid);
@@ -100,9 +100,9 @@ pid_t child_fork(struct fault *why)
     return 0;
 }
 
-pid_t child_run(const char *const *argv, const char *log, struct fault *why)
+pid_t child_run(const char *const *argv, const char *log, struct error *err)
 {
-    const pid_t pid = child_fork(why);
+    const pid_t pid = child_fork(err);
     if (pid)
         return pid;
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
@@ -114,15 +114,15 @@ pid_t child_run(const char *const *argv, const char *log, struct fault *why)
     _exit(EXIT_FAILURE);
 }
 
-bool child_lives(pid_t pid, const char *name, const char *log, struct fault *why)
+bool child_lives(pid_t pid, const char *name, const char *log, struct error *err)
 {
     siginfo_t end = {0};
     if (pid < 1 || waitid(P_PID, (id_t)pid, &end, WEXITED | WNOHANG | WNOWAIT) != 0 || !end.si_pid)
         return true;
     struct blob said = {0};
-    const char *words = file_read(log, LOG_BYTES, &said, why) ? text_trim((char *)said.bytes) : "";
+    const char *words = file_read(log, LOG_BYTES, &said, err) ? text_trim((char *)said.bytes) : "";
     words = strrchr(words, '\n') ? strrchr(words, '\n') + 1 : words;
-    fault_set(why, "mend that, or leave this drill out", "%s ended early: %.250s", name,
+    error_set(err, "mend that, or leave this drill out", "%s ended early: %.250s", name,
               *words ? words : "it said nothing");
     free(said.bytes);
     return false;

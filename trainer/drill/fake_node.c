@@ -14,13 +14,13 @@
 
 /* By a rename, so that the agent never reads half of it. Nothing here is worth a sync. */
 __attribute__((format(printf, 4, 5))) static bool
-put(const struct fake_node *node, struct fault *why, const char *name, const char *format, ...)
+put(const struct fake_node *node, struct error *err, const char *name, const char *format, ...)
 {
     const struct path draft = path_join(node->root.text, "draft"),
                       path = path_join(node->root.text, name);
     struct path folder = path;
     *strrchr(folder.text, '/') = '\0';
-    if (!node->step && !file_make_dirs(folder.text, 0700, why))
+    if (!node->step && !file_make_dirs(folder.text, 0700, err))
         return false;
     const int fd = open(draft.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0700);
     va_list args;
@@ -28,7 +28,7 @@ put(const struct fake_node *node, struct fault *why, const char *name, const cha
     const bool written = fd >= 0 && vdprintf(fd, format, args) >= 0;
     va_end(args);
     return (written & (close(fd) == 0) && rename(draft.text, path.text) == 0) ||
-           FAIL_FILE(why, "write", path.text);
+           FAIL_FILE(err, "write", path.text);
 }
 
 static void add_gpu(struct text *out, const struct fake_gpu *gpu, int index, int step)
@@ -47,7 +47,7 @@ static void add_gpu(struct text *out, const struct fake_gpu *gpu, int index, int
 }
 
 static bool log_loss(const struct fake_node *node, struct fake_gpu *gpu, int index,
-                     struct fault *why)
+                     struct error *err)
 {
     const struct path path = path_join(node->root.text, "dev/kmsg");
     const int fd = open(path.text, O_WRONLY | O_APPEND | O_CLOEXEC);
@@ -56,10 +56,10 @@ static bool log_loss(const struct fake_node *node, struct fake_gpu *gpu, int ind
                                      "fallen off the bus.\n",
                                      node->step, node->step, index) > 0;
     close(fd);
-    return gpu->logged || FAIL_FILE(why, "write", path.text);
+    return gpu->logged || FAIL_FILE(err, "write", path.text);
 }
 
-bool fake_node_step(struct fake_node *node, struct fault *why)
+bool fake_node_step(struct fake_node *node, struct error *err)
 {
     char table[1024];
     struct text out = TEXT_IN(table);
@@ -67,18 +67,18 @@ bool fake_node_step(struct fake_node *node, struct fault *why)
                    "ecc.errors.corrected.volatile.total, memory.used\n");
     for (int i = 0; i < FAKE_GPUS; i++) {
         add_gpu(&out, &node->gpus[i], i, node->step);
-        if (node->gpus[i].lost && !node->gpus[i].logged && !log_loss(node, &node->gpus[i], i, why))
+        if (node->gpus[i].lost && !node->gpus[i].logged && !log_loss(node, &node->gpus[i], i, err))
             return false;
     }
-    const bool ok = put(node, why, "gpus", "%s# end\n", table) &&
-                    put(node, why, EDAC "/ce_count", "%d\n", node->corrected) &&
-                    put(node, why, PORT "/counters/symbol_error", "%d\n", node->symbol_errors) &&
-                    put(node, why, ETHERNET "/operstate", node->unplugged ? "down\n" : "up\n");
+    const bool ok = put(node, err, "gpus", "%s# end\n", table) &&
+                    put(node, err, EDAC "/ce_count", "%d\n", node->corrected) &&
+                    put(node, err, PORT "/counters/symbol_error", "%d\n", node->symbol_errors) &&
+                    put(node, err, ETHERNET "/operstate", node->unplugged ? "down\n" : "up\n");
     node->step++;
     return ok;
 }
 
-bool fake_node_make(struct fake_node *node, const char *root, struct fault *why)
+bool fake_node_make(struct fake_node *node, const char *root, struct error *err)
 {
     static const char *const constant[][2] = {
         {"proc/meminfo", "MemTotal: 8000000 kB\nMemFree: 6000000 kB\nMemAvailable: 7000000 kB"},
@@ -95,10 +95,10 @@ bool fake_node_make(struct fake_node *node, const char *root, struct fault *why)
     for (size_t i = 0; i < FAKE_GPUS - 1; i++)
         node->gpus[i] = (struct fake_gpu){.load_percent = 90, .used_mib = FAKE_GPU_MIB / 2};
     for (size_t i = 0; i < sizeof constant / sizeof *constant; i++)
-        if (!put(node, why, constant[i][0], "%s\n", constant[i][1]))
+        if (!put(node, err, constant[i][0], "%s\n", constant[i][1]))
             return false;
     if (access(path_join(root, FAKE_HELPER).text, X_OK) != 0)
-        return FAIL(why, "give a --scratch folder that is not mounted noexec",
+        return FAIL(err, "give a --scratch folder that is not mounted noexec",
                     "no program can run from %.300s", root);
-    return fake_node_step(node, why);
+    return fake_node_step(node, err);
 }

@@ -26,9 +26,9 @@ struct fake_node {
 };
 
 /* A healthy one, whose last GPU is idle. */
-bool fake_node_make(struct fake_node *node, const char *root, struct fault *why);
+bool fake_node_make(struct fake_node *node, const char *root, struct error *err);
 
 /* Writes its next moment. */
-bool fake_node_step(struct fake_node *node, struct fault *why);
+bool fake_node_step(struct fake_node *node, struct error *err);
 
 #endif

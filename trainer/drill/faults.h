@@ -22,7 +22,7 @@ struct drill {
     /* What a right explanation names, with spaces between: any of these metrics, as "+name" for too
      * high and "-name" for too low; or the device. */
     const char *signs;
-    bool (*inject)(struct scene *scene, struct fault *why);
+    bool (*inject)(struct workload *workload, struct error *err);
     void (*stage)(struct fake_node *node);
 };
 

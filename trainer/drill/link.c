@@ -21,12 +21,12 @@ enum { TALK_BYTES = 65536, TALK_PAUSE_US = 10000, CONNECT_SECONDS = 5 };
 
 static char payload[256 << 10];
 
-static bool command(const char *program, const char *flag, const char *script, struct fault *why)
+static bool command(const char *program, const char *flag, const char *script, struct error *err)
 {
     struct path path;
     const char *const argv[] = {program_find(program, &path) ? path.text : program, flag, "-",
                                 NULL};
-    return errand_run(argv, script, NULL, why) == ERRAND_DONE;
+    return subprocess_run(argv, script, NULL, err) == CALL_DONE;
 }
 
 /* What follows would act on the wrong network, so a failure is the end. */
@@ -44,21 +44,21 @@ static int hold_namespace(void)
 }
 
 /* Returns the listening socket. */
-static int furnish(struct link *link, struct sockaddr_in *address, struct fault *why)
+static int furnish(struct link *link, struct sockaddr_in *address, struct error *err)
 {
     char script[400];
     snprintf(script, sizeof script,
              "link add far type veth peer name " INTERFACE " netns /proc/%d/fd/%d\n"
              "address add " FAR_ADDRESS " peer " NEAR_ADDRESS " dev far\nlink set far up\n",
              (int)getpid(), link->home);
-    if (!command("ip", "-batch", script, why))
+    if (!command("ip", "-batch", script, err))
         return -1;
     const int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     *address = (struct sockaddr_in){AF_INET, 0, {inet_addr(FAR_ADDRESS)}};
     if (bind(listener, address, sizeof *address) == 0 && listen(listener, LINK_CONNECTIONS) == 0 &&
         getsockname(listener, address, &(socklen_t){sizeof *address}) == 0)
         return listener;
-    fault_set(why, "leave the network drills out", "cannot listen: %s", strerror(errno));
+    error_set(err, "leave the network drills out", "cannot listen: %s", strerror(errno));
     close(listener);
     return -1;
 }
@@ -84,23 +84,23 @@ static bool connect_one(struct link *link, int listener, const struct sockaddr_i
     return far >= 0;
 }
 
-bool link_open(struct link *link, struct fault *why)
+bool link_open(struct link *link, struct error *err)
 {
     struct sockaddr_in address;
     link->home = hold_namespace();
     if (link->home < 0 || unshare(CLONE_NEWNET) != 0)
-        return FAIL(why, "run the network drills as root", "cannot make a network namespace: %s",
+        return FAIL(err, "run the network drills as root", "cannot make a network namespace: %s",
                     strerror(errno));
     link->away = hold_namespace();
-    const int listener = furnish(link, &address, why);
+    const int listener = furnish(link, &address, err);
     enter(link->home);
     bool ok = listener >= 0 && command("ip", "-batch",
                                        "address add " NEAR_ADDRESS " peer " FAR_ADDRESS
                                        " dev " INTERFACE "\nlink set " INTERFACE " up\n",
-                                       why);
+                                       err);
     while (ok && link->count < LINK_CONNECTIONS)
         ok = connect_one(link, listener, &address) ||
-             FAIL(why, "let the firewall pass TCP on the interface " INTERFACE,
+             FAIL(err, "let the firewall pass TCP on the interface " INTERFACE,
                   "cannot reach the drill's namespace at " FAR_ADDRESS ": %s", strerror(errno));
     close(listener);
     return ok;
@@ -109,7 +109,7 @@ bool link_open(struct link *link, struct fault *why)
 /* The kernel would take its time over the pair, and the next drill needs the name. */
 void link_close(struct link *link)
 {
-    struct fault ignored;
+    struct error ignored;
     for (size_t i = 0; i < link->count; i++) {
         close(link->near[i]);
         close(link->far[i]);
@@ -124,7 +124,7 @@ void link_close(struct link *link)
     *link = LINK_CLOSED;
 }
 
-bool link_drop(const struct link *link, unsigned percent, struct fault *why)
+bool link_drop(const struct link *link, unsigned percent, struct error *err)
 {
     char script[200];
     snprintf(script, sizeof script,
@@ -132,7 +132,7 @@ bool link_drop(const struct link *link, unsigned percent, struct fault *why)
              "numgen random mod 100 <= %u drop; }; }\n",
              percent - 1);
     enter(link->away);
-    const bool ok = command("nft", "-f", script, why);
+    const bool ok = command("nft", "-f", script, err);
     enter(link->home);
     return ok;
 }

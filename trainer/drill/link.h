@@ -18,11 +18,11 @@ struct link {
 #define LINK_CLOSED ((struct link){-1, -1})
 
 /* Close it after a failure too. */
-bool link_open(struct link *link, struct fault *why);
+bool link_open(struct link *link, struct error *err);
 void link_close(struct link *link);
 
 /* Drops this share of what arrives in the namespace. */
-bool link_drop(const struct link *link, unsigned percent, struct fault *why);
+bool link_drop(const struct link *link, unsigned percent, struct error *err);
 
 /* For a child: steady traffic, or as much as will go. */
 _Noreturn void link_talk(const struct link *link);

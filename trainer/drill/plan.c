@@ -31,7 +31,7 @@ static bool join(struct round *round, const struct drill *drill)
     return true;
 }
 
-static const struct drill *find(const char *name, struct fault *why)
+static const struct drill *find(const char *name, struct error *err)
 {
     const struct drill *nearest = drills;
     for (const struct drill *drill = drills; drill < drills + DRILL_COUNT; drill++)
@@ -39,39 +39,39 @@ static const struct drill *find(const char *name, struct fault *why)
             nearest = drill;
     if (option_distance(name, nearest->name) == 0)
         return nearest;
-    fault_set(why, SEE_THE_LIST, "there is no drill \"%s\" (did you mean %s?)", name,
+    error_set(err, SEE_THE_LIST, "there is no drill \"%s\" (did you mean %s?)", name,
               nearest->name);
     return NULL;
 }
 
-static bool add_round(struct plan *plan, const char *words, struct fault *why)
+static bool add_round(struct plan *plan, const char *words, struct error *err)
 {
     struct round round = {0};
     do {
         char name[64];
         snprintf(name, sizeof name, "%.*s", (int)strcspn(words, "+"), words);
-        const struct drill *drill = find(name, why);
+        const struct drill *drill = find(name, err);
         if (!drill)
             return false;
         if (!join(&round, drill))
-            return FAIL(why, "name it once", "%s cannot be combined with itself", drill->name);
+            return FAIL(err, "name it once", "%s cannot be combined with itself", drill->name);
         join(&plan->whole, drill);
         words += strcspn(words, "+");
     } while (*words++);
     if (plan->count == PLAN_MOST_ROUNDS)
-        return FAIL(why, "run fewer at a time", "there are over %d drills", PLAN_MOST_ROUNDS);
+        return FAIL(err, "run fewer at a time", "there are over %d drills", PLAN_MOST_ROUNDS);
     APPEND(plan->rounds, plan->count) = round;
     return true;
 }
 
-bool plan_add(struct plan *plan, const char *words, struct fault *why)
+bool plan_add(struct plan *plan, const char *words, struct error *err)
 {
     const bool all = strcmp(words, "all") == 0, real = all || strcmp(words, "real") == 0,
                staged = all || strcmp(words, "staged") == 0;
     for (const struct drill *drill = drills; drill < drills + DRILL_COUNT; drill++)
-        if ((drill->stage ? staged : real) && !add_round(plan, drill->name, why))
+        if ((drill->stage ? staged : real) && !add_round(plan, drill->name, err))
             return false;
-    return real || staged || add_round(plan, words, why);
+    return real || staged || add_round(plan, words, err);
 }
 
 /* Negative if the kernel does not say. */
@@ -89,47 +89,47 @@ static int64_t available_mib(void)
     return mib;
 }
 
-static bool fit_memory(struct plan *plan, struct fault *why)
+static bool fit_memory(struct plan *plan, struct error *err)
 {
     const int64_t available = available_mib();
     if (available < 0)
-        return FAIL(why, "leave the memory drills out", "/proc/meminfo has no MemAvailable");
+        return FAIL(err, "leave the memory drills out", "/proc/meminfo has no MemAvailable");
     if (!plan->memory_mib)
         plan->memory_mib = available / 4 < USUAL_MEMORY_MIB ? available / 4 : USUAL_MEMORY_MIB;
     return plan->memory_mib <= available / 2 ||
-           FAIL(why, "give a smaller --memory", "%lld MiB is over half of the %lld MiB available",
+           FAIL(err, "give a smaller --memory", "%lld MiB is over half of the %lld MiB available",
                 (long long)plan->memory_mib, (long long)available);
 }
 
-static bool fit_disk(const struct plan *plan, struct fault *why)
+static bool fit_disk(const struct plan *plan, struct error *err)
 {
     struct statvfs disk;
     if (statvfs(plan->scratch, &disk) != 0)
-        return FAIL_FILE(why, "use the scratch folder", plan->scratch);
+        return FAIL_FILE(err, "use the scratch folder", plan->scratch);
     const int64_t free_mib = (int64_t)(disk.f_bavail * disk.f_frsize >> 20);
     return plan->disk_mib <= free_mib / 2 ||
-           FAIL(why, "give a smaller --disk, or another --scratch",
+           FAIL(err, "give a smaller --disk, or another --scratch",
                 "%lld MiB is over half of the %lld MiB free in %.200s", (long long)plan->disk_mib,
                 (long long)free_mib, plan->scratch);
 }
 
-static bool has(const char *program, const char *package, struct fault *why)
+static bool has(const char *program, const char *package, struct error *err)
 {
     return program_find(program, &(struct path){0}) ||
-           FAIL(why, "install it, or name drills that do without", "there is no %s (package %s)",
+           FAIL(err, "install it, or name drills that do without", "there is no %s (package %s)",
                 program, package);
 }
 
-bool plan_fit(struct plan *plan, struct fault *why)
+bool plan_fit(struct plan *plan, struct error *err)
 {
     const unsigned traits = plan->whole.traits;
     if (traits & USES_LINK && geteuid() != 0)
-        return FAIL(why, "run this as root, or name other drills",
+        return FAIL(err, "run this as root, or name other drills",
                     "the network drills make a namespace, which needs root");
-    return (!(traits & USES_STRESS) || has("stress-ng", "stress-ng", why)) &&
-           (!(traits & USES_LINK) || (has("ip", "iproute2", why) && has("nft", "nftables", why))) &&
-           (!(traits & USES_MEMORY) || fit_memory(plan, why)) &&
-           (!(traits & USES_DISK) || fit_disk(plan, why));
+    return (!(traits & USES_STRESS) || has("stress-ng", "stress-ng", err)) &&
+           (!(traits & USES_LINK) || (has("ip", "iproute2", err) && has("nft", "nftables", err))) &&
+           (!(traits & USES_MEMORY) || fit_memory(plan, err)) &&
+           (!(traits & USES_DISK) || fit_disk(plan, err));
 }
 
 void plan_tell(const struct plan *plan, const char *node)

@@ -27,10 +27,10 @@ struct plan {
 };
 
 /* Adds "all", "real", "staged", or names with '+' between them. */
-bool plan_add(struct plan *plan, const char *words, struct fault *why);
+bool plan_add(struct plan *plan, const char *words, struct error *err);
 
 /* Sets the default for memory, and fails if this node lacks a tool or the room. */
-bool plan_fit(struct plan *plan, struct fault *why);
+bool plan_fit(struct plan *plan, struct error *err);
 
 /* On stderr. `node` is null if all is staged. */
 void plan_tell(const struct plan *plan, const char *node);

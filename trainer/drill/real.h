@@ -4,17 +4,17 @@
 
 #include "trainer/drill/workload.h"
 
-bool occupy_cpus(struct scene *scene, struct fault *why);
-bool thrash_cache(struct scene *scene, struct fault *why);
-bool stream_memory(struct scene *scene, struct fault *why);
-bool eat_memory(struct scene *scene, struct fault *why);
-bool leak_memory(struct scene *scene, struct fault *why);
-bool flood_link(struct scene *scene, struct fault *why);
-bool churn_files(struct scene *scene, struct fault *why);
-bool write_disk(struct scene *scene, struct fault *why);
-bool hang_job(struct scene *scene, struct fault *why);
-bool throttle_job(struct scene *scene, struct fault *why);
-bool lose_packets(struct scene *scene, struct fault *why);
-bool cut_link(struct scene *scene, struct fault *why);
+bool occupy_cpus(struct workload *workload, struct error *err);
+bool thrash_cache(struct workload *workload, struct error *err);
+bool stream_memory(struct workload *workload, struct error *err);
+bool eat_memory(struct workload *workload, struct error *err);
+bool leak_memory(struct workload *workload, struct error *err);
+bool flood_link(struct workload *workload, struct error *err);
+bool churn_files(struct workload *workload, struct error *err);
+bool write_disk(struct workload *workload, struct error *err);
+bool hang_job(struct workload *workload, struct error *err);
+bool throttle_job(struct workload *workload, struct error *err);
+bool lose_packets(struct workload *workload, struct error *err);
+bool cut_link(struct workload *workload, struct error *err);
 
 #endif

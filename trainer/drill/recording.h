@@ -21,14 +21,14 @@ struct recording {
 };
 
 /* Refuses a folder that has a recording in it. */
-bool recording_check(const char *dir, struct fault *why);
+bool recording_check(const char *dir, struct error *err);
 
-bool recording_start(struct recording *recording, const char *dir, const struct witness *witness,
-                     const char *scratch, struct fault *why);
+bool recording_start(struct recording *recording, const char *dir,
+                     const struct agent_poller *poller, const char *scratch, struct error *err);
 
 /* From then until now, on the wall clock. */
 void recording_note(struct recording *recording, enum span_kind kind, int64_t start_ms);
 
-bool recording_finish(struct recording *recording, struct fault *why);
+bool recording_finish(struct recording *recording, struct error *err);
 
 #endif

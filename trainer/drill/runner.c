@@ -19,7 +19,7 @@ enum {
     LINGER_SAMPLES = 10, /* after a fault is caught, for its explanation to settle */
     REST_SAMPLES = 10,
     /* A job is judged against its own first samples, and so is the idle time after it. */
-    JOB_SAMPLES = MRT_SETTLE_SAMPLES + MRT_OWN_SAMPLES + 5,
+    JOB_SAMPLES = MRT_SETTLE_SAMPLES + MRT_JOB_BASELINE_SAMPLES + 5,
     PATIENCE_SAMPLES = 600,
     STAGE_SAMPLES = 25, /* until the slow sources have been read twice */
 };
@@ -28,77 +28,77 @@ enum {
 #define SILENCE_MS (20 * SECOND_MS) /* more, for a trainer to give a node up */
 #define LEAST_PAUSE_MS 100
 
-struct exercise {
+struct runner {
     const struct plan *plan;
-    struct witness *node;
+    struct agent_poller *node;
     struct path scratch;
     struct recording recording;
     int64_t until_ms;
     json_t *rows;
 
     const struct round *round;
-    struct scene scene;
-    struct theatre theatre;
+    struct workload workload;
+    struct sandbox sandbox;
     struct score scores[DRILL_COUNT];
     int64_t since_ms; /* findings from then on are scored; 0 while none are */
 };
 
 /* The node is looked at about every other tick, since each look starts a process. */
-static bool pause_and_look(struct exercise *e, struct fault *why)
+static bool pause_and_look(struct runner *e, struct error *err)
 {
     const struct round *round = e->round;
-    const bool staging = e->theatre.witness.program != NULL;
+    const bool staging = e->sandbox.poller.program != NULL;
     const int64_t pause_ms = staging ? 0 : 2 * e->node->interval_ms;
     if (signals_wait(1000000 * (pause_ms < LEAST_PAUSE_MS ? LEAST_PAUSE_MS
                                 : pause_ms > SECOND_MS    ? SECOND_MS
                                                           : pause_ms)))
-        return FAIL(why, "all is cleaned up", "a signal stopped the drill");
+        return FAIL(err, "all is cleaned up", "a signal stopped the drill");
     if (clock_steady_ms() > e->until_ms)
-        return FAIL(why, "give a longer --max-time, or name fewer drills", "the time is up");
+        return FAIL(err, "give a longer --max-time, or name fewer drills", "the time is up");
     if (e->node->renew_ms &&
-        !(witness_look(e->node, why) && witness_sees_no_job(e->node, e->plan->own_jobs, why)))
+        !(poller_poll(e->node, err) && poller_sees_no_job(e->node, e->plan->own_jobs, err)))
         return false;
-    if (!scene_goes_on(&e->scene, why) || (staging && !theatre_step(&e->theatre, why)))
+    if (!workload_goes_on(&e->workload, err) || (staging && !sandbox_step(&e->sandbox, err)))
         return false;
     for (size_t i = 0; e->since_ms && i < round->count; i++)
         score_findings(&e->scores[i],
-                       round->faults[i]->stage ? e->theatre.findings : witness_findings(e->node),
+                       round->faults[i]->stage ? e->sandbox.findings : poller_findings(e->node),
                        e->since_ms);
     return true;
 }
 
-static bool await_samples(struct exercise *e, int64_t samples, struct fault *why)
+static bool await_samples(struct runner *e, int64_t samples, struct error *err)
 {
     for (const int64_t until = e->node->ticks + samples; e->node->ticks < until;)
-        if (!pause_and_look(e, why))
+        if (!pause_and_look(e, err))
             return false;
     return true;
 }
 
-static bool await_calm(struct exercise *e, int64_t samples, struct fault *why)
+static bool await_calm(struct runner *e, int64_t samples, struct error *err)
 {
-    if (!await_samples(e, samples, why))
+    if (!await_samples(e, samples, err))
         return false;
     const int64_t until_ms = clock_steady_ms() + MINUTE_MS;
-    for (const int64_t until = e->node->ticks + PATIENCE_SAMPLES; !witness_is_calm(e->node);) {
+    for (const int64_t until = e->node->ticks + PATIENCE_SAMPLES; !poller_is_calm(e->node);) {
         if (e->node->ticks > until && clock_steady_ms() > until_ms)
-            return FAIL(why, "see `picket-agent status`, and stop what else runs there",
+            return FAIL(err, "see `picket-agent status`, and stop what else runs there",
                         "the node has not become calm in %d samples", PATIENCE_SAMPLES);
-        if (!pause_and_look(e, why))
+        if (!pause_and_look(e, err))
             return false;
     }
     return true;
 }
 
-static bool await_stage(struct exercise *e, struct fault *why)
+static bool await_stage(struct runner *e, struct error *err)
 {
     bool needs_detector = false;
     for (size_t i = 0; i < e->round->count; i++)
         needs_detector |=
             e->round->faults[i]->stage && !strcmp(e->round->faults[i]->kind, "anomaly");
-    while (e->theatre.witness.ticks < STAGE_SAMPLES || !e->theatre.heard ||
-           (needs_detector && !witness_is_calm(&e->theatre.witness)))
-        if (!pause_and_look(e, why))
+    while (e->sandbox.poller.ticks < STAGE_SAMPLES || !e->sandbox.heard ||
+           (needs_detector && !poller_is_calm(&e->sandbox.poller)))
+        if (!pause_and_look(e, err))
             return false;
     return true;
 }
@@ -108,7 +108,7 @@ static bool has_job(const struct round *round)
     return round->traits & (USES_JOB | USES_LINK);
 }
 
-static int64_t fault_ms(const struct exercise *e)
+static int64_t fault_ms(const struct runner *e)
 {
     const int64_t real_ms = e->round->real ? FAULT_SAMPLES * e->node->interval_ms : 0;
     const int64_t staged_ms = !e->round->staged                 ? 0
@@ -118,31 +118,31 @@ static int64_t fault_ms(const struct exercise *e)
 }
 
 /* The agent hears of the job first, or it would take the job's start for a fault. */
-static bool set_scene(struct exercise *e, const char *dir, unsigned number, struct fault *why)
+static bool start_workload(struct runner *e, const char *dir, unsigned number, struct error *err)
 {
     const struct round *round = e->round;
     int64_t sharers = 0;
     for (size_t i = 0; i < round->count; i++)
         sharers += (round->faults[i]->traits & USES_MEMORY) != 0;
-    e->scene = (struct scene){dir,
-                              (e->plan->memory_mib << 20) / (sharers ? sharers : 1),
-                              e->plan->disk_mib << 20,
-                              fault_ms(e),
-                              e->until_ms - clock_steady_ms(),
-                              LINK_CLOSED};
-    if (!file_make_dirs(dir, 0700, why) ||
+    e->workload = (struct workload){dir,
+                                    (e->plan->memory_mib << 20) / (sharers ? sharers : 1),
+                                    e->plan->disk_mib << 20,
+                                    fault_ms(e),
+                                    e->until_ms - clock_steady_ms(),
+                                    LINK_CLOSED};
+    if (!file_make_dirs(dir, 0700, err) ||
         (round->staged &&
-         !(theatre_open(&e->theatre, dir, e->node->program, round->traits & USES_TRAINER, why) &&
-           await_stage(e, why))) ||
-        (round->real && !await_calm(e, REST_SAMPLES, why)))
+         !(sandbox_open(&e->sandbox, dir, e->node->program, round->traits & USES_TRAINER, err) &&
+           await_stage(e, err))) ||
+        (round->real && !await_calm(e, REST_SAMPLES, err)))
         return false;
-    return !has_job(round) ||
-           (witness_mark(e->node, number, why) && witness_look(e->node, why) &&
-            await_samples(e, 1, why) &&
-            scene_start_job(&e->scene, round->traits & USES_JOB, round->traits & USES_LINK, why));
+    return !has_job(round) || (poller_mark(e->node, number, err) && poller_poll(e->node, err) &&
+                               await_samples(e, 1, err) &&
+                               workload_start_job(&e->workload, round->traits & USES_JOB,
+                                                  round->traits & USES_LINK, err));
 }
 
-static bool all_found(const struct exercise *e)
+static bool all_found(const struct runner *e)
 {
     for (size_t i = 0; i < e->round->count; i++)
         if (!e->scores[i].found)
@@ -151,7 +151,7 @@ static bool all_found(const struct exercise *e)
 }
 
 /* A dead node shows no other fault, so it dies last. */
-static void advance_stage(struct exercise *e)
+static void advance_stage(struct runner *e)
 {
     bool others_found = true;
     for (size_t i = 0; i < e->round->count; i++) {
@@ -161,21 +161,21 @@ static void advance_stage(struct exercise *e)
     for (size_t i = 0; i < e->round->count; i++) {
         const struct drill *drill = e->round->faults[i];
         if (drill->stage && (others_found || !(drill->traits & USES_TRAINER)))
-            drill->stage(&e->theatre.node);
+            drill->stage(&e->sandbox.node);
     }
 }
 
-static bool strike(struct exercise *e, struct fault *why)
+static bool inject(struct runner *e, struct error *err)
 {
     const bool control = e->plan->control;
     int64_t until_ms = clock_steady_ms() + fault_ms(e);
     for (size_t i = 0; !control && i < e->round->count; i++)
-        if (e->round->faults[i]->inject && !e->round->faults[i]->inject(&e->scene, why))
+        if (e->round->faults[i]->inject && !e->round->faults[i]->inject(&e->workload, err))
             return false;
     while (clock_steady_ms() < until_ms) {
         if (!control)
             advance_stage(e);
-        if (!pause_and_look(e, why))
+        if (!pause_and_look(e, err))
             return false;
         const int64_t enough_ms =
             clock_steady_ms() +
@@ -186,7 +186,7 @@ static bool strike(struct exercise *e, struct fault *why)
     return true;
 }
 
-static void add_rows(struct exercise *e)
+static void add_rows(struct runner *e)
 {
     for (size_t i = 0; i < e->round->count; i++) {
         json_t *row = score_row(&e->scores[i], e->round->name);
@@ -196,7 +196,7 @@ static void add_rows(struct exercise *e)
 }
 
 /* With no fault, every moment of the round is scored. */
-static bool run_round(struct exercise *e, unsigned number, struct fault *why)
+static bool run_round(struct runner *e, unsigned number, struct error *err)
 {
     const struct round *round = e->round;
     const bool control = e->plan->control;
@@ -207,26 +207,26 @@ static bool run_round(struct exercise *e, unsigned number, struct fault *why)
         e->scores[i] = (struct score){round->faults[i], control};
     e->since_ms = control ? clock_wall_ms() : 0;
 
-    bool ok = set_scene(e, dir.text, number, why);
+    bool ok = start_workload(e, dir.text, number, err);
     const int64_t job_ms = clock_wall_ms();
-    ok = ok && (!has_job(round) || await_calm(e, JOB_SAMPLES, why));
+    ok = ok && (!has_job(round) || await_calm(e, JOB_SAMPLES, err));
     const int64_t struck_ms = clock_wall_ms();
     if (ok && !control)
         e->since_ms = struck_ms;
-    ok = ok && strike(e, why);
+    ok = ok && inject(e, err);
     if (e->since_ms && round->real && !control)
         recording_note(&e->recording, SPAN_FAULT, struck_ms);
     const int64_t ended_ms = clock_wall_ms();
     if (e->node->job) {
         recording_note(&e->recording, SPAN_JOB, job_ms);
-        ok = ok && witness_mark(e->node, 0, why);
+        ok = ok && poller_mark(e->node, 0, err);
     }
-    scene_end(&e->scene);
-    theatre_close(&e->theatre);
+    workload_end(&e->workload);
+    sandbox_close(&e->sandbox);
 
     e->since_ms = control ? e->since_ms : 0;
     const bool rested =
-        ok && (!round->real || await_calm(e, has_job(round) ? JOB_SAMPLES : REST_SAMPLES, why));
+        ok && (!round->real || await_calm(e, has_job(round) ? JOB_SAMPLES : REST_SAMPLES, err));
     if (round->real && !control)
         recording_note(&e->recording, SPAN_RECOVERY, ended_ms);
     if (ok)
@@ -234,23 +234,23 @@ static bool run_round(struct exercise *e, unsigned number, struct fault *why)
     return rested;
 }
 
-bool exercise_run(const struct plan *plan, struct witness *node, const char *save, json_t *rows,
-                  struct fault *why)
+bool runner_run_plan(const struct plan *plan, struct agent_poller *node, const char *save,
+                     json_t *rows, struct error *err)
 {
-    static struct exercise e;
-    e = (struct exercise){plan, node, .until_ms = clock_steady_ms() + plan->most_ms, .rows = rows};
+    static struct runner e;
+    e = (struct runner){plan, node, .until_ms = clock_steady_ms() + plan->most_ms, .rows = rows};
     signals_hold();
-    if (!children_begin(plan->scratch, &e.scratch, why))
+    if (!children_begin(plan->scratch, &e.scratch, err))
         return false;
-    bool ok = (!plan->whole.real || witness_mark(node, 0, why)) &&
-              (!save || recording_start(&e.recording, save, node, e.scratch.text, why));
+    bool ok = (!plan->whole.real || poller_mark(node, 0, err)) &&
+              (!save || recording_start(&e.recording, save, node, e.scratch.text, err));
     for (size_t i = 0; ok && i < plan->count; i++) {
         e.round = &plan->rounds[i];
         log_line("drill %zu of %zu: %s", i + 1, plan->count, e.round->name);
-        ok = run_round(&e, (unsigned)i + 1, why) || FAIL_IN(why, e.round->name);
+        ok = run_round(&e, (unsigned)i + 1, err) || FAIL_IN(err, e.round->name);
     }
-    struct fault later;
-    ok &= recording_finish(&e.recording, ok ? why : &later);
+    struct error later;
+    ok &= recording_finish(&e.recording, ok ? err : &later);
     children_finish();
     return ok;
 }

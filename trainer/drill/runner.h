@@ -7,7 +7,7 @@
 
 /* `node` has had its first look if any fault is real. `save` may be null. Adds the scorecard's rows
  * to `rows`, and leaves nothing behind, even when it fails or a signal stops it. */
-bool exercise_run(const struct plan *plan, struct witness *node, const char *save, json_t *rows,
-                  struct fault *why);
+bool runner_run_plan(const struct plan *plan, struct agent_poller *node, const char *save,
+                     json_t *rows, struct error *err);
 
 #endif

@@ -14,68 +14,68 @@
 
 enum { START_MS = 60000 };
 
-static bool start_trainer(struct theatre *theatre, struct fault *why)
+static bool start_trainer(struct sandbox *sandbox, struct error *err)
 {
-    const char *dir = theatre->trainer_dir.text;
+    const char *dir = sandbox->trainer_dir.text;
     const char *const init[] = {SELF, "init", dir, "--listen", ANY_PORT, NULL};
     const char *const serve[] = {SELF, "serve", dir, "--console", ANY_PORT, "--auto-train=false",
                                  NULL};
-    return errand_run(init, "", NULL, why) == ERRAND_DONE &&
-           (theatre->trainer = child_run(serve, theatre->log.text, why)) > 0;
+    return subprocess_run(init, "", NULL, err) == CALL_DONE &&
+           (sandbox->trainer = child_run(serve, sandbox->log.text, err)) > 0;
 }
 
 /* With no GPU tool to fall back on, it cannot take this machine's GPUs for the fake's. */
-static bool start_agent(struct theatre *theatre, struct fault *why)
+static bool start_agent(struct sandbox *sandbox, struct error *err)
 {
     char interval[16];
     snprintf(interval, sizeof interval, "%dms", STAGE_INTERVAL_MS);
-    const char *root = theatre->node.root.text;
+    const char *root = sandbox->node.root.text;
     const struct path helper = path_join(root, FAKE_HELPER),
-                      config = path_join(theatre->trainer_dir.text, "agent.conf");
+                      config = path_join(sandbox->trainer_dir.text, "agent.conf");
     /* clang-format off */
     const char *const argv[] = {
-        theatre->witness.program, "run", "--config", theatre->trainer ? config.text : "/dev/null",
-        "--name", FAKE_NAME, "--root", root, "--state", theatre->state.text, "--interval", interval,
+        sandbox->poller.program, "run", "--config", sandbox->trainer ? config.text : "/dev/null",
+        "--name", FAKE_NAME, "--root", root, "--state", sandbox->state.text, "--interval", interval,
         "--user", "0", "--patience", "1m", "--gpu-helper", helper.text, "--nvidia-smi", "/dev/null",
         NULL};
     /* clang-format on */
-    return (theatre->agent = child_run(argv, theatre->log.text, why)) > 0;
+    return (sandbox->agent = child_run(argv, sandbox->log.text, err)) > 0;
 }
 
-static bool all_live(const struct theatre *theatre, struct fault *why)
+static bool all_live(const struct sandbox *sandbox, struct error *err)
 {
-    return child_lives(theatre->agent, "the fake node's agent", theatre->log.text, why) &&
-           child_lives(theatre->trainer, "the fake node's trainer", theatre->log.text, why);
+    return child_lives(sandbox->agent, "the fake node's agent", sandbox->log.text, err) &&
+           child_lives(sandbox->trainer, "the fake node's trainer", sandbox->log.text, err);
 }
 
-bool theatre_open(struct theatre *theatre, const char *dir, const char *agent, bool with_trainer,
-                  struct fault *why)
+bool sandbox_open(struct sandbox *sandbox, const char *dir, const char *agent, bool with_trainer,
+                  struct error *err)
 {
-    theatre->state = path_join(dir, "state");
-    theatre->trainer_dir = path_join(dir, "trainer");
-    theatre->log = path_join(dir, "stage.log");
-    theatre->witness = (struct witness){agent, theatre->state.text};
-    theatre->heard = !with_trainer;
-    if (!fake_node_make(&theatre->node, path_join(dir, "root").text, why) ||
-        (with_trainer && !start_trainer(theatre, why)) || !start_agent(theatre, why))
+    sandbox->state = path_join(dir, "state");
+    sandbox->trainer_dir = path_join(dir, "trainer");
+    sandbox->log = path_join(dir, "stage.log");
+    sandbox->poller = (struct agent_poller){agent, sandbox->state.text};
+    sandbox->heard = !with_trainer;
+    if (!fake_node_make(&sandbox->node, path_join(dir, "root").text, err) ||
+        (with_trainer && !start_trainer(sandbox, err)) || !start_agent(sandbox, err))
         return false;
     const int64_t until_ms = clock_steady_ms() + START_MS;
-    while (!witness_look(&theatre->witness, why) || !theatre->witness.ticks) {
-        if (!all_live(theatre, why))
+    while (!poller_poll(&sandbox->poller, err) || !sandbox->poller.ticks) {
+        if (!all_live(sandbox, err))
             return false;
         if (clock_steady_ms() > until_ms)
-            return FAIL(why, "try again on a calmer node", "the fake node's agent does not start");
+            return FAIL(err, "try again on a calmer node", "the fake node's agent does not start");
         usleep(STAGE_INTERVAL_MS * 1000);
     }
-    return witness_mark(&theatre->witness, 0, why);
+    return poller_mark(&sandbox->poller, 0, err);
 }
 
-static bool ask_trainer(const struct theatre *theatre, const char *what, json_t *objects,
-                        struct fault *why)
+static bool ask_trainer(const struct sandbox *sandbox, const char *what, json_t *objects,
+                        struct error *err)
 {
     struct blob answer;
-    const char *const argv[] = {SELF, what, theatre->trainer_dir.text, "--json", NULL};
-    if (errand_run(argv, "", &answer, why) != ERRAND_DONE)
+    const char *const argv[] = {SELF, what, sandbox->trainer_dir.text, "--json", NULL};
+    if (subprocess_run(argv, "", &answer, err) != CALL_DONE)
         return false;
     for (char *rest = (char *)answer.bytes, *line; (line = strsep(&rest, "\n"));)
         json_array_append_new(objects, json_loads(line, 0, NULL));
@@ -83,30 +83,30 @@ static bool ask_trainer(const struct theatre *theatre, const char *what, json_t 
     return true;
 }
 
-bool theatre_step(struct theatre *theatre, struct fault *why)
+bool sandbox_step(struct sandbox *sandbox, struct error *err)
 {
-    if (theatre->node.dead)
-        child_kill(&theatre->agent);
-    if (!fake_node_step(&theatre->node, why) || !all_live(theatre, why) ||
-        (theatre->agent && !witness_look(&theatre->witness, why)))
+    if (sandbox->node.dead)
+        child_kill(&sandbox->agent);
+    if (!fake_node_step(&sandbox->node, err) || !all_live(sandbox, err) ||
+        (sandbox->agent && !poller_poll(&sandbox->poller, err)))
         return false;
-    json_decref(theatre->findings);
-    theatre->findings = json_copy(witness_findings(&theatre->witness));
-    if (theatre->heard)
-        return !theatre->node.dead || ask_trainer(theatre, "alerts", theatre->findings, why);
+    json_decref(sandbox->findings);
+    sandbox->findings = json_copy(poller_findings(&sandbox->poller));
+    if (sandbox->heard)
+        return !sandbox->node.dead || ask_trainer(sandbox, "alerts", sandbox->findings, err);
     json_t *nodes = json_array();
-    const bool ok = ask_trainer(theatre, "nodes", nodes, why);
-    theatre->heard = json_array_size(nodes) != 0;
+    const bool ok = ask_trainer(sandbox, "nodes", nodes, err);
+    sandbox->heard = json_array_size(nodes) != 0;
     json_decref(nodes);
     return ok;
 }
 
-void theatre_close(struct theatre *theatre)
+void sandbox_close(struct sandbox *sandbox)
 {
-    child_kill(&theatre->agent);
-    child_kill(&theatre->trainer);
-    theatre->witness.renew_ms = 0;
-    witness_release(&theatre->witness);
-    json_decref(theatre->findings);
-    *theatre = (struct theatre){0};
+    child_kill(&sandbox->agent);
+    child_kill(&sandbox->trainer);
+    sandbox->poller.renew_ms = 0;
+    poller_release(&sandbox->poller);
+    json_decref(sandbox->findings);
+    *sandbox = (struct sandbox){0};
 }

@@ -8,22 +8,22 @@
 
 enum { STAGE_INTERVAL_MS = 50 };
 
-struct theatre {
+struct sandbox {
     struct fake_node node;
-    struct witness witness;
+    struct agent_poller poller;
     struct path state, trainer_dir, log;
     pid_t agent, trainer;
     json_t *findings; /* the agent's, and then the trainer's alerts */
     bool heard;       /* by the trainer, if there is one */
 };
 
-/* `theatre` starts zeroed. Close it after a failure too. */
-bool theatre_open(struct theatre *theatre, const char *dir, const char *agent, bool with_trainer,
-                  struct fault *why);
+/* `sandbox` starts zeroed. Close it after a failure too. */
+bool sandbox_open(struct sandbox *sandbox, const char *dir, const char *agent, bool with_trainer,
+                  struct error *err);
 
 /* Writes the node's next moment, and looks at what has been found. */
-bool theatre_step(struct theatre *theatre, struct fault *why);
+bool sandbox_step(struct sandbox *sandbox, struct error *err);
 
-void theatre_close(struct theatre *theatre);
+void sandbox_close(struct sandbox *sandbox);
 
 #endif

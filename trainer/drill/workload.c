@@ -20,89 +20,90 @@ static int count_cpus(void)
     return (int)cpus;
 }
 
-int scene_workers(void)
+int workload_workers(void)
 {
     return (count_cpus() + 1) / 2;
 }
 
 /* In case the drill is suspended. */
-static unsigned most_seconds(const struct scene *scene)
+static unsigned most_seconds(const struct workload *workload)
 {
-    return (unsigned)(scene->most_ms / 1000 + 2);
+    return (unsigned)(workload->most_ms / 1000 + 2);
 }
 
-static pid_t stress(const struct scene *scene, char *flags, struct fault *why)
+static pid_t stress(const struct workload *workload, char *flags, struct error *err)
 {
     char seconds[24];
     struct path program;
-    snprintf(seconds, sizeof seconds, "%u", most_seconds(scene));
+    snprintf(seconds, sizeof seconds, "%u", most_seconds(workload));
     const char *argv[MOST_WORDS] = {program_find("stress-ng", &program) ? program.text
                                                                         : "stress-ng",
                                     "--oomable",
                                     "--timeout",
                                     seconds,
                                     "--temp-path",
-                                    scene->dir};
+                                    workload->dir};
     for (size_t count = 6; flags && count < MOST_WORDS - 1;)
         argv[count++] = strsep(&flags, " ");
-    return child_run(argv, path_join(scene->dir, "log").text, why);
+    return child_run(argv, path_join(workload->dir, "log").text, err);
 }
 
-static pid_t in_child(const struct scene *scene, void (*work)(const struct scene *scene),
-                      struct fault *why)
+static pid_t in_child(const struct workload *workload,
+                      void (*work)(const struct workload *workload), struct error *err)
 {
-    const pid_t pid = child_fork(why);
+    const pid_t pid = child_fork(err);
     if (pid)
         return pid;
-    alarm(most_seconds(scene));
-    work(scene);
+    alarm(most_seconds(workload));
+    work(workload);
     _exit(EXIT_FAILURE);
 }
 
-static void talk(const struct scene *scene)
+static void talk(const struct workload *workload)
 {
-    link_talk(&scene->link);
+    link_talk(&workload->link);
 }
 
-bool scene_start_job(struct scene *scene, bool computes, bool talks, struct fault *why)
+bool workload_start_job(struct workload *workload, bool computes, bool talks, struct error *err)
 {
     char flags[64];
     snprintf(flags, sizeof flags, "--cpu %d --cpu-method matrixprod", count_cpus());
-    return (!computes || (scene->computer = stress(scene, flags, why)) > 0) &&
-           (!talks ||
-            (link_open(&scene->link, why) && (scene->talker = in_child(scene, talk, why)) > 0));
+    return (!computes || (workload->computer = stress(workload, flags, err)) > 0) &&
+           (!talks || (link_open(&workload->link, err) &&
+                       (workload->talker = in_child(workload, talk, err)) > 0));
 }
 
-bool scene_stress(struct scene *scene, struct fault *why, const char *format, ...)
+bool workload_stress(struct workload *workload, struct error *err, const char *format, ...)
 {
     char flags[200];
     va_list args;
     va_start(args, format);
     vsnprintf(flags, sizeof flags, format, args);
     va_end(args);
-    return (scene->culprits[scene->count++] = stress(scene, flags, why)) > 0;
+    return (workload->injectors[workload->count++] = stress(workload, flags, err)) > 0;
 }
 
-bool scene_fork(struct scene *scene, void (*culprit)(const struct scene *scene), struct fault *why)
+bool workload_fork(struct workload *workload, void (*injector)(const struct workload *workload),
+                   struct error *err)
 {
-    return (scene->culprits[scene->count++] = in_child(scene, culprit, why)) > 0;
+    return (workload->injectors[workload->count++] = in_child(workload, injector, err)) > 0;
 }
 
-bool scene_goes_on(const struct scene *scene, struct fault *why)
+bool workload_goes_on(const struct workload *workload, struct error *err)
 {
-    const struct path log = path_join(scene->dir, "log");
-    for (size_t i = 0; i < scene->count; i++)
-        if (!child_lives(scene->culprits[i], "the fault's process", log.text, why))
+    const struct path log = path_join(workload->dir, "log");
+    for (size_t i = 0; i < workload->count; i++)
+        if (!child_lives(workload->injectors[i], "the fault's process", log.text, err))
             return false;
-    return child_lives(scene->computer, "the drill's job", log.text, why) &&
-           child_lives(scene->talker, "the drill's job", log.text, why);
+    return child_lives(workload->computer, "the drill's job", log.text, err) &&
+           child_lives(workload->talker, "the drill's job", log.text, err);
 }
 
-void scene_end(struct scene *scene)
+void workload_end(struct workload *workload)
 {
-    while (scene->count)
-        child_kill(&scene->culprits[--scene->count]);
-    child_kill(&scene->computer);
-    child_kill(&scene->talker);
-    link_close(&scene->link);
+    while (workload->count)
+        child_kill(&workload->injectors[--workload->count]);
+    child_kill(&workload->computer);
+    child_kill(&workload->talker);
+    link_close(&workload->link);
 }

@@ -6,9 +6,9 @@
 #include "common/files.h"
 #include "trainer/drill/link.h"
 
-enum { SCENE_MOST_CULPRITS = 16 };
+enum { WORKLOAD_MOST_INJECTORS = 16 };
 
-struct scene {
+struct workload {
     /* Set by the caller. The sizes are one fault's share. */
     const char *dir;
     int64_t memory_bytes, disk_bytes;
@@ -17,25 +17,26 @@ struct scene {
     struct link link;
 
     pid_t computer, talker; /* the job */
-    pid_t culprits[SCENE_MOST_CULPRITS];
+    pid_t injectors[WORKLOAD_MOST_INJECTORS];
     size_t count;
 };
 
 /* Half of the CPUs that this process may use. */
-int scene_workers(void);
+int workload_workers(void);
 
-bool scene_start_job(struct scene *scene, bool computes, bool talks, struct fault *why);
+bool workload_start_job(struct workload *workload, bool computes, bool talks, struct error *err);
 
 /* Runs stress-ng as a fault. The flags have spaces between them. */
-bool scene_stress(struct scene *scene, struct fault *why, const char *format, ...)
+bool workload_stress(struct workload *workload, struct error *err, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
 /* Runs the function in a child, as a fault. */
-bool scene_fork(struct scene *scene, void (*culprit)(const struct scene *scene), struct fault *why);
+bool workload_fork(struct workload *workload, void (*injector)(const struct workload *workload),
+                   struct error *err);
 
 /* Fails if one of its processes has ended, since a miss would then mean nothing. */
-bool scene_goes_on(const struct scene *scene, struct fault *why);
+bool workload_goes_on(const struct workload *workload, struct error *err);
 
-void scene_end(struct scene *scene);
+void workload_end(struct workload *workload);
 
 #endif

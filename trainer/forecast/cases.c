@@ -70,14 +70,14 @@ static bool find_span(struct gatherer *g)
 }
 
 /* Past the cap, error counters come first. */
-static void choose_channels(struct gatherer *g, const struct metrics *metrics)
+static void choose_channels(struct gatherer *g, const struct name_set *metrics)
 {
-    struct metrics *channels = &g->cases->channels;
+    struct name_set *channels = &g->cases->channels;
     for (int pass = 0; pass < 2; pass++) {
         for (size_t i = 0; i < metrics->count && channels->count < CASES_MOST_CHANNELS; i++) {
             const size_t place = channels->count;
             if (counts_errors(metrics->names[i]) == !pass &&
-                metrics_add(channels, metrics->names[i]) == place)
+                name_set_add(channels, metrics->names[i]) == place)
                 g->columns[place] = i;
         }
     }
@@ -215,7 +215,7 @@ static void take_stretch(void *context, const struct stretch *s)
     }
 }
 
-static bool read_node(struct gatherer *g, const char *node, const json_t *place, struct fault *why)
+static bool read_node(struct gatherer *g, const char *node, const json_t *place, struct error *err)
 {
     const struct origin *o = g->origin;
     const bool telemetry = g->cases->channels.count > 0;
@@ -230,7 +230,7 @@ static bool read_node(struct gatherer *g, const char *node, const json_t *place,
         summaries_visit(&g->summaries, (struct summary_range){from_ms, g->to_ms, id}, take_stretch,
                         g);
     } else if (json_is_integer(place) &&
-               !stretches_visit(&g->history, &o->stage->nodes[id], take_stretch, g, why)) {
+               !stretches_visit(&g->history, &o->stage->nodes[id], take_stretch, g, err)) {
         return false;
     }
     for (size_t i = 0; o->stage && telemetry && i < g->past.unit_count; i++)
@@ -239,7 +239,7 @@ static bool read_node(struct gatherer *g, const char *node, const json_t *place,
         for (size_t i = 0; i < (g->cases->of_gpus ? g->label_count : 1); i++)
             find_unit(g, g->cases->of_gpus ? &g->labels[i] : &(struct gpu_name){0}, g->from_ms);
     g->past.failure_count = failures_of(o->failures, node, &g->past.failures);
-    return !o->store || sql_check(&o->store->sql, why);
+    return !o->store || sql_check(&o->store->sql, err);
 }
 
 static bool fails_between(const struct node_past *past, size_t unit, int64_t from_ms, int64_t to_ms)
@@ -288,7 +288,7 @@ static int by_cut(const void *a, const void *b)
 }
 
 bool cases_gather(struct cases *c, const struct origin *origin, int64_t horizon_ms,
-                  struct fault *why)
+                  struct error *err)
 {
     *c = (struct cases){horizon_ms};
     struct gatherer *g = must_alloc(1, sizeof *g);
@@ -297,9 +297,9 @@ bool cases_gather(struct cases *c, const struct origin *origin, int64_t horizon_
     bool ok = true;
     for (void *at = json_object_iter(origin->fleet); ok && at;
          at = json_object_iter_next(origin->fleet, at)) {
-        ok = read_node(g, json_object_iter_key(at), json_object_iter_value(at), why) &&
+        ok = read_node(g, json_object_iter_key(at), json_object_iter_value(at), err) &&
              (!origin->should_stop || !origin->should_stop() ||
-              FAIL(why, "run it again", "the forecast was stopped"));
+              FAIL(err, "run it again", "the forecast was stopped"));
         if (ok)
             add_cases(g, json_object_iter_key(at));
         for (; g->past.unit_count; g->past.unit_count--) {
@@ -326,5 +326,5 @@ void cases_free(struct cases *c)
     free(c->all);
     free(c->starts);
     free(c->units);
-    metrics_free(&c->channels);
+    name_set_free(&c->channels);
 }

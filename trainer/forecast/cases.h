@@ -49,8 +49,8 @@ struct forecast_case {
 struct cases {
     int64_t horizon_ms, step_ms, spacing_ms;
     int64_t first_cut_ms, now_ms;
-    size_t cuts;             /* whose outcome is known. One more, the last, is now */
-    struct metrics channels; /* none without telemetry; otherwise the anomaly score is the last */
+    size_t cuts;              /* whose outcome is known. One more, the last, is now */
+    struct name_set channels; /* none without telemetry; otherwise the anomaly score is the last */
     bool of_gpus;
     size_t failures; /* that fell on a unit */
     struct unit *units;
@@ -92,7 +92,7 @@ struct origin {
 
 /* Free them afterwards, also after a failure. */
 bool cases_gather(struct cases *cases, const struct origin *origin, int64_t horizon_ms,
-                  struct fault *why);
+                  struct error *err);
 void cases_free(struct cases *cases);
 
 #endif

@@ -59,47 +59,47 @@ struct reader {
     size_t gpu_column, end_column;
 };
 
-static bool read_row(struct reader *r, const struct row *row, struct fault *why)
+static bool read_row(struct reader *r, const struct row *row, struct error *err)
 {
     const char *node = row_cell(row, r->layout.node_column), *gpu = row_cell(row, r->gpu_column),
                *end = row_cell(row, r->end_column);
     int64_t time_ms, end_ms;
     if (!*node || strlen(node) > 240)
-        return FAIL(why, "give each failure its host name", "the node is empty or too long");
+        return FAIL(err, "give each failure its host name", "the node is empty or too long");
     if (r->failures->count == FAILURES_MOST)
-        return FAIL(why, "leave out the oldest", "there are over %d failures", FAILURES_MOST);
-    if (!time_read(&r->times, row_cell(row, r->layout.time_column), &time_ms, why))
+        return FAIL(err, "leave out the oldest", "there are over %d failures", FAILURES_MOST);
+    if (!time_read(&r->times, row_cell(row, r->layout.time_column), &time_ms, err))
         return false;
     end_ms = time_ms;
-    if (!number_is_missing(end) && !time_read(&r->times, end, &end_ms, why))
+    if (!number_is_missing(end) && !time_read(&r->times, end, &end_ms, err))
         return false;
     if (end_ms < time_ms)
-        return FAIL(why, "correct it, or leave `end` empty", "the failure ends before it begins");
+        return FAIL(err, "correct it, or leave `end` empty", "the failure ends before it begins");
     add(r->failures, node, number_is_missing(gpu) ? "" : gpu, time_ms, end_ms);
     return true;
 }
 
-static enum visit take_row(void *context, const struct row *row, struct fault *why)
+static enum visit take_row(void *context, const struct row *row, struct error *err)
 {
     struct reader *r = context;
-    return row->line <= r->layout.header_line || read_row(r, row, why) ? VISIT_ON : VISIT_FAILED;
+    return row->line <= r->layout.header_line || read_row(r, row, err) ? VISIT_ON : VISIT_FAILED;
 }
 
 bool failures_read(struct failures *failures, const char *path, enum date_order order,
-                   struct fault *why)
+                   struct error *err)
 {
     static const char remedy[] = "start it with the header `node,time` or `node,time,gpu,end,kind`";
     struct reader r = {failures, .times = {order}};
-    bool ok = layout_find(&r.layout, path, why);
-    if (!ok && strncmp(why->cause, "cannot", strlen("cannot")) != 0)
-        fault_set(why, remedy, "%.300s has no header that names a node and a time", path);
+    bool ok = layout_find(&r.layout, path, err);
+    if (!ok && strncmp(err->cause, "cannot", strlen("cannot")) != 0)
+        error_set(err, remedy, "%.300s has no header that names a node and a time", path);
     const struct row header = {r.layout.names, r.layout.columns};
     r.gpu_column = layout_find_column(&header, (const char *const[]){"gpu", NULL});
     r.end_column = layout_find_column(&header, (const char *const[]){"end", NULL});
     ok = ok &&
          (r.layout.node_column != NO_COLUMN ||
-          FAIL(why, remedy, "%.300s has no column node", path)) &&
-         cells_read(path, r.layout.delimiter, take_row, &r, why);
+          FAIL(err, remedy, "%.300s has no column node", path)) &&
+         cells_read(path, r.layout.delimiter, take_row, &r, err);
     layout_free(&r.layout);
     put_in_order(failures);
     return ok;
@@ -149,24 +149,24 @@ static void add_host(void *fleet, const char *host)
     json_object_set_new_nocheck(fleet, host, json_null());
 }
 
-bool fleet_read(json_t *fleet, const char *path, struct fault *why)
+bool fleet_read(json_t *fleet, const char *path, struct error *err)
 {
     struct blob file;
-    if (!file_read(path, (size_t)32 << 20, &file, why))
+    if (!file_read(path, (size_t)32 << 20, &file, err))
         return false;
     char *rest = (char *)file.bytes;
     bool ok = !memchr(rest, 0, file.size) ||
-              FAIL(why, "save it as UTF-8, with one name a line", "%.300s is not plain text", path);
+              FAIL(err, "save it as UTF-8, with one name a line", "%.300s is not plain text", path);
     rest += strncmp(rest, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     for (char *line; ok && (line = strsep(&rest, "\r\n"));) {
         line = text_trim(line);
         if (*line && *line != '#')
-            ok = (hostlist_expand(line, add_host, fleet, why) || FAIL_IN(why, path)) &&
+            ok = (hostlist_expand(line, add_host, fleet, err) || FAIL_IN(err, path)) &&
                  (json_object_size(fleet) <= STAGE_MAX_NODES ||
-                  FAIL(why, "forecast a part of the fleet at a time", "%.300s names over %d nodes",
+                  FAIL(err, "forecast a part of the fleet at a time", "%.300s names over %d nodes",
                        path, STAGE_MAX_NODES));
     }
     free(file.bytes);
     return ok && (json_object_size(fleet) ||
-                  FAIL(why, "list the fleet, one name a line", "%.300s names no node", path));
+                  FAIL(err, "list the fleet, one name a line", "%.300s names no node", path));
 }

@@ -28,7 +28,7 @@ struct failures {
 };
 
 bool failures_read(struct failures *failures, const char *path, enum date_order order,
-                   struct fault *why);
+                   struct error *err);
 
 /* Findings that overlap on one device are one failure. Check the store's `sql` afterwards. */
 void failures_from_store(struct failures *failures, struct store *store);
@@ -38,6 +38,6 @@ size_t failures_of(const struct failures *failures, const char *node, const stru
 void failures_free(struct failures *failures);
 
 /* Adds each name in the file as a key of `fleet`. */
-bool fleet_read(json_t *fleet, const char *path, struct fault *why);
+bool fleet_read(json_t *fleet, const char *path, struct error *err);
 
 #endif

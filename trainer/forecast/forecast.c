@@ -156,14 +156,14 @@ static void list_nodes(const struct origin *o)
         json_object_set_new_nocheck(o->fleet, o->failures->all[i].node, json_null());
 }
 
-json_t *forecast_make(const struct origin *origin, struct forecast_wish wish, struct fault *why)
+json_t *forecast_make(const struct origin *origin, struct forecast_wish wish, struct error *err)
 {
     struct outcome o = {.tested = origin->failures->count >= LEAST_FAILURES};
     list_nodes(origin);
     const bool ok =
-        !o.tested || (cases_gather(&o.cases, origin, wish.horizon_ms, why) &&
+        !o.tested || (cases_gather(&o.cases, origin, wish.horizon_ms, err) &&
                       (backtest_run(&o.test, &o.cases, !wish.fixed, origin->should_stop) ||
-                       FAIL(why, "run it again", "the forecast was stopped")));
+                       FAIL(err, "run it again", "the forecast was stopped")));
     const size_t failures = o.tested ? o.cases.failures : origin->failures->count;
     if (ok && !origin->store && failures < origin->failures->count)
         log_line(
@@ -185,13 +185,13 @@ json_t *forecast_make(const struct origin *origin, struct forecast_wish wish, st
 }
 
 json_t *forecast_from_store(struct store *store, struct forecast_wish wish,
-                            bool (*should_stop)(void), struct fault *why)
+                            bool (*should_stop)(void), struct error *err)
 {
     struct failures failures = {0};
     const struct origin origin = {&failures, json_object(), .store = store,
                                   .should_stop = should_stop};
     failures_from_store(&failures, store);
-    json_t *result = sql_check(&store->sql, why) ? forecast_make(&origin, wish, why) : NULL;
+    json_t *result = sql_check(&store->sql, err) ? forecast_make(&origin, wish, err) : NULL;
     json_decref(origin.fleet);
     failures_free(&failures);
     return result;

@@ -13,9 +13,9 @@ struct forecast_wish {
 
 /* An object with `backtest`, `ranking`, `skill` and `note`; null on failure. The origin's fleet
  * gets the nodes of its telemetry added. */
-json_t *forecast_make(const struct origin *origin, struct forecast_wish wish, struct fault *why);
+json_t *forecast_make(const struct origin *origin, struct forecast_wish wish, struct error *err);
 
 json_t *forecast_from_store(struct store *store, struct forecast_wish wish,
-                            bool (*should_stop)(void), struct fault *why);
+                            bool (*should_stop)(void), struct error *err);
 
 #endif

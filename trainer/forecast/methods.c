@@ -26,24 +26,24 @@ const char *const method_names[METHOD_COUNT] = {
 const enum method parallel_members[PARALLEL_MEMBERS] = {METHOD_TREES, METHOD_MLP, METHOD_CNN};
 
 /* Copies of cases, by whether they fail. */
-struct lesson {
+struct examples {
     struct forecast_case *cases[2];
     size_t counts[2];
 };
 
-static void lesson_add(struct lesson *lesson, const struct forecast_case *c)
+static void examples_add(struct examples *examples, const struct forecast_case *c)
 {
-    APPEND(lesson->cases[c->fails], lesson->counts[c->fails]) = *c;
+    APPEND(examples->cases[c->fails], examples->counts[c->fails]) = *c;
 }
 
-static void lesson_free(struct lesson *lesson)
+static void examples_free(struct examples *examples)
 {
-    free(lesson->cases[0]);
-    free(lesson->cases[1]);
+    free(examples->cases[0]);
+    free(examples->cases[1]);
 }
 
-static struct lesson draw_lesson(const struct cases *c, size_t end, bool sliding,
-                                 struct random *random)
+static struct examples draw_examples(const struct cases *c, size_t end, bool sliding,
+                                     struct random *random)
 {
     const double cases_a_failure = fmax((double)c->horizon_ms / (double)c->spacing_ms, 1);
     size_t first = c->starts[end], counts[2] = {0};
@@ -52,25 +52,25 @@ static struct lesson draw_lesson(const struct cases *c, size_t end, bool sliding
         counts[c->all[--first].fails]++;
     const size_t failing = counts[1] < MOST_FAILING ? counts[1] : MOST_FAILING;
     const size_t wanted[2] = {HEALTHY_EACH * failing + 1000, failing};
-    struct lesson lesson = {0};
+    struct examples examples = {0};
     for (const struct forecast_case *at = c->all + first; at < c->all + c->starts[end]; at++)
         if (random_below(random, counts[at->fails]) < wanted[at->fails])
-            lesson_add(&lesson, at);
-    return lesson;
+            examples_add(&examples, at);
+    return examples;
 }
 
 /* A channel has one centre and scale over the window. One that hardly varies among the healthy, as
  * an error counter, takes its scale from the failing. */
-static void find_scales(struct models *m, const struct lesson *lesson)
+static void find_scales(struct models *m, const struct examples *examples)
 {
     const size_t features = cases_features(m->cases), n = cases_step_width(m->cases);
     struct moments(*moments)[2] = must_alloc(features + n, sizeof *moments);
     for (size_t fails = 0; fails < 2; fails++)
-        for (size_t k = 0; k < lesson->counts[fails]; k++)
+        for (size_t k = 0; k < examples->counts[fails]; k++)
             for (size_t i = 0; i < features + n; i++)
-                moments_add(
-                    &moments[i][fails],
-                    lesson->cases[fails][k].values[i < features ? i : i + (WINDOW_STEPS - 1) * n]);
+                moments_add(&moments[i][fails],
+                            examples->cases[fails][k]
+                                .values[i < features ? i : i + (WINDOW_STEPS - 1) * n]);
     for (size_t i = 0, column = 0; i < cases_width(m->cases); i++) {
         const struct moments *of = moments[column];
         column = column + 1 < features + n ? column + 1 : features;
@@ -120,20 +120,20 @@ static float *logits_of(struct models *m, const struct classifier *net,
 /* `failing` of each batch's cases do. With few failures it stops early, before it has them by
  * heart. */
 static void train(struct models *m, struct classifier *net, enum classifier_kind kind,
-                  const struct lesson *lesson, size_t failing, struct random *random)
+                  const struct examples *examples, size_t failing, struct random *random)
 {
     const bool flat = kind == CLASSIFIER_MLP;
     *net = (struct classifier){kind, flat ? cases_features(m->cases) : FACT_COUNT,
                                flat ? 0 : WINDOW_STEPS, cases_step_width(m->cases)};
     classifier_init(net, random);
-    const size_t enough = 30 + lesson->counts[1] / (flat ? 6 : 3);
+    const size_t enough = 30 + examples->counts[1] / (flat ? 6 : 3);
     const size_t updates = enough < MOST_UPDATES ? enough : MOST_UPDATES;
     for (size_t update = 0; update < updates; update++) {
         struct forecast_case batch[BATCH];
         float labels[BATCH];
         for (size_t i = 0; i < BATCH; i++) {
             const bool fails = i < failing;
-            batch[i] = lesson->cases[fails][random_below(random, lesson->counts[fails])];
+            batch[i] = examples->cases[fails][random_below(random, examples->counts[fails])];
             labels[i] = fails;
         }
         const struct tensor *logits = run(m, net, batch, BATCH);
@@ -143,23 +143,23 @@ static void train(struct models *m, struct classifier *net, enum classifier_kind
     }
 }
 
-static void train_cascade(struct models *m, const struct lesson *lesson, struct random *random)
+static void train_cascade(struct models *m, const struct examples *examples, struct random *random)
 {
-    train(m, &m->gate, CLASSIFIER_CNN, lesson, BATCH / 2, random);
-    float *failing = logits_of(m, &m->gate, lesson->cases[1], lesson->counts[1]);
-    m->pass = quantile(failing, lesson->counts[1], 1 - GATE_KEEPS);
+    train(m, &m->gate, CLASSIFIER_CNN, examples, BATCH / 2, random);
+    float *failing = logits_of(m, &m->gate, examples->cases[1], examples->counts[1]);
+    m->pass = quantile(failing, examples->counts[1], 1 - GATE_KEEPS);
     free(failing);
-    struct lesson passed = {0};
+    struct examples passed = {0};
     for (size_t fails = 0; fails < 2; fails++) {
-        float *logits = logits_of(m, &m->gate, lesson->cases[fails], lesson->counts[fails]);
-        for (size_t i = 0; i < lesson->counts[fails]; i++)
+        float *logits = logits_of(m, &m->gate, examples->cases[fails], examples->counts[fails]);
+        for (size_t i = 0; i < examples->counts[fails]; i++)
             if (logits[i] >= m->pass)
-                lesson_add(&passed, &lesson->cases[fails][i]);
+                examples_add(&passed, &examples->cases[fails][i]);
         free(logits);
     }
     train(m, &m->judge, CLASSIFIER_MLP,
-          passed.counts[0] >= BATCH && passed.counts[1] ? &passed : lesson, BATCH / 4, random);
-    lesson_free(&passed);
+          passed.counts[0] >= BATCH && passed.counts[1] ? &passed : examples, BATCH / 4, random);
+    examples_free(&passed);
 }
 
 static void copy_features(const struct models *m, const struct forecast_case *cases, size_t count,
@@ -170,13 +170,13 @@ static void copy_features(const struct models *m, const struct forecast_case *ca
         memcpy(rows + i * n, cases[i].values, n * sizeof *rows);
 }
 
-static void train_trees(struct models *m, const struct lesson *lesson)
+static void train_trees(struct models *m, const struct examples *examples)
 {
-    const size_t n = cases_features(m->cases), healthy = lesson->counts[0],
-                 count = healthy + lesson->counts[1];
+    const size_t n = cases_features(m->cases), healthy = examples->counts[0],
+                 count = healthy + examples->counts[1];
     float *rows = must_alloc(count * n, sizeof *rows), *labels = must_alloc(count, sizeof *labels);
-    copy_features(m, lesson->cases[0], healthy, rows);
-    copy_features(m, lesson->cases[1], lesson->counts[1], rows + healthy * n);
+    copy_features(m, examples->cases[0], healthy, rows);
+    copy_features(m, examples->cases[1], examples->counts[1], rows + healthy * n);
     for (size_t i = healthy; i < count; i++)
         labels[i] = 1;
     m->trees = trees_fit(rows, count, n, labels);
@@ -187,20 +187,20 @@ static void train_trees(struct models *m, const struct lesson *lesson)
 void models_fit(struct models *m, const struct cases *cases, size_t end, bool sliding)
 {
     struct random random = {end};
-    struct lesson lesson = draw_lesson(cases, end, sliding, &random);
+    struct examples examples = draw_examples(cases, end, sliding, &random);
     *m = (struct models){cases};
     NEW(m->centres, cases_width(cases));
     NEW(m->scales, cases_width(cases));
-    find_scales(m, &lesson);
-    if (lesson.counts[0] && lesson.counts[1] >= LEAST_FAILING) {
+    find_scales(m, &examples);
+    if (examples.counts[0] && examples.counts[1] >= LEAST_FAILING) {
         openblas_set_num_threads(1);
-        train_trees(m, &lesson);
-        train(m, &m->mlp, CLASSIFIER_MLP, &lesson, BATCH / 4, &random);
-        train(m, &m->lstm, CLASSIFIER_LSTM, &lesson, BATCH / 4, &random);
-        train(m, &m->cnn, CLASSIFIER_CNN, &lesson, BATCH / 4, &random);
-        train_cascade(m, &lesson, &random);
+        train_trees(m, &examples);
+        train(m, &m->mlp, CLASSIFIER_MLP, &examples, BATCH / 4, &random);
+        train(m, &m->lstm, CLASSIFIER_LSTM, &examples, BATCH / 4, &random);
+        train(m, &m->cnn, CLASSIFIER_CNN, &examples, BATCH / 4, &random);
+        train_cascade(m, &examples, &random);
     }
-    lesson_free(&lesson);
+    examples_free(&examples);
 }
 
 void models_free(struct models *m)

@@ -16,10 +16,10 @@ struct traffic traffic;
 
 struct answer answer_refusal(unsigned status, const char *remedy, const char *format, ...)
 {
-    struct answer answer = {status, .why.remedy = remedy};
+    struct answer answer = {status, .err.remedy = remedy};
     va_list args;
     va_start(args, format);
-    vsnprintf(answer.why.cause, sizeof answer.why.cause, format, args);
+    vsnprintf(answer.err.cause, sizeof answer.err.cause, format, args);
     va_end(args);
     return answer;
 }
@@ -33,7 +33,7 @@ void answer_name_client(struct MHD_Connection *connection, char *address, size_t
         snprintf(address, room, "an unknown address");
 }
 
-void answer_log_refusal(struct MHD_Connection *connection, const struct fault *why)
+void answer_log_refusal(struct MHD_Connection *connection, const struct error *err)
 {
     static _Thread_local int64_t since_ms, count;
     traffic.refusals++;
@@ -45,7 +45,7 @@ void answer_log_refusal(struct MHD_Connection *connection, const struct fault *w
         return;
     char client[NI_MAXHOST];
     answer_name_client(connection, client, sizeof client);
-    log_line("warning: refused a request from %s: %s; %s%s", client, why->cause, why->remedy,
+    log_line("warning: refused a request from %s: %s; %s%s", client, err->cause, err->remedy,
              count == REFUSALS_LOGGED_A_MINUTE ? " (more in this minute go unlogged)" : "");
 }
 
@@ -55,10 +55,10 @@ enum MHD_Result answer_send(struct MHD_Connection *connection, struct answer ans
     const bool ok = answer.status == MHD_HTTP_OK;
     if (!ok) {
         if (answer.status != WIRE_STATUS_UNKNOWN_SCHEMA)
-            answer_log_refusal(connection, &answer.why);
-        text_defang(answer.why.cause);
+            answer_log_refusal(connection, &answer.err);
+        text_defang(answer.err.cause);
         struct text out = text_in(must_resize(answer.body.bytes, REFUSAL_BYTES, 1), REFUSAL_BYTES);
-        text_add(&out, "%s\n%s\n", answer.why.cause, answer.why.remedy);
+        text_add(&out, "%s\n%s\n", answer.err.cause, answer.err.remedy);
         answer.body = (struct blob){(uint8_t *)out.chars, out.length};
     }
     struct MHD_Response *response = must_exist(MHD_create_response_from_buffer(

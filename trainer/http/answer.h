@@ -9,7 +9,7 @@
 struct answer {
     unsigned status;  /* HTTP */
     struct blob body; /* with 200 */
-    struct fault why; /* with any other */
+    struct error err; /* with any other */
 };
 
 /* Counted since the start, for /metrics. */
@@ -24,7 +24,7 @@ struct answer answer_refusal(unsigned status, const char *remedy, const char *fo
 enum MHD_Result answer_send(struct MHD_Connection *connection, struct answer answer,
                             const char *type);
 
-void answer_log_refusal(struct MHD_Connection *connection, const struct fault *why);
+void answer_log_refusal(struct MHD_Connection *connection, const struct error *err);
 
 void answer_name_client(struct MHD_Connection *connection, char *address, size_t room);
 

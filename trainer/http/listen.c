@@ -21,7 +21,7 @@ static int open_listener(const struct addrinfo *address)
     return -1;
 }
 
-int listen_on(struct endpoint *endpoint, struct fault *why)
+int listen_on(struct endpoint *endpoint, struct error *err)
 {
     char port[NI_MAXSERV];
     snprintf(port, sizeof port, "%u", endpoint->port);
@@ -30,7 +30,7 @@ int listen_on(struct endpoint *endpoint, struct fault *why)
     struct addrinfo *addresses;
     const int error = getaddrinfo(endpoint->host, port, &hints, &addresses);
     if (error) {
-        fault_set(why, "give --listen an address of this machine", "cannot look up %s: %s",
+        error_set(err, "give --listen an address of this machine", "cannot look up %s: %s",
                   endpoint->host, gai_strerror(error));
         return -1;
     }
@@ -38,7 +38,7 @@ int listen_on(struct endpoint *endpoint, struct fault *why)
     for (const struct addrinfo *next = addresses; next && fd < 0; next = next->ai_next)
         fd = open_listener(next);
     if (fd < 0)
-        fault_set(why,
+        error_set(err,
                   errno == EADDRINUSE
                       ? "stop what listens there, or choose another port"
                       : "give --listen an address of this machine, and a port it may use",

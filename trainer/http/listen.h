@@ -6,6 +6,6 @@
 #include "common/text.h"
 
 /* Returns the socket, or -1. A port of 0 is replaced by the free one that was chosen. */
-int listen_on(struct endpoint *endpoint, struct fault *why);
+int listen_on(struct endpoint *endpoint, struct error *err);
 
 #endif

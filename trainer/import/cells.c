@@ -12,7 +12,7 @@
 struct splitter {
     row_visitor *visit;
     void *context;
-    struct fault *why;
+    struct error *err;
     enum visit outcome;
     struct row row;
     size_t cells, used, unfinished; /* of the row so far: cells, their bytes, and bytes fed */
@@ -38,13 +38,13 @@ static void take_row(int terminator, void *context)
     (void)terminator;
     struct splitter *splitter = context;
     if (splitter->row.count && splitter->outcome == VISIT_ON)
-        splitter->outcome = splitter->visit(splitter->context, &splitter->row, splitter->why);
+        splitter->outcome = splitter->visit(splitter->context, &splitter->row, splitter->err);
     splitter->row.count = splitter->cells = splitter->used = splitter->unfinished = 0;
 }
 
 static void refuse(struct splitter *splitter, const char *remedy, const char *cause)
 {
-    fault_set(splitter->why, remedy, "%s", cause);
+    error_set(splitter->err, remedy, "%s", cause);
     splitter->outcome = VISIT_FAILED;
 }
 
@@ -83,12 +83,12 @@ static int is_space(unsigned char c)
 }
 
 bool cells_read(const char *path, char delimiter, row_visitor *visit, void *context,
-                struct fault *why)
+                struct error *err)
 {
     FILE *file = fopen(path, "re");
     if (!file)
-        return FAIL_FILE(why, "read", path);
-    struct splitter splitter = {visit, context, why, .row.line = 1};
+        return FAIL_FILE(err, "read", path);
+    struct splitter splitter = {visit, context, err, .row.line = 1};
     splitter.chars = must_exist(malloc(CELLS_MAX_ROW_BYTES + 1));
     struct csv_parser parser;
     csv_init(&parser, 0);
@@ -102,11 +102,11 @@ bool cells_read(const char *path, char delimiter, row_visitor *visit, void *cont
         const size_t mark = !last && strncmp(chunk, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
         feed(&splitter, &parser, chunk + mark, size - mark, &last);
     }
-    bool ok = !ferror(file) || FAIL_FILE(why, "read", path);
+    bool ok = !ferror(file) || FAIL_FILE(err, "read", path);
     if (ok && splitter.outcome == VISIT_ON)
         finish(&splitter, &parser);
     if (splitter.outcome == VISIT_FAILED) {
-        fault_at_line(why, path, splitter.row.line);
+        error_at_line(err, path, splitter.row.line);
         ok = false;
     }
     csv_free(&parser);

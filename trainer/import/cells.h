@@ -22,10 +22,10 @@ static inline const char *row_cell(const struct row *row, size_t index)
 
 enum visit { VISIT_ON, VISIT_STOP, VISIT_FAILED };
 
-typedef enum visit row_visitor(void *context, const struct row *row, struct fault *why);
+typedef enum visit row_visitor(void *context, const struct row *row, struct error *err);
 
 /* Visits each row that is not empty. A visitor's fault gets the file and line put before it. */
 bool cells_read(const char *path, char delimiter, row_visitor *visit, void *context,
-                struct fault *why);
+                struct error *err);
 
 #endif

@@ -51,9 +51,9 @@ static char proven_mark(const char *cell)
     return (char)(with_point ? '.' : ',');
 }
 
-static enum visit survey_row(void *context, const struct row *row, struct fault *why)
+static enum visit survey_row(void *context, const struct row *row, struct error *err)
 {
-    (void)why;
+    (void)err;
     struct import *import = context;
     if (!is_sample(import, row))
         return VISIT_ON;
@@ -71,22 +71,22 @@ static enum visit survey_row(void *context, const struct row *row, struct fault 
 /* A date or number that can be read two ways may be settled by another, further down. */
 static void survey(struct import *import)
 {
-    struct fault met_again_later;
+    struct error met_again_later;
     if (!import->surveyed)
         cells_read(import->path, import->layout.delimiter, survey_row, import, &met_again_later);
     import->surveyed = true;
 }
 
-static bool read_time(struct import *import, const char *cell, int64_t *time_ms, struct fault *why)
+static bool read_time(struct import *import, const char *cell, int64_t *time_ms, struct error *err)
 {
-    if (time_read(&import->times, cell, time_ms, why))
+    if (time_read(&import->times, cell, time_ms, err))
         return true;
     survey(import);
-    return time_read(&import->times, cell, time_ms, why);
+    return time_read(&import->times, cell, time_ms, err);
 }
 
 static bool read_number(struct import *import, size_t column, const char *cell, double *number,
-                        struct fault *why)
+                        struct error *err)
 {
     const char delimiter = import->layout.delimiter, *name = import->layout.names[column];
     const char *mark = import->mark ? NULL : strpbrk(cell, ".,");
@@ -94,7 +94,7 @@ static bool read_number(struct import *import, size_t column, const char *cell, 
         survey(import);
     if (mark && !import->mark && *mark == ',' && delimiter != ';' &&
         number_parse(cell, ',', number))
-        return FAIL(why, "say which with --decimal comma or --decimal point",
+        return FAIL(err, "say which with --decimal comma or --decimal point",
                     "the comma in \"%.40s\" may be a decimal mark or group thousands", cell);
     /* With nothing to the contrary, the one mark in 1.234, or in 1,234 among semicolons, is
      * decimal. */
@@ -103,13 +103,13 @@ static bool read_number(struct import *import, size_t column, const char *cell, 
                                : mark       ? *mark
                                             : '.'),
                         number) ||
-           FAIL(why,
+           FAIL(err,
                 proven_mark(cell) ? "use one decimal mark throughout the file"
                                   : "write a plain number, or leave the cell empty",
                 "\"%.40s\" in column %.64s is not a number", cell, name);
 }
 
-static enum visit import_row(void *context, const struct row *row, struct fault *why)
+static enum visit import_row(void *context, const struct row *row, struct error *err)
 {
     struct import *import = context;
     const struct layout *layout = &import->layout;
@@ -117,24 +117,24 @@ static enum visit import_row(void *context, const struct row *row, struct fault 
         return VISIT_ON;
     int64_t time_ms;
     bool ok = row->count <= layout->columns ||
-              FAIL(why, "look for a delimiter inside a value",
+              FAIL(err, "look for a delimiter inside a value",
                    "the row has %zu cells, and the header %zu", row->count, layout->columns);
-    ok = ok && read_time(import, time_cell(import, row), &time_ms, why);
+    ok = ok && read_time(import, time_cell(import, row), &time_ms, err);
     size_t count = 0;
     for (size_t i = 0; ok && i < row->count; i++) {
         double number = 0;
         if (import->metrics[i] == NOT_A_METRIC || number_is_missing(row->cells[i]))
             continue;
-        ok = read_number(import, i, row->cells[i], &number, why);
+        ok = read_number(import, i, row->cells[i], &number, err);
         import->readings[count++] = (struct reading){import->metrics[i], number};
     }
     const char *node =
         layout->node_column == NO_COLUMN ? import->node : row_cell(row, layout->node_column);
-    ok = ok && stage_add(import->stage, node, time_ms, import->readings, count, why);
+    ok = ok && stage_add(import->stage, node, time_ms, import->readings, count, err);
     return ok ? VISIT_ON : VISIT_FAILED;
 }
 
-static bool bind_columns(struct import *import, struct fault *why)
+static bool bind_columns(struct import *import, struct error *err)
 {
     const struct layout *layout = &import->layout;
     for (size_t i = 0; i < layout->columns; i++) {
@@ -146,27 +146,27 @@ static bool bind_columns(struct import *import, struct fault *why)
                      layout->names[i]);
             continue;
         }
-        if (!stage_metric(import->stage, layout->names[i], &import->metrics[i], why))
-            return FAIL_IN(why, import->path);
+        if (!stage_metric(import->stage, layout->names[i], &import->metrics[i], err))
+            return FAIL_IN(err, import->path);
         for (size_t earlier = 0; earlier < i; earlier++)
             if (import->metrics[earlier] == import->metrics[i])
-                return FAIL(why, "rename or remove one", "%.200s has two columns named %.64s",
+                return FAIL(err, "rename or remove one", "%.200s has two columns named %.64s",
                             import->path, layout->names[i]);
     }
     return true;
 }
 
 bool csv_import(struct stage *stage, const char *path, const char *node, struct csv_hints hints,
-                struct fault *why)
+                struct error *err)
 {
     struct import import = {stage, path, node, .times.order = hints.date_order,
                             .mark = hints.decimal_mark};
-    if (!layout_find(&import.layout, path, why))
+    if (!layout_find(&import.layout, path, err))
         return false;
     NEW(import.metrics, import.layout.columns);
     NEW(import.readings, import.layout.columns);
-    const bool ok = bind_columns(&import, why) &&
-                    cells_read(path, import.layout.delimiter, import_row, &import, why);
+    const bool ok = bind_columns(&import, err) &&
+                    cells_read(path, import.layout.delimiter, import_row, &import, err);
     free(import.metrics);
     free(import.readings);
     layout_free(&import.layout);

@@ -13,6 +13,6 @@ struct csv_hints {
 
 /* `node` is for a file without a node column. */
 bool csv_import(struct stage *stage, const char *path, const char *node, struct csv_hints hints,
-                struct fault *why);
+                struct error *err);
 
 #endif

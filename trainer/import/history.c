@@ -43,7 +43,7 @@ static bool holds_samples(const char *path)
 
 /* Where a file does not name its nodes, its folder does, or else its own name. */
 static bool import_file(struct stage *stage, const char *path, const char *folder,
-                        struct csv_hints hints, struct fault *why)
+                        struct csv_hints hints, struct error *err)
 {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path,
                *dot = strrchr(name, '.');
@@ -51,27 +51,27 @@ static bool import_file(struct stage *stage, const char *path, const char *folde
     snprintf(stem, sizeof stem, "%.*s",
              (int)(dot && dot != name ? (size_t)(dot - name) : strlen(name)), name);
     const char *node = folder ? folder : stem;
-    return ends_in(path, ".json") ? prometheus_import(stage, path, node, stem, why)
-                                  : csv_import(stage, path, node, hints, why);
+    return ends_in(path, ".json") ? prometheus_import(stage, path, node, stem, err)
+                                  : csv_import(stage, path, node, hints, err);
 }
 
 static bool import_folder(struct stage *stage, const char *path, const char *node, size_t depth,
-                          struct csv_hints hints, struct fault *why)
+                          struct csv_hints hints, struct error *err)
 {
     struct dirent **entries;
     const int count = scandir(path, &entries, is_visible, alphasort);
     if (count < 0)
-        return FAIL_FILE(why, "read", path);
+        return FAIL_FILE(err, "read", path);
     bool ok = true;
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name;
         const struct path inner = path_join(path, name);
         struct stat about = {0};
-        ok = ok && (stat(inner.text, &about) == 0 || FAIL_FILE(why, "read", inner.text));
+        ok = ok && (stat(inner.text, &about) == 0 || FAIL_FILE(err, "read", inner.text));
         if (ok && S_ISDIR(about.st_mode) && depth < MAX_DEPTH)
-            ok = import_folder(stage, inner.text, node ? node : name, depth + 1, hints, why);
+            ok = import_folder(stage, inner.text, node ? node : name, depth + 1, hints, err);
         else if (ok && S_ISREG(about.st_mode) && holds_samples(inner.text))
-            ok = import_file(stage, inner.text, node, hints, why);
+            ok = import_file(stage, inner.text, node, hints, err);
         else if (ok && (ends_in(name, ".gz") || ends_in(name, ".xz") || ends_in(name, ".zst") ||
                         ends_in(name, ".xlsx")))
             log_line("warning: left out %s; unpack it, or save it as CSV", inner.text);
@@ -81,40 +81,40 @@ static bool import_folder(struct stage *stage, const char *path, const char *nod
     return ok;
 }
 
-bool history_open(struct stage *stage, const struct history_source *source, struct fault *why)
+bool history_open(struct stage *stage, const struct history_source *source, struct error *err)
 {
     const char *path = source->path;
     struct stat about;
-    if (!stage_open(stage, why))
+    if (!stage_open(stage, err))
         return false;
     if (stat(path, &about) != 0)
-        return FAIL_FILE(why, "read", path);
+        return FAIL_FILE(err, "read", path);
     if (!S_ISDIR(about.st_mode) && !S_ISREG(about.st_mode))
-        return FAIL(why, "save it to a file first", "%.300s is neither a file nor a folder", path);
-    if (!(S_ISDIR(about.st_mode) ? import_folder(stage, path, NULL, 0, source->hints, why)
-                                 : import_file(stage, path, NULL, source->hints, why)))
+        return FAIL(err, "save it to a file first", "%.300s is neither a file nor a folder", path);
+    if (!(S_ISDIR(about.st_mode) ? import_folder(stage, path, NULL, 0, source->hints, err)
+                                 : import_file(stage, path, NULL, source->hints, err)))
         return false;
     if (!stage->node_count)
-        return FAIL(why,
+        return FAIL(err,
                     "give NODE.csv files, as `picket-agent record` writes, or another form in "
                     "docs/history.md",
                     "%.300s has no samples", path);
-    return !source->jobs || jobs_import(stage, source->jobs, source->hints.date_order, why);
+    return !source->jobs || jobs_import(stage, source->jobs, source->hints.date_order, err);
 }
 
-bool history_check_metrics(const struct stage *stage, const struct metrics *wanted,
-                           struct fault *why)
+bool history_check_metrics(const struct stage *stage, const struct name_set *wanted,
+                           struct error *err)
 {
     size_t absent = 0;
     const char *example = NULL;
     for (size_t i = wanted->count; i--;) {
-        if (metrics_find(&stage->metrics, wanted->names[i]) == METRIC_NOT_FOUND) {
+        if (name_set_find(&stage->metrics, wanted->names[i]) == NAME_NOT_FOUND) {
             example = wanted->names[i];
             absent++;
         }
     }
     if (absent == wanted->count)
-        return FAIL(why, "use a model that was trained on these metrics",
+        return FAIL(err, "use a model that was trained on these metrics",
                     "the history has none of the model's metrics, such as %s", example);
     if (absent)
         log_line("warning: the history lacks %zu of the model's %zu metrics, such as %s; they "
@@ -142,9 +142,9 @@ struct collector {
     size_t most, seen;
 };
 
-static bool collect(void *context, const struct sample *sample, struct fault *why)
+static bool collect(void *context, const struct sample *sample, struct error *err)
 {
-    (void)why;
+    (void)err;
     struct collector *collector = context;
     struct series *series = collector->series;
     const size_t stretch_start = collector->seen++ / STRETCH_SAMPLES * STRETCH_SAMPLES;
@@ -158,22 +158,22 @@ static bool collect(void *context, const struct sample *sample, struct fault *wh
     return true;
 }
 
-bool history_to_dataset(struct stage *stage, struct dataset *dataset, struct fault *why)
+bool history_to_dataset(struct stage *stage, struct dataset *dataset, struct error *err)
 {
     const bool given = dataset->metrics.count != 0;
-    if (given && !history_check_metrics(stage, &dataset->metrics, why))
+    if (given && !history_check_metrics(stage, &dataset->metrics, err))
         return false;
     for (size_t i = 0; !given && i < stage->metrics.count; i++)
         if (stage->seen[i])
-            metrics_add(&dataset->metrics, stage->metrics.names[i]);
-    metrics_sort(&dataset->metrics);
+            name_set_add(&dataset->metrics, stage->metrics.names[i]);
+    name_set_sort(&dataset->metrics);
     if (!dataset->metrics.count)
-        return FAIL(why, "check its columns", "the history has times, but no values");
-    if (!dataset_check_metrics(dataset, why))
+        return FAIL(err, "check its columns", "the history has times, but no values");
+    if (!dataset_check_metrics(dataset, err))
         return false;
     dataset->interval_ms = history_interval(stage);
     if (dataset->interval_ms > 7 * DAY_MS)
-        return FAIL(why, "check its time column", "the history's samples are over a week apart");
+        return FAIL(err, "check its time column", "the history's samples are over a week apart");
     dataset->interval_ms += !dataset->interval_ms;
 
     const size_t rows = (size_t)sql_first_int(
@@ -190,7 +190,7 @@ bool history_to_dataset(struct stage *stage, struct dataset *dataset, struct fau
                                       share, SIZE_MAX, 0};
         if (share < 1) /* with very many nodes, even one stretch of each is too much */
             collector.most = 2 * dataset_capacity(dataset) / stage->node_count + 1;
-        if (!stage_scan(stage, &stage->nodes[i], &dataset->metrics, collect, &collector, why))
+        if (!stage_scan(stage, &stage->nodes[i], &dataset->metrics, collect, &collector, err))
             return false;
     }
     return true;

@@ -12,17 +12,17 @@ struct history_source {
 };
 
 /* Close the stage afterwards, also after a failure. */
-bool history_open(struct stage *stage, const struct history_source *source, struct fault *why);
+bool history_open(struct stage *stage, const struct history_source *source, struct error *err);
 
 /* The median step between a node's samples; 0 if no node has two. */
 int64_t history_interval(struct stage *stage);
 
 /* If the dataset has its metrics already, those are kept. Past its cap, this takes evenly spread
  * stretches of each node. */
-bool history_to_dataset(struct stage *stage, struct dataset *dataset, struct fault *why);
+bool history_to_dataset(struct stage *stage, struct dataset *dataset, struct error *err);
 
 /* Fails if the history has none of a model's metrics, and warns if it lacks some. */
-bool history_check_metrics(const struct stage *stage, const struct metrics *wanted,
-                           struct fault *why);
+bool history_check_metrics(const struct stage *stage, const struct name_set *wanted,
+                           struct error *err);
 
 #endif

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 
 #include "common/files.h"
+#include "common/hash.h"
 #include "common/log.h"
 #include "common/text.h"
-#include "proto/wire.h"
 #include "trainer/util/alloc.h"
 #include "trainer/util/hostlist.h"
 
@@ -76,7 +76,7 @@ static void split(char *record, const char *delimiter, char *fields[MAX_COLUMNS]
     }
 }
 
-static bool read_header(struct import *import, char *line, struct fault *why)
+static bool read_header(struct import *import, char *line, struct error *err)
 {
     static const char *const names[WANTED] = {"JobID", "NodeList", "Start", "End"};
     char *fields[MAX_COLUMNS] = {0};
@@ -88,7 +88,7 @@ static bool read_header(struct import *import, char *line, struct fault *why)
     while (after[length] && !isalnum((unsigned char)after[length]))
         length++;
     if (strspn(after, " ") >= length || length >= sizeof import->delimiter)
-        return FAIL(why, REMEDY, "this is not the header of sacct's parsable output");
+        return FAIL(err, REMEDY, "this is not the header of sacct's parsable output");
     memcpy(import->delimiter, after, length);
     import->columns = count_fields(line, import->delimiter);
     split(line, import->delimiter, fields);
@@ -100,7 +100,7 @@ static bool read_header(struct import *import, char *line, struct fault *why)
                 (wanted == JOB_ID && *place == MAX_COLUMNS && !strcasecmp(fields[i], "JobIDRaw")))
                 *place = i;
         if (*place == MAX_COLUMNS)
-            return FAIL(why, REMEDY, "the header has no %s", names[wanted]);
+            return FAIL(err, REMEDY, "the header has no %s", names[wanted]);
     }
     return true;
 }
@@ -112,7 +112,7 @@ static bool is_unset(const char *field)
 }
 
 /* A step counts as its job, so it adds nothing where the job's own row is there. */
-static bool read_record(struct import *import, char *record, struct fault *why)
+static bool read_record(struct import *import, char *record, struct error *err)
 {
     char *fields[MAX_COLUMNS] = {0};
     split(record, import->delimiter, fields);
@@ -121,12 +121,12 @@ static bool read_record(struct import *import, char *record, struct fault *why)
     if (is_unset(start) || is_unset(nodes) ||
         !strcasecmp(start, "Start")) /* never ran, or a header */
         return true;
-    import->run = (struct job_run){(uint32_t)wire_hash(id, strcspn(id, ".+")), 0, INT64_MAX};
+    import->run = (struct job_run){(uint32_t)hash_fnv1a(id, strcspn(id, ".+")), 0, INT64_MAX};
     import->id = id;
     import->times.last_ms = 0;
-    return time_read(&import->times, start, &import->run.start_ms, why) &&
-           (is_unset(end) || time_read(&import->times, end, &import->run.end_ms, why)) &&
-           hostlist_expand(nodes, add_run, import, why);
+    return time_read(&import->times, start, &import->run.start_ms, err) &&
+           (is_unset(end) || time_read(&import->times, end, &import->run.end_ms, err)) &&
+           hostlist_expand(nodes, add_run, import, err);
 }
 
 static void skip_record(struct import *import, struct text *record, size_t line)
@@ -139,7 +139,7 @@ static void skip_record(struct import *import, struct text *record, size_t line)
 }
 
 /* A job's name or command may hold a line break, so a record goes on until it has its fields. */
-static bool read_lines(struct import *import, FILE *file, struct fault *why)
+static bool read_lines(struct import *import, FILE *file, struct error *err)
 {
     char *line = must_alloc(2, MAX_RECORD_BYTES);
     struct text record = text_in(line + MAX_RECORD_BYTES, MAX_RECORD_BYTES);
@@ -150,7 +150,7 @@ static bool read_lines(struct import *import, FILE *file, struct fault *why)
         if (!*line)
             continue;
         if (!import->columns) {
-            ok = read_header(import, line, why);
+            ok = read_header(import, line, err);
             continue;
         }
         if (record.length &&
@@ -162,7 +162,7 @@ static bool read_lines(struct import *import, FILE *file, struct fault *why)
         if (fields > import->columns) {
             skip_record(import, &record, import->line);
         } else if (fields == import->columns) {
-            ok = read_record(import, record.chars, why);
+            ok = read_record(import, record.chars, err);
             record = text_in(record.chars, record.room);
         }
     }
@@ -170,16 +170,16 @@ static bool read_lines(struct import *import, FILE *file, struct fault *why)
         skip_record(import, &record, import->line);
     free(line);
     if (!ok)
-        fault_at_line(why, import->path, import->line);
+        error_at_line(err, import->path, import->line);
     return ok && (import->columns ||
-                  FAIL(why, REMEDY, "%.300s is empty, or cannot be read", import->path));
+                  FAIL(err, REMEDY, "%.300s is empty, or cannot be read", import->path));
 }
 
-bool jobs_import(struct stage *stage, const char *path, enum date_order order, struct fault *why)
+bool jobs_import(struct stage *stage, const char *path, enum date_order order, struct error *err)
 {
     FILE *file = fopen(path, "re");
     if (!file)
-        return FAIL_FILE(why, "read", path);
+        return FAIL_FILE(err, "read", path);
     struct import import = {path, stage, .alias_count = stage->node_count, .times.order = order};
     NEW(import.aliases, stage->node_count);
     for (size_t i = 0; i < stage->node_count; i++)
@@ -187,7 +187,7 @@ bool jobs_import(struct stage *stage, const char *path, enum date_order order, s
             must_exist(strndup(stage->nodes[i].name, strcspn(stage->nodes[i].name, ".:"))),
             &stage->nodes[i]};
     qsort(import.aliases, import.alias_count, sizeof *import.aliases, by_alias);
-    const bool ok = read_lines(&import, file, why);
+    const bool ok = read_lines(&import, file, err);
     fclose(file);
     for (size_t i = 0; i < stage->node_count; i++)
         free(import.aliases[i].name);

@@ -7,6 +7,6 @@
 
 /* Gives each staged node its timeline. Jobs on other nodes or outside the history's time are passed
  * over. */
-bool jobs_import(struct stage *stage, const char *path, enum date_order order, struct fault *why);
+bool jobs_import(struct stage *stage, const char *path, enum date_order order, struct error *err);
 
 #endif

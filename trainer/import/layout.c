@@ -21,9 +21,9 @@ struct head {
     size_t count;
 };
 
-static enum visit keep_row(void *context, const struct row *row, struct fault *why)
+static enum visit keep_row(void *context, const struct row *row, struct error *err)
 {
-    (void)why;
+    (void)err;
     struct head *head = context;
     struct row *copy = &head->rows[head->count++];
     *copy = (struct row){must_alloc(row->count, sizeof(char *)), row->count, row->line};
@@ -112,13 +112,13 @@ static void consider(struct layout *layout, const struct head *head, char delimi
     }
 }
 
-bool layout_find(struct layout *layout, const char *path, struct fault *why)
+bool layout_find(struct layout *layout, const char *path, struct error *err)
 {
     *layout = (struct layout){0};
     bool readable = false, empty = true;
     for (const char *delimiter = ",;\t|"; *delimiter; delimiter++) {
         struct head head = {.count = 0};
-        readable |= cells_read(path, *delimiter, keep_row, &head, why);
+        readable |= cells_read(path, *delimiter, keep_row, &head, err);
         empty &= !head.count;
         consider(layout, &head, *delimiter);
         for (size_t i = 0; i < head.count; i++)
@@ -126,7 +126,7 @@ bool layout_find(struct layout *layout, const char *path, struct fault *why)
     }
     if (layout->columns || !readable)
         return layout->columns != 0;
-    return FAIL(why, "start it with a header such as `timestamp,cpu,memory`", "%.300s %s", path,
+    return FAIL(err, "start it with a header such as `timestamp,cpu,memory`", "%.300s %s", path,
                 empty ? "is empty" : "has no header that names a time column and a metric");
 }
 

@@ -18,7 +18,7 @@ struct layout {
     bool *is_text;                   /* by column: its first rows hold words, and no number */
 };
 
-bool layout_find(struct layout *layout, const char *path, struct fault *why);
+bool layout_find(struct layout *layout, const char *path, struct error *err);
 void layout_free(struct layout *layout);
 
 /* The column with the earliest of the names, which end with null. */

@@ -65,7 +65,7 @@ static void name_metric(struct text *out, json_t *labels, const char *otherwise)
 }
 
 static bool import_point(struct stage *stage, const char *node, uint32_t metric,
-                         const json_t *point, struct fault *why)
+                         const json_t *point, struct error *err)
 {
     const json_t *time = json_array_get(point, 0), *value = json_array_get(point, 1);
     const double ms = json_number_value(time) * 1e3;
@@ -75,21 +75,21 @@ static bool import_point(struct stage *stage, const char *node, uint32_t metric,
                                                 : json_number_value(value)};
     if (!json_is_number(time) || fabs(ms) > 1e15 || !clock_is_plausible(llround(ms)) ||
         (end ? *end || end == json_string_value(value) : !json_is_number(value)))
-        return FAIL(why, REMEDY, "a sample of %s is not a pair of Unix seconds and a number",
+        return FAIL(err, REMEDY, "a sample of %s is not a pair of Unix seconds and a number",
                     stage->metrics.names[metric]);
-    return stage_add(stage, node, llround(ms), &reading, isfinite(reading.value) != 0, why);
+    return stage_add(stage, node, llround(ms), &reading, isfinite(reading.value) != 0, err);
 }
 
 static bool import_reply(struct stage *stage, const json_t *reply, const char *node,
-                         const char *metric, struct fault *why)
+                         const char *metric, struct error *err)
 {
     const char *error = json_string_value(json_object_get(reply, "error"));
     const json_t *data = json_object_get(reply, "data"),
                  *result = json_object_get(data ? data : reply, "result");
     if (error)
-        return FAIL(why, "run the query again", "Prometheus answered with an error: %.200s", error);
+        return FAIL(err, "run the query again", "Prometheus answered with an error: %.200s", error);
     if (!json_is_array(result))
-        return FAIL(why, REMEDY, "it has no data.result");
+        return FAIL(err, REMEDY, "it has no data.result");
     for (size_t i = 0; i < json_array_size(result); i++) {
         json_t *labels = json_object_get(json_array_get(result, i), "metric");
         const json_t *points = json_object_get(json_array_get(result, i), "values");
@@ -99,23 +99,23 @@ static bool import_reply(struct stage *stage, const json_t *reply, const char *n
         name_node(&node_text, labels, node);
         name_metric(&metric_text, labels, metric);
         if (!json_is_array(points))
-            return FAIL(why, REMEDY, "a series has no values, as from an instant query");
-        if (!stage_metric(stage, metric_name, &index, why))
+            return FAIL(err, REMEDY, "a series has no values, as from an instant query");
+        if (!stage_metric(stage, metric_name, &index, err))
             return false;
         for (size_t point = 0; point < json_array_size(points); point++)
-            if (!import_point(stage, node_name, index, json_array_get(points, point), why))
+            if (!import_point(stage, node_name, index, json_array_get(points, point), err))
                 return false;
     }
     return true;
 }
 
 bool prometheus_import(struct stage *stage, const char *path, const char *node, const char *metric,
-                       struct fault *why)
+                       struct error *err)
 {
     struct blob file;
-    if (!file_read(path, PROMETHEUS_MAX_BYTES, &file, why)) {
-        why->remedy =
-            access(path, R_OK) == 0 ? "query shorter ranges, into one file each" : why->remedy;
+    if (!file_read(path, PROMETHEUS_MAX_BYTES, &file, err)) {
+        err->remedy =
+            access(path, R_OK) == 0 ? "query shorter ranges, into one file each" : err->remedy;
         return false;
     }
     json_error_t error;
@@ -123,11 +123,11 @@ bool prometheus_import(struct stage *stage, const char *path, const char *node, 
     json_t *reply = json_loadb((char *)file.bytes + mark, file.size - mark, 0, &error);
     free(file.bytes);
     if (!reply) {
-        fault_set(why, REMEDY, "not JSON: %s", error.text);
-        fault_at_line(why, path, (size_t)error.line);
+        error_set(err, REMEDY, "not JSON: %s", error.text);
+        error_at_line(err, path, (size_t)error.line);
         return false;
     }
-    const bool ok = import_reply(stage, reply, node, metric, why) || FAIL_IN(why, path);
+    const bool ok = import_reply(stage, reply, node, metric, err) || FAIL_IN(err, path);
     json_decref(reply);
     return ok;
 }

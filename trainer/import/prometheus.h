@@ -10,6 +10,6 @@ enum {
 
 /* `node` is for series without a node's label, and `metric` for those without a name. */
 bool prometheus_import(struct stage *stage, const char *path, const char *node, const char *metric,
-                       struct fault *why);
+                       struct error *err);
 
 #endif

@@ -6,25 +6,25 @@
 #include "common/log.h"
 #include "trainer/util/alloc.h"
 
-bool stage_open(struct stage *stage, struct fault *why)
+bool stage_open(struct stage *stage, struct error *err)
 {
     *stage = (struct stage){0};
     if (!sql_open(&stage->sql, "", "the temporary copy of the history (in $TMPDIR or /var/tmp)",
-                  SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, why))
+                  SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, err))
         return false;
     sql_script(&stage->sql, "PRAGMA page_size = 16384; PRAGMA cache_size = -16384;"
                             "PRAGMA journal_mode = OFF;"
                             "CREATE TABLE rows (node, time_ms, readings);"
                             "CREATE INDEX in_order ON rows (node, time_ms); BEGIN");
     stage->insert = sql_query(&stage->sql, "INSERT INTO rows VALUES (?, ?, ?)", NULL);
-    return sql_check(&stage->sql, why);
+    return sql_check(&stage->sql, err);
 }
 
 void stage_close(struct stage *stage)
 {
     sqlite3_finalize(stage->insert);
     sql_close(&stage->sql);
-    metrics_free(&stage->metrics);
+    name_set_free(&stage->metrics);
     for (size_t i = 0; i < stage->node_count; i++) {
         free(stage->nodes[i].name);
         free(stage->nodes[i].runs);
@@ -35,14 +35,14 @@ void stage_close(struct stage *stage)
     free(stage->job_ids);
 }
 
-bool stage_metric(struct stage *stage, const char *name, uint32_t *metric, struct fault *why)
+bool stage_metric(struct stage *stage, const char *name, uint32_t *metric, struct error *err)
 {
     if (strlen(name) > STAGE_MAX_NAME)
-        return FAIL(why, "shorten it", "the metric name \"%.40s...\" is over %d bytes", name,
+        return FAIL(err, "shorten it", "the metric name \"%.40s...\" is over %d bytes", name,
                     STAGE_MAX_NAME);
-    *metric = (uint32_t)metrics_add(&stage->metrics, name);
+    *metric = (uint32_t)name_set_add(&stage->metrics, name);
     return *metric < STAGE_MAX_METRICS ||
-           FAIL(why, "leave some out", "the history has more than %d metrics", STAGE_MAX_METRICS);
+           FAIL(err, "leave some out", "the history has more than %d metrics", STAGE_MAX_METRICS);
 }
 
 static struct staged_node *find_or_add_node(struct stage *stage, const char *name)
@@ -66,14 +66,14 @@ static struct staged_node *find_or_add_node(struct stage *stage, const char *nam
 }
 
 bool stage_add(struct stage *stage, const char *node, int64_t time_ms,
-               const struct reading *readings, size_t count, struct fault *why)
+               const struct reading *readings, size_t count, struct error *err)
 {
     /* It will name a file of scores. */
     if (!*node || *node == '.' || strchr(node, '/') || strlen(node) > 240)
-        return FAIL(why, "give each row a host name", "\"%.60s\" is not a usable node name", node);
+        return FAIL(err, "give each row a host name", "\"%.60s\" is not a usable node name", node);
     struct staged_node *staged = find_or_add_node(stage, node);
     if (stage->node_count > STAGE_MAX_NODES)
-        return FAIL(why, "check the node column", "the history has more than %d nodes",
+        return FAIL(err, "check the node column", "the history has more than %d nodes",
                     STAGE_MAX_NODES);
     staged->first_ms = time_ms < staged->first_ms ? time_ms : staged->first_ms;
     staged->last_ms = time_ms > staged->last_ms ? time_ms : staged->last_ms;
@@ -82,7 +82,7 @@ bool stage_add(struct stage *stage, const char *node, int64_t time_ms,
     sql_repeat(&stage->sql, stage->insert,
                SQL_VALUES(SQL_INT(staged->id), SQL_INT(time_ms),
                           SQL_BLOB(readings, count * sizeof *readings)));
-    return sql_check(&stage->sql, why);
+    return sql_check(&stage->sql, err);
 }
 
 /* One wanted metric, during a scan. */
@@ -115,8 +115,8 @@ static float settle(struct column *column, int64_t time_ms)
     return fabs(value) <= __FLT_MAX__ ? (float)value : NAN;
 }
 
-bool stage_scan(struct stage *stage, const struct staged_node *node, const struct metrics *wanted,
-                sample_visitor *visit, void *context, struct fault *why)
+bool stage_scan(struct stage *stage, const struct staged_node *node, const struct name_set *wanted,
+                sample_visitor *visit, void *context, struct error *err)
 {
     struct column *columns =
         must_alloc(wanted->count + 1, sizeof *columns); /* one for the unwanted */
@@ -125,8 +125,8 @@ bool stage_scan(struct stage *stage, const struct staged_node *node, const struc
     for (size_t i = 0; i < wanted->count; i++)
         columns[i] = (struct column){is_counter(wanted->names[i]), NAN, NAN, 0};
     for (size_t i = 0; i < stage->metrics.count; i++) {
-        const size_t place = metrics_find(wanted, stage->metrics.names[i]);
-        places[i] = place == METRIC_NOT_FOUND ? wanted->count : place;
+        const size_t place = name_set_find(wanted, stage->metrics.names[i]);
+        places[i] = place == NAME_NOT_FOUND ? wanted->count : place;
     }
 
     sqlite3_stmt *row = SQL_QUERY(
@@ -151,7 +151,7 @@ bool stage_scan(struct stage *stage, const struct staged_node *node, const struc
             values[i] = settle(&columns[i], time_ms);
         const uint32_t job = timeline_at(&timeline, time_ms);
         ok = visit(context, &(struct sample){time_ms, job, values, timeline_only_job(&timeline)},
-                   why);
+                   err);
     }
     if (more)
         sqlite3_finalize(row);
@@ -163,5 +163,5 @@ bool stage_scan(struct stage *stage, const struct staged_node *node, const struc
     free(columns);
     free(places);
     free(values);
-    return sql_check(&stage->sql, why) && ok;
+    return sql_check(&stage->sql, err) && ok;
 }

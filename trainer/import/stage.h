@@ -25,7 +25,7 @@ struct staged_node {
 struct stage {
     struct sql sql;
     sqlite3_stmt *insert;
-    struct metrics metrics;
+    struct name_set metrics;
     bool seen[STAGE_MAX_METRICS]; /* whether a metric ever had a value */
     struct staged_node *nodes;    /* in order of name */
     size_t node_count;
@@ -33,12 +33,12 @@ struct stage {
     size_t job_id_count;
 };
 
-bool stage_open(struct stage *stage, struct fault *why);
+bool stage_open(struct stage *stage, struct error *err);
 void stage_close(struct stage *stage);
 
-bool stage_metric(struct stage *stage, const char *name, uint32_t *metric, struct fault *why);
+bool stage_metric(struct stage *stage, const char *name, uint32_t *metric, struct error *err);
 bool stage_add(struct stage *stage, const char *node, int64_t time_ms,
-               const struct reading *readings, size_t count, struct fault *why);
+               const struct reading *readings, size_t count, struct error *err);
 
 struct sample {
     int64_t time_ms;
@@ -47,12 +47,12 @@ struct sample {
     const char *only_job; /* as timeline_only_job gives it */
 };
 
-/* Returning false ends the scan, with `why` set. */
-typedef bool sample_visitor(void *context, const struct sample *sample, struct fault *why);
+/* Returning false ends the scan, with `err` set. */
+typedef bool sample_visitor(void *context, const struct sample *sample, struct error *err);
 
 /* Visits one node's samples in time order, with the values of `wanted`. Rows of one time are
  * merged, the later row winning. A metric whose name ends in _total becomes a rate per second. */
-bool stage_scan(struct stage *stage, const struct staged_node *node, const struct metrics *wanted,
-                sample_visitor *visit, void *context, struct fault *why);
+bool stage_scan(struct stage *stage, const struct staged_node *node, const struct name_set *wanted,
+                sample_visitor *visit, void *context, struct error *err);
 
 #endif

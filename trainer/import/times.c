@@ -159,13 +159,13 @@ enum time_result time_parse(struct time_reader *reader, const char *text, int64_
     return result;
 }
 
-bool time_read(struct time_reader *reader, const char *text, int64_t *unix_ms, struct fault *why)
+bool time_read(struct time_reader *reader, const char *text, int64_t *unix_ms, struct error *err)
 {
     const enum time_result result = time_parse(reader, text, unix_ms);
     if (result == TIME_AMBIGUOUS)
-        return FAIL(why, "say which with --date-order dmy or --date-order mdy",
+        return FAIL(err, "say which with --date-order dmy or --date-order mdy",
                     "\"%.40s\" may have its day or its month first", text);
     return result == TIME_OK ||
-           FAIL(why, "write Unix seconds in full, or ISO 8601 such as 2026-01-31T14:05:09Z",
+           FAIL(err, "write Unix seconds in full, or ISO 8601 such as 2026-01-31T14:05:09Z",
                 "\"%.40s\" is not a time", text);
 }

@@ -23,6 +23,6 @@ struct time_reader {
 enum time_result time_parse(struct time_reader *reader, const char *text, int64_t *unix_ms);
 
 /* The same, with the cause and the remedy of a failure. */
-bool time_read(struct time_reader *reader, const char *text, int64_t *unix_ms, struct fault *why);
+bool time_read(struct time_reader *reader, const char *text, int64_t *unix_ms, struct error *err);
 
 #endif

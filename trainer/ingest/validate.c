@@ -3,6 +3,7 @@
 #include <jansson.h>
 
 #include "common/clock.h"
+#include "common/hash.h"
 #include "common/text.h"
 #include "model_rt/format/model.h"
 #include "proto/names.h"
@@ -10,7 +11,7 @@
 
 #define REMEDY "see docs/protocol.md"
 
-size_t vet_count_names(const picket_Report *report)
+size_t report_count_names(const picket_Report *report)
 {
     const char *names = report->metric_names.bytes;
     size_t count = 0;
@@ -19,24 +20,24 @@ size_t vet_count_names(const picket_Report *report)
     return count;
 }
 
-static bool vet_names(const picket_Report *report, size_t metrics, struct fault *why)
+static bool validate_names(const picket_Report *report, size_t metrics, struct error *err)
 {
     const struct slice run = report->metric_names;
     const char *names = run.bytes;
     if (!run.size)
         return true;
     if (names[run.size - 1] != '\0' || metrics > WIRE_MAX_METRICS)
-        return FAIL(why, REMEDY, "the metric names are cut short, or more than %d",
+        return FAIL(err, REMEDY, "the metric names are cut short, or more than %d",
                     WIRE_MAX_METRICS);
     for (const char *name = names; name < names + run.size; name = mrt_next_name(name)) {
         if (!*name || strlen(name) >= sizeof((picket_Cause){0}).metric)
-            return FAIL(why, REMEDY, "a metric's name is empty or too long");
+            return FAIL(err, REMEDY, "a metric's name is empty or too long");
         for (const char *earlier = names; earlier < name; earlier = mrt_next_name(earlier))
             if (strcasecmp(earlier, name) == 0)
-                return FAIL(why, REMEDY, "two metrics are named %s", name);
+                return FAIL(err, REMEDY, "two metrics are named %s", name);
     }
-    return wire_hash(names, run.size) == report->schema ||
-           FAIL(why, REMEDY, "the schema is not the hash of the metric names");
+    return hash_fnv1a(names, run.size) == report->schema ||
+           FAIL(err, REMEDY, "the schema is not the hash of the metric names");
 }
 
 /* The number of line ends, or SIZE_MAX if anything else is not printable ASCII. */
@@ -51,43 +52,43 @@ static size_t count_plain_lines(struct slice text)
     return lines;
 }
 
-static bool vet_summary(const picket_Summary *summary, size_t metrics, struct fault *why)
+static bool validate_summary(const picket_Summary *summary, size_t metrics, struct error *err)
 {
     const size_t gpus = count_plain_lines(summary->gpus), values = summary->gpu_values.size;
     if (count_plain_lines(summary->jobs) || summary->jobs.size > 255)
-        return FAIL(why, REMEDY, "the summary's jobs are not up to 255 printable characters");
+        return FAIL(err, REMEDY, "the summary's jobs are not up to 255 printable characters");
     if (gpus > WIRE_MAX_GPUS || summary->gpus.size > 128 * gpus || values > 256 * gpus ||
         (gpus && values % (gpus * sizeof(float))))
-        return FAIL(why, REMEDY, "the summary's GPUs and their values do not match");
+        return FAIL(err, REMEDY, "the summary's GPUs and their values do not match");
     const size_t bytes = metrics * sizeof(float);
     return (summary->samples && summary->mean.size == bytes && summary->min.size == bytes &&
             summary->max.size == bytes) ||
-           FAIL(why, REMEDY, "the summary does not have samples of %zu metrics", metrics);
+           FAIL(err, REMEDY, "the summary does not have samples of %zu metrics", metrics);
 }
 
-static bool vet_finding(const picket_Finding *finding, size_t metrics, struct fault *why)
+static bool validate_finding(const picket_Finding *finding, size_t metrics, struct error *err)
 {
     if (!finding->kind[0] || !severity_name(finding->severity))
-        return FAIL(why, REMEDY, "the finding has no kind, or an unknown severity");
-    return !finding->has_window || window_check(&finding->window, metrics, why);
+        return FAIL(err, REMEDY, "the finding has no kind, or an unknown severity");
+    return !finding->has_window || window_check(&finding->window, metrics, err);
 }
 
-bool vet_report(const picket_Report *report, size_t metrics, struct fault *why)
+bool report_validate(const picket_Report *report, size_t metrics, struct error *err)
 {
-    if (!node_name_check(report->node, why) || !group_name_check(report->group, why))
+    if (!node_name_check(report->node, err) || !group_name_check(report->group, err))
         return false;
     if (!report->sequence || report->sequence > INT64_MAX)
-        return FAIL(why, REMEDY, "the report's sequence number is missing or too large");
+        return FAIL(err, REMEDY, "the report's sequence number is missing or too large");
     if (!report->interval_ms || !report->has_status || !state_name(report->status.state))
-        return FAIL(why, REMEDY, "the report lacks its interval or a known state");
+        return FAIL(err, REMEDY, "the report lacks its interval or a known state");
     if (report->memory.text.size > WIRE_MAX_KEPT || report->baseline.size > WIRE_MAX_KEPT)
-        return FAIL(why, REMEDY, "a memory or baseline is over %d bytes", WIRE_MAX_KEPT);
+        return FAIL(err, REMEDY, "a memory or baseline is over %d bytes", WIRE_MAX_KEPT);
     if (!metrics)
-        return FAIL(why, REMEDY, "the report has neither a schema nor metric names");
-    return vet_names(report, metrics, why) &&
-           (!report->has_summary || vet_summary(&report->summary, metrics, why)) &&
-           (!report->has_finding || vet_finding(&report->finding, metrics, why)) &&
-           (!report->has_training || window_check(&report->training, metrics, why));
+        return FAIL(err, REMEDY, "the report has neither a schema nor metric names");
+    return validate_names(report, metrics, err) &&
+           (!report->has_summary || validate_summary(&report->summary, metrics, err)) &&
+           (!report->has_finding || validate_finding(&report->finding, metrics, err)) &&
+           (!report->has_training || window_check(&report->training, metrics, err));
 }
 
 static void mend_text(char *text)
@@ -106,7 +107,7 @@ static void mend_time(int64_t *time_ms, int64_t now_ms)
         *time_ms = now_ms;
 }
 
-void vet_mend(picket_Report *report, int64_t now_ms)
+void report_sanitize(picket_Report *report, int64_t now_ms)
 {
     picket_Finding *finding = &report->finding;
     char *texts[] = {report->status.kernel, report->status.problem, finding->kind, finding->kernel,

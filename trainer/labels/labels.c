@@ -59,7 +59,7 @@ static void label_node(void *context, const char *name)
 
 void labels_put_stretch(struct sql *sql, struct label label)
 {
-    struct fault why;
+    struct error err;
     struct labeller labeller = {sql, label};
     json_t *note = json_string(label.note ? label.note : "");
     check_label(sql, label.label);
@@ -70,20 +70,20 @@ void labels_put_stretch(struct sql *sql, struct label label)
     if (label.start_ms >= label.end_ms || !clock_is_plausible(label.start_ms) ||
         !clock_is_plausible(label.end_ms))
         sql_refuse(sql, "give the earlier time first", "the stretch does not end after it begins");
-    if (!hostlist_expand(label.nodes, label_node, &labeller, &why))
-        sql_fail(sql, &why);
+    if (!hostlist_expand(label.nodes, label_node, &labeller, &err))
+        sql_fail(sql, &err);
     if (!labeller.nodes)
         sql_refuse(sql, "name one", "the label has no node");
 }
 
-bool labels_set_alert(struct store *store, int64_t alert, const char *label, struct fault *why)
+bool labels_set_alert(struct store *store, int64_t alert, const char *label, struct error *err)
 {
     sql_script(&store->sql, "BEGIN IMMEDIATE");
     labels_put_alert(&store->sql, alert, label);
-    return journal_commit(store, why, "labelled alert %lld as %s", (long long)alert, label);
+    return journal_commit(store, err, "labelled alert %lld as %s", (long long)alert, label);
 }
 
-bool labels_set_stretch(struct store *store, struct label label, struct fault *why)
+bool labels_set_stretch(struct store *store, struct label label, struct error *err)
 {
     char times[64];
     struct text out = TEXT_IN(times);
@@ -94,6 +94,6 @@ bool labels_set_stretch(struct store *store, struct label label, struct fault *w
         text_add(&out, " to ");
         text_add_local_time(&out, label.end_ms);
     }
-    return journal_commit(store, why, "labelled %.200s, %s, as %s", label.nodes, times,
+    return journal_commit(store, err, "labelled %.200s, %s, as %s", label.nodes, times,
                           label.label);
 }

@@ -21,13 +21,13 @@ bool label_is_known(const char *label);
 
 /* Each is one transaction, and is journalled. A stretch replaces the part of others that it covers.
  */
-bool labels_set_alert(struct store *store, int64_t alert, const char *label, struct fault *why);
-bool labels_set_stretch(struct store *store, struct label label, struct fault *why);
+bool labels_set_alert(struct store *store, int64_t alert, const char *label, struct error *err);
+bool labels_set_stretch(struct store *store, struct label label, struct error *err);
 bool labels_import(struct store *store, const char *path, enum date_order order, size_t *count,
-                   struct fault *why);
+                   struct error *err);
 
 /* As CSV, which a spreadsheet takes for text alone. */
-bool labels_export(struct store *store, FILE *to, struct fault *why);
+bool labels_export(struct store *store, FILE *to, struct error *err);
 
 /* For labels_import, within its transaction. */
 void labels_put_alert(struct sql *sql, int64_t alert, const char *label);

@@ -16,7 +16,7 @@ enum column { NODE, START, END, LABEL, NOTE, ALERT, COLUMNS };
 
 static const char *const names[COLUMNS] = {"node", "start", "end", "label", "note", "alert"};
 
-bool labels_export(struct store *store, FILE *to, struct fault *why)
+bool labels_export(struct store *store, FILE *to, struct error *err)
 {
     sqlite3_stmt *row =
         sql_query(&store->sql,
@@ -38,7 +38,7 @@ bool labels_export(struct store *store, FILE *to, struct fault *why)
             fputc(i + 1 < COLUMNS ? ',' : '\n', to);
         }
     }
-    return sql_check(&store->sql, why);
+    return sql_check(&store->sql, err);
 }
 
 struct importer {
@@ -48,12 +48,12 @@ struct importer {
     bool has_header;
 };
 
-static enum visit take_header(struct importer *im, const struct row *row, struct fault *why)
+static enum visit take_header(struct importer *im, const struct row *row, struct error *err)
 {
     for (enum column i = 0; i < COLUMNS; i++) {
         im->columns[i] = layout_find_column(row, (const char *const[]){names[i], NULL});
         if (im->columns[i] == NO_COLUMN && i < NOTE) {
-            fault_set(why, "start it with the header `node,start,end,label`",
+            error_set(err, "start it with the header `node,start,end,label`",
                       "there is no column %s", names[i]);
             return VISIT_FAILED;
         }
@@ -63,12 +63,12 @@ static enum visit take_header(struct importer *im, const struct row *row, struct
 }
 
 /* A row is about an alert if this store has that very one. */
-static enum visit take_row(void *context, const struct row *row, struct fault *why)
+static enum visit take_row(void *context, const struct row *row, struct error *err)
 {
     struct importer *im = context;
     const char *cells[COLUMNS];
     if (!im->has_header)
-        return take_header(im, row, why);
+        return take_header(im, row, err);
     for (enum column i = 0; i < COLUMNS; i++) {
         cells[i] = row_cell(row, im->columns[i]);
         cells[i] += cells[i][0] == '\'' && cells[i][1] && strchr(RISKY, cells[i][1]);
@@ -78,8 +78,8 @@ static enum visit take_row(void *context, const struct row *row, struct fault *w
     for (char *letter = word; *letter; letter++)
         *letter = (char)tolower((unsigned char)*letter);
     struct label label = {cells[NODE], .label = word, .note = cells[NOTE]};
-    if (!time_read(&im->times, cells[START], &label.start_ms, why) ||
-        !time_read(&im->times, cells[END], &label.end_ms, why))
+    if (!time_read(&im->times, cells[START], &label.start_ms, err) ||
+        !time_read(&im->times, cells[END], &label.end_ms, err))
         return VISIT_FAILED;
     const int64_t alert = SQL_RUN(im->sql,
                                   "SELECT alerts.id FROM alerts JOIN nodes ON nodes.id = node"
@@ -92,30 +92,30 @@ static enum visit take_row(void *context, const struct row *row, struct fault *w
     else
         labels_put_stretch(im->sql, label);
     im->count++;
-    return sql_check(im->sql, why) ? VISIT_ON : VISIT_FAILED;
+    return sql_check(im->sql, err) ? VISIT_ON : VISIT_FAILED;
 }
 
-static enum visit count_cells(void *count, const struct row *row, struct fault *why)
+static enum visit count_cells(void *count, const struct row *row, struct error *err)
 {
-    (void)why;
+    (void)err;
     *(size_t *)count = row->count;
     return VISIT_STOP;
 }
 
 bool labels_import(struct store *store, const char *path, enum date_order order, size_t *count,
-                   struct fault *why)
+                   struct error *err)
 {
     struct importer importer = {&store->sql, {order}};
     char delimiter = ',';
     for (const char *other = ";\t"; *other; other++)
-        if (cells_read(path, *other, count_cells, count, why) && *count >= NOTE)
+        if (cells_read(path, *other, count_cells, count, err) && *count >= NOTE)
             delimiter = *other;
     sql_script(&store->sql, "BEGIN IMMEDIATE");
-    if (!cells_read(path, delimiter, take_row, &importer, why))
-        sql_fail(&store->sql, why);
+    if (!cells_read(path, delimiter, take_row, &importer, err))
+        sql_fail(&store->sql, err);
     if (!importer.has_header)
         sql_refuse(&store->sql, "start it with the header `node,start,end,label`",
                    "%.300s is empty", path);
     *count = importer.count;
-    return journal_commit(store, why, "imported %zu labels", *count);
+    return journal_commit(store, err, "imported %zu labels", *count);
 }

@@ -41,20 +41,21 @@ static struct mrt_verdict step(struct mrt_detector *detector, const struct serie
 static void fit(struct mrt_detector *detector, const struct series *series, const struct view *view,
                 size_t first, size_t end, enum mrt_mode mode)
 {
-    const float doubt = (float)view->dropped_count / (float)series->count / DROPPED_VARIANCE;
+    const float outlier_weight =
+        (float)view->dropped_count / (float)series->count / DROPPED_VARIANCE;
     for (size_t i = first; i < end; i++) {
         const float *dropped = view->dropped ? view->dropped[i] : NULL;
-        detector->doubt = dropped ? doubt : 0;
+        detector->outlier_weight = dropped ? outlier_weight : 0;
         step(detector, series, i, mode, dropped);
     }
 }
 
-static void trace_held(struct draft *draft, size_t node, const struct mrt_usual *fitted,
+static void trace_held(struct draft *draft, size_t node, const struct mrt_online_baseline *fitted,
                        enum mrt_mode mode, struct trace *trace)
 {
     const struct series *series = &draft->dataset->series[node];
     const size_t first = draft->views[node].held_from;
-    struct mrt_baseline baseline = mrt_usual_view(fitted, series->node);
+    struct mrt_baseline baseline = mrt_online_baseline_view(fitted, series->node);
     for (size_t i = 0; i < MRT_MODES; i++)
         baseline.thresholds[i] = PROVISIONAL_THRESHOLD;
     struct mrt_detector *detector = draft_detector(draft, &baseline);
@@ -81,10 +82,10 @@ static struct mrt_baseline fit_node(struct draft *draft, size_t node,
     mrt_detector_fit(detector, view->center, view->scale);
     fit(detector, series, view, 0, view->held_from, best);
     for (enum mrt_mode mode = 0; mode <= best; mode++)
-        trace_held(draft, node, &detector->usual, mode, &traces[mode][node]);
+        trace_held(draft, node, &detector->node_baseline, mode, &traces[mode][node]);
     fit(detector, series, view, view->held_from, series->count, best);
 
-    struct mrt_baseline baseline = mrt_usual_view(&detector->usual, series->node);
+    struct mrt_baseline baseline = mrt_online_baseline_view(&detector->node_baseline, series->node);
     baseline.center = view->center;
     baseline.scale = view->scale;
     baseline.mean = draft_keep(draft, baseline.mean, baseline.channels);

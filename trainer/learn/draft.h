@@ -77,6 +77,7 @@ size_t draft_calibrate(struct draft *draft, struct mrt_baseline *baselines);
 struct mrt_detector *draft_detector(const struct draft *draft, const struct mrt_baseline *baseline);
 
 /* excuse.c: widens those baselines, and the patterns, for what is marked healthy. */
-void draft_excuse(const struct draft *draft, const struct mrt_baseline *baselines, size_t count);
+void draft_apply_feedback(const struct draft *draft, const struct mrt_baseline *baselines,
+                          size_t count);
 
 #endif

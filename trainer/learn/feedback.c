@@ -16,12 +16,14 @@ enum { ONSET_SAMPLES = 16, LEAD_SAMPLES = 200, ROUNDS = 14 };
 #define FIRST_SHARE 0.005F
 #define GROWTH 1.8F
 
-static void widen_covariance(const float *packed, const float *gaps, size_t n, float share)
+static void widen_covariance(const float *packed, const float *deviations, size_t n, float share)
 {
     float *cov = (float *)packed; /* the draft's own */
     for (size_t col = 0; col < n; col++)
         for (size_t row = col; row < n; row++, cov++)
-            *cov += isnan(gaps[row] + gaps[col]) ? 0 : share * gaps[row] * gaps[col];
+            *cov += isnan(deviations[row] + deviations[col])
+                        ? 0
+                        : share * deviations[row] * deviations[col];
 }
 
 static void widen_variances(const float *variances, const float *channels, const float *mean,
@@ -38,11 +40,11 @@ static void widen(const struct mrt_detector *d, const struct mrt_baseline *basel
 {
     const size_t n = baseline->channels;
     const struct mrt_pattern *pattern = &d->model->patterns[d->pattern];
-    widen_covariance(baseline->residual_cov, d->gaps.residual, n, share / (float)loud);
+    widen_covariance(baseline->residual_cov, d->deviations.residual, n, share / (float)loud);
     if (!in_job) {
-        widen_covariance(baseline->level_cov, d->gaps.level, n, share / (float)loud);
-    } else if (d->reference == d->own.mean) {
-        widen_variances(pattern->within, d->channels, d->own.mean, n, share);
+        widen_covariance(baseline->level_cov, d->deviations.level, n, share / (float)loud);
+    } else if (d->reference == d->job_baseline.mean) {
+        widen_variances(pattern->within, d->channels, d->job_baseline.mean, n, share);
     } else {
         pattern =
             d->reference == pattern->mean ? pattern : mrt_likeliest_pattern(d->model, d->channels);
@@ -76,16 +78,17 @@ static size_t listen(const struct draft *draft, const struct span *span,
     return loud;
 }
 
-static bool excuse(const struct draft *draft, size_t node, const struct mark *mark,
+static bool excuse(const struct draft *draft, size_t node, const struct annotation *annotation,
                    const struct mrt_baseline *baseline)
 {
     const struct series *series = &draft->dataset->series[node];
     struct span span = {node};
     while (span.first < series->count &&
-           series->times[span.first] < mark->start_ms - ONSET_SAMPLES * draft->dataset->interval_ms)
+           series->times[span.first] <
+               annotation->start_ms - ONSET_SAMPLES * draft->dataset->interval_ms)
         span.first++;
     for (span.end = span.first;
-         span.end < series->count && series->times[span.end] <= mark->end_ms;)
+         span.end < series->count && series->times[span.end] <= annotation->end_ms;)
         span.end++;
     if (span.first == span.end || !baseline)
         return span.first == span.end;
@@ -97,14 +100,15 @@ static bool excuse(const struct draft *draft, size_t node, const struct mark *ma
     return !loud;
 }
 
-void draft_excuse(const struct draft *draft, const struct mrt_baseline *baselines, size_t count)
+void draft_apply_feedback(const struct draft *draft, const struct mrt_baseline *baselines,
+                          size_t count)
 {
     for (size_t node = 0, next = 0; node < draft->dataset->count; node++) {
         const struct series *series = &draft->dataset->series[node];
         const bool fitted = next < count && baselines[next].node == series->node;
-        for (size_t i = 0; i < series->mark_count; i++)
-            if (series->marks[i].pattern == MARK_HEALTHY &&
-                !excuse(draft, node, &series->marks[i], fitted ? &baselines[next] : NULL))
+        for (size_t i = 0; i < series->annotation_count; i++)
+            if (series->annotations[i].pattern == ANNOTATION_HEALTHY &&
+                !excuse(draft, node, &series->annotations[i], fitted ? &baselines[next] : NULL))
                 log_line("warning: a stretch of %s that is labelled false may alert again: %s",
                          series->node,
                          fitted ? "it is too far from all else"

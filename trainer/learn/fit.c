@@ -12,19 +12,19 @@
 
 enum { BATCH = 8, CHECKS = 10, CHECK_BATCHES = 8 };
 
-struct regimen {
+struct schedule {
     size_t epochs, least_steps, most_steps;
     double peak_rate;
 };
 
-static const struct regimen from_scratch = {8, 200, 2000, 3e-3}, fine_tuning = {4, 50, 200, 1e-3};
+static const struct schedule from_scratch = {8, 200, 2000, 3e-3}, fine_tuning = {4, 50, 200, 1e-3};
 
-struct lesson {
+struct run {
     struct transformer net;
     struct tape tape;
     struct pool taught, held;
     const float *weights;
-    const struct regimen *regimen;
+    const struct schedule *schedule;
     size_t steps;
     size_t rank, ranks; /* of those that teach it together */
     float gain;
@@ -32,11 +32,11 @@ struct lesson {
 
 /* Draws a whole batch, and runs `count` of its sequences from `first`. Returns the prediction loss,
  * and with `learn` adds the whole loss's gradients. */
-static float run_batch(struct lesson *lesson, const struct pool *pool, struct random *random,
+static float run_batch(struct run *run, const struct pool *pool, struct random *random,
                        size_t first, size_t count, bool learn)
 {
-    const size_t n = lesson->net.shape.channels, size = SEQUENCE_LENGTH * n;
-    struct tape *tape = &lesson->tape;
+    const size_t n = run->net.shape.channels, size = SEQUENCE_LENGTH * n;
+    struct tape *tape = &run->tape;
     tape_reset(tape);
     struct tensor *inputs = tape_constant(tape, (size_t)BATCH * SEQUENCE_LENGTH, n);
     struct tensor *targets = tape_constant(tape, (size_t)BATCH * SEQUENCE_LENGTH, n);
@@ -48,37 +48,36 @@ static float run_batch(struct lesson *lesson, const struct pool *pool, struct ra
     inputs->value += first * size;
     targets->value += first * size;
     const struct transformer_output output =
-        transformer_run(&lesson->net, tape, inputs, SEQUENCE_LENGTH);
-    const struct tensor *loss = op_huber(tape, output.predictions, targets, lesson->weights, 1);
+        transformer_run(&run->net, tape, inputs, SEQUENCE_LENGTH);
+    const struct tensor *loss = op_huber(tape, output.predictions, targets, run->weights, 1);
     if (learn)
         tape_backward(tape, op_add(tape, loss, output.balance));
     return loss->value[0];
 }
 
 /* Each rank takes its share of the sequences, and all get the whole batch's gradients. */
-static void learn_batch(struct lesson *lesson, struct random *random)
+static void learn_batch(struct run *run, struct random *random)
 {
-    struct weights *weights = &lesson->net.weights;
-    const size_t first = lesson->rank * BATCH / lesson->ranks,
-                 count = (lesson->rank + 1) * BATCH / lesson->ranks - first;
-    run_batch(lesson, &lesson->taught, random, first, count, true);
-    if (lesson->ranks == 1)
+    struct weights *weights = &run->net.weights;
+    const size_t first = run->rank * BATCH / run->ranks,
+                 count = (run->rank + 1) * BATCH / run->ranks - first;
+    run_batch(run, &run->taught, random, first, count, true);
+    if (run->ranks == 1)
         return;
     for (size_t i = 0; i < weights->count; i++)
         weights->grad[i] *= (float)count / BATCH;
     ranks_sum(weights->grad, weights->count);
 }
 
-static double held_loss(struct lesson *lesson)
+static double held_loss(struct run *run)
 {
     struct random same_each_time = {0};
     float losses[CHECK_BATCHES];
     double total = 0;
     for (size_t i = 0; i < CHECK_BATCHES; i++)
-        losses[i] =
-            run_batch(lesson, lesson->held.count ? &lesson->held : &lesson->taught, &same_each_time,
-                      0, i % lesson->ranks == lesson->rank ? BATCH : 0, false);
-    if (lesson->ranks > 1)
+        losses[i] = run_batch(run, run->held.count ? &run->held : &run->taught, &same_each_time, 0,
+                              i % run->ranks == run->rank ? BATCH : 0, false);
+    if (run->ranks > 1)
         ranks_sum(losses, CHECK_BATCHES);
     for (size_t i = 0; i < CHECK_BATCHES; i++)
         total += losses[i];
@@ -86,25 +85,25 @@ static double held_loss(struct lesson *lesson)
 }
 
 /* A short rise, then half a cosine. */
-static double rate_at(const struct lesson *lesson, size_t step)
+static double rate_at(const struct run *run, size_t step)
 {
-    return lesson->regimen->peak_rate * fmin((double)step / 20, 1) *
-           (0.51 + 0.49 * cos(M_PI * (double)step / (double)lesson->steps));
+    return run->schedule->peak_rate * fmin((double)step / 20, 1) *
+           (0.51 + 0.49 * cos(M_PI * (double)step / (double)run->steps));
 }
 
 /* Keeps the weights that did best on the held-back samples, so little data cannot be learned by
  * heart. Returns that loss as a share of the one that it began with. */
-static double teach(struct draft *draft, struct lesson *lesson, size_t steps_before)
+static double teach(struct draft *draft, struct run *run, size_t steps_before)
 {
-    struct weights *weights = &lesson->net.weights;
+    struct weights *weights = &run->net.weights;
     const size_t bytes = weights->count * sizeof(real);
     real *best = memcpy(must_alloc(bytes, 1), weights->value, bytes);
-    const double untaught = held_loss(lesson);
+    const double untaught = held_loss(run);
     double least = untaught;
-    for (size_t step = 1; step <= lesson->steps; step++) {
-        learn_batch(lesson, &draft->random);
-        weights_update(weights, rate_at(lesson, step));
-        const double loss = step % (lesson->steps / CHECKS) ? INFINITY : held_loss(lesson);
+    for (size_t step = 1; step <= run->steps; step++) {
+        learn_batch(run, &draft->random);
+        weights_update(weights, rate_at(run, step));
+        const double loss = step % (run->steps / CHECKS) ? INFINITY : held_loss(run);
         if (loss < least) {
             least = loss;
             memcpy(best, weights->value, bytes);
@@ -117,32 +116,32 @@ static double teach(struct draft *draft, struct lesson *lesson, size_t steps_bef
     return untaught > 0 ? least / untaught : 1;
 }
 
-static void plan(const struct draft *draft, size_t pattern, struct lesson *lesson)
+static void plan(const struct draft *draft, size_t pattern, struct run *run)
 {
-    const struct regimen *regimen = pattern || draft->training->base ? &fine_tuning : &from_scratch;
-    *lesson = (struct lesson){.taught = pool_make(draft, pattern, false),
-                              .held = pool_make(draft, pattern, true),
-                              .weights = draft->model.patterns[pattern].weights,
-                              .regimen = regimen,
-                              .rank = pattern ? 0 : ranks_own(),
-                              .ranks = pattern ? 1 : ranks_count(),
-                              .gain = 1};
+    const struct schedule *schedule =
+        pattern || draft->training->base ? &fine_tuning : &from_scratch;
+    *run = (struct run){.taught = pool_make(draft, pattern, false),
+                        .held = pool_make(draft, pattern, true),
+                        .weights = draft->model.patterns[pattern].weights,
+                        .schedule = schedule,
+                        .rank = pattern ? 0 : ranks_own(),
+                        .ranks = pattern ? 1 : ranks_count(),
+                        .gain = 1};
     const size_t wanted =
-        regimen->epochs * lesson->taught.samples / ((size_t)BATCH * SEQUENCE_LENGTH);
-    const size_t steps = wanted < regimen->least_steps  ? regimen->least_steps
-                         : wanted < regimen->most_steps ? wanted
-                                                        : regimen->most_steps;
-    lesson->steps = lesson->taught.count && !(draft->training->without & NO_NETWORK)
-                        ? steps / CHECKS * CHECKS
-                        : 0;
+        schedule->epochs * run->taught.samples / ((size_t)BATCH * SEQUENCE_LENGTH);
+    const size_t steps = wanted < schedule->least_steps  ? schedule->least_steps
+                         : wanted < schedule->most_steps ? wanted
+                                                         : schedule->most_steps;
+    run->steps =
+        run->taught.count && !(draft->training->without & NO_NETWORK) ? steps / CHECKS * CHECKS : 0;
 }
 
-static void keep(struct draft *draft, struct lesson *lesson, size_t pattern)
+static void keep(struct draft *draft, struct run *run, size_t pattern)
 {
-    ranks_share(lesson->net.weights.value, lesson->net.weights.count * sizeof(real), pattern);
-    ranks_share(&lesson->gain, sizeof lesson->gain, pattern);
-    draft->model.patterns[pattern].network = quantize(&lesson->net, &draft->memory);
-    transformer_free(&lesson->net);
+    ranks_share(run->net.weights.value, run->net.weights.count * sizeof(real), pattern);
+    ranks_share(&run->gain, sizeof run->gain, pattern);
+    draft->model.patterns[pattern].network = quantize(&run->net, &draft->memory);
+    transformer_free(&run->net);
 }
 
 /* All ranks teach the general network together, and then each its own patterns. */
@@ -150,39 +149,39 @@ void draft_fit_networks(struct draft *draft)
 {
     struct mrt_model *model = &draft->model;
     const size_t count = model->pattern_count;
-    struct lesson *lessons = must_alloc(count, sizeof *lessons);
+    struct run *runs = must_alloc(count, sizeof *runs);
     size_t steps = 0;
     for (size_t i = 0; i < count; i++) {
-        plan(draft, i, &lessons[i]);
-        steps += lessons[i].steps;
+        plan(draft, i, &runs[i]);
+        steps += runs[i].steps;
     }
     progress_begin(draft->training->progress, "learning", steps);
-    for (size_t i = 0, done = 0; i < count; done += lessons[i++].steps) {
-        struct lesson *lesson = &lessons[i];
+    for (size_t i = 0, done = 0; i < count; done += runs[i++].steps) {
+        struct run *run = &runs[i];
         const struct mrt_network *network = &model->patterns[i].network;
         const struct mrt_network *start = network->carry ? network : &model->patterns[0].network;
-        transformer_init(&lesson->net, model->shape, &draft->random);
+        transformer_init(&run->net, model->shape, &draft->random);
         if (start->carry)
-            dequantize(&lesson->net, *start);
-        if (lesson->steps && (!i || ranks_is_mine(i)))
-            lesson->gain = (float)teach(draft, lesson, done);
-        tape_free(&lesson->tape);
+            dequantize(&run->net, *start);
+        if (run->steps && (!i || ranks_is_mine(i)))
+            run->gain = (float)teach(draft, run, done);
+        tape_free(&run->tape);
         if (!i)
-            keep(draft, lesson, 0);
+            keep(draft, run, 0);
     }
     for (size_t i = 1; i < count; i++)
-        keep(draft, &lessons[i], i);
+        keep(draft, &runs[i], i);
     progress_update(draft->training->progress, steps);
     for (size_t i = 0; i < count; i++) {
-        const size_t samples = lessons[i].taught.samples + lessons[i].held.samples;
+        const size_t samples = runs[i].taught.samples + runs[i].held.samples;
         if (i)
             log_line("pattern %zu: %zu samples; training cut its held-back loss by %.0f%%", i,
-                     samples, 100 * (1 - lessons[i].gain));
+                     samples, 100 * (1 - runs[i].gain));
         else
             log_line("general model: training cut its held-back loss by %.0f%%",
-                     100 * (1 - lessons[i].gain));
-        pool_free(&lessons[i].taught);
-        pool_free(&lessons[i].held);
+                     100 * (1 - runs[i].gain));
+        pool_free(&runs[i].taught);
+        pool_free(&runs[i].held);
     }
-    free(lessons);
+    free(runs);
 }

@@ -25,8 +25,9 @@ static void share_series(struct series *series, size_t metrics)
     series->times = share_block(series->times, series->count * sizeof *series->times);
     series->jobs = share_block(series->jobs, series->count * sizeof *series->jobs);
     series->values = share_block(series->values, series->count * metrics * sizeof *series->values);
-    SHARE(series->mark_count);
-    series->marks = share_block(series->marks, series->mark_count * sizeof *series->marks);
+    SHARE(series->annotation_count);
+    series->annotations =
+        share_block(series->annotations, series->annotation_count * sizeof *series->annotations);
 }
 
 bool hand_out(struct dataset *dataset, const struct training *training, struct blob *base)
@@ -41,11 +42,11 @@ bool hand_out(struct dataset *dataset, const struct training *training, struct b
     base->bytes = share_block(old ? old->shared.bytes - MRT_PART_HEADER_BYTES : NULL, base->size);
 
     size_t bytes;
-    char *own_names = metrics_to_run(&dataset->metrics, &bytes);
+    char *own_names = name_set_to_run(&dataset->metrics, &bytes);
     SHARE(bytes);
     char *names = share_block(own_names, bytes);
     if (names != own_names) {
-        metrics_add_run(&dataset->metrics, names, bytes);
+        name_set_add_run(&dataset->metrics, names, bytes);
         free(names);
     }
     free(own_names);

@@ -147,9 +147,9 @@ static void add_clusters(struct draft *draft, const float **features, size_t cou
 static int64_t pin_of(const struct draft *draft, const struct span *span)
 {
     const size_t middle = (span->first + span->end) / 2;
-    const struct mark *mark =
-        series_mark(&draft->dataset->series[span->node], middle, middle, false);
-    return mark && span->features && !draft->training->base ? mark->pattern : -1;
+    const struct annotation *annotation =
+        series_annotation(&draft->dataset->series[span->node], middle, middle, false);
+    return annotation && span->features && !draft->training->base ? annotation->pattern : -1;
 }
 
 /* 0 if that pattern is not in the model. */

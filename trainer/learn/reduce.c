@@ -61,7 +61,7 @@ static size_t stem_length(const char *name)
     return end && end < length && name[end - 1] == '.' ? end - 1 : length;
 }
 
-static void find_families(const struct metrics *metrics, struct reduction *reduction)
+static void find_families(const struct name_set *metrics, struct reduction *reduction)
 {
     for (size_t i = 0; i < metrics->count; i++) {
         const size_t length = stem_length(metrics->names[i]);

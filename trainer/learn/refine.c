@@ -230,8 +230,9 @@ static void reconsider(struct refinery *r)
     struct window *const end = r->windows + r->count;
     for (struct window *first = r->windows, *w = first; first < end; first = w) {
         for (; w < end && w->node == first->node; w++)
-            w->out = w->out && w->error > CLEARLY_OUT * r->cutoffs[w->group] &&
-                     !series_mark(&r->draft->dataset->series[w->node], w->first, w->end - 1, true);
+            w->out =
+                w->out && w->error > CLEARLY_OUT * r->cutoffs[w->group] &&
+                !series_annotation(&r->draft->dataset->series[w->node], w->first, w->end - 1, true);
         spare_routine(r, first, w);
     }
 }

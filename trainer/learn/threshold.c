@@ -18,23 +18,23 @@
 /* One endless alert is no better than many. */
 #define MOST_TIME_ALERTING 0.08
 
-struct toll {
+struct alert_counts {
     size_t alerts, alerting;
 };
 
-static struct toll toll_at(const struct trace *traces, size_t count,
-                           const struct mrt_alert_rule *rule, float factor)
+static struct alert_counts count_alerts_at(const struct trace *traces, size_t count,
+                                           const struct mrt_alert_rule *rule, float factor)
 {
-    struct toll toll = {0};
+    struct alert_counts counts = {0};
     for (const struct trace *trace = traces; trace < traces + count; trace++) {
         struct mrt_alert alert = {0};
         for (size_t i = 0; i < trace->count; i++) {
-            toll.alerts += mrt_alert_step(&alert, rule, trace->scores[i], trace->instants[i],
-                                          factor * trace->threshold) == MRT_OPENED;
-            toll.alerting += alert.open;
+            counts.alerts += mrt_alert_step(&alert, rule, trace->scores[i], trace->instants[i],
+                                            factor * trace->threshold) == MRT_OPENED;
+            counts.alerting += alert.open;
         }
     }
-    return toll;
+    return counts;
 }
 
 /* Puts each node's ordinary score in its `threshold`, drawn halfway to the fleet's, which it
@@ -73,8 +73,9 @@ struct calibration calibrate(struct trace *traces, size_t count, const struct mr
     const double samples = (double)result.samples, allowed = fmax(rate * samples, COUNTABLE);
     float factor = 100;
     while (factor > 1) {
-        const struct toll toll = toll_at(traces, count, rule, 0.97F * factor);
-        if ((double)toll.alerts > allowed || (double)toll.alerting > MOST_TIME_ALERTING * samples)
+        const struct alert_counts counts = count_alerts_at(traces, count, rule, 0.97F * factor);
+        if ((double)counts.alerts > allowed ||
+            (double)counts.alerting > MOST_TIME_ALERTING * samples)
             break;
         factor *= 0.97F;
     }
@@ -87,6 +88,6 @@ struct calibration calibrate(struct trace *traces, size_t count, const struct mr
     for (size_t i = 0; i < count; i++)
         traces[i].threshold = fmaxf(factor * traces[i].threshold, least);
     result.threshold = fmaxf(factor * result.threshold, least);
-    result.alerts = toll_at(traces, count, rule, 1).alerts;
+    result.alerts = count_alerts_at(traces, count, rule, 1).alerts;
     return result;
 }

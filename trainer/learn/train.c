@@ -2,8 +2,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "common/hash.h"
 #include "common/log.h"
-#include "proto/wire.h"
 #include "trainer/learn/draft.h"
 #include "trainer/learn/mpi_broadcast.h"
 #include "trainer/learn/ranks.h"
@@ -17,7 +17,7 @@ static void begin_model(struct draft *draft)
         *model = training->base->model;
     } else {
         size_t bytes;
-        char *names = metrics_to_run(&draft->dataset->metrics, &bytes);
+        char *names = name_set_to_run(&draft->dataset->metrics, &bytes);
         model->names = memcpy(tape_alloc(&draft->memory, bytes, 1), names, bytes);
         model->names_bytes = (uint32_t)bytes;
         model->samples = dataset_samples(draft->dataset);
@@ -68,7 +68,7 @@ static void write_file(struct mrt_model *model, struct mrt_baseline *baselines, 
     file->size = mrt_file_write(model, baselines, count, NULL);
     NEW(file->bytes, file->size);
     mrt_file_write(model, baselines, count, file->bytes);
-    model->id = wire_hash(file->bytes, file->size);
+    model->id = hash_fnv1a(file->bytes, file->size);
     for (size_t i = 0; i < count; i++)
         baselines[i].model_id = model->id;
     mrt_file_write(model, baselines, count, file->bytes);
@@ -105,15 +105,16 @@ static void make_model(struct draft *draft, struct blob *file)
         find_structure(draft);
     log_line("%u metrics make %u channels; %zu segments show %u job patterns", draft->model.metrics,
              draft->model.shape.channels, draft->segment_count, draft->model.pattern_count - 1);
-    ranks_must_agree(wire_hash(&draft->random, sizeof draft->random) + draft->segment_count * 7919 +
-                     (uint64_t)draft->model.shape.channels * 31 + draft->model.pattern_count);
+    ranks_must_agree(hash_fnv1a(&draft->random, sizeof draft->random) +
+                     draft->segment_count * 7919 + (uint64_t)draft->model.shape.channels * 31 +
+                     draft->model.pattern_count);
     draft_profile_patterns(draft);
     draft_fit_networks(draft);
 
     struct mrt_baseline *baselines = must_alloc(draft->dataset->count, sizeof *baselines);
     const size_t fitted = draft_calibrate(draft, baselines);
     if (!ranks_own())
-        draft_excuse(draft, baselines, fitted);
+        draft_apply_feedback(draft, baselines, fitted);
     const size_t count = keep_other_baselines(training->base, &baselines, fitted);
     if (!training->progress->stopped)
         write_file(&draft->model, baselines, count, file);
@@ -138,15 +139,15 @@ static void work(struct dataset *dataset, const struct training *training, struc
 }
 
 bool train_model(struct dataset *dataset, const struct training *training, struct blob *file,
-                 struct fault *why)
+                 struct error *err)
 {
     const size_t samples = dataset_samples(dataset);
     if (samples < DATASET_MIN_SAMPLES)
-        return FAIL(why, "gather more first",
+        return FAIL(err, "gather more first",
                     "there are %zu samples, and training needs at least %d", samples,
                     DATASET_MIN_SAMPLES);
-    if (training->base && !mrt_model_suits(&training->base->model, dataset->interval_ms, why)) {
-        why->remedy = "train a new model instead of updating it";
+    if (training->base && !mrt_model_suits(&training->base->model, dataset->interval_ms, err)) {
+        err->remedy = "train a new model instead of updating it";
         return false;
     }
     log_line("%s %zu samples of %zu metrics from %zu node%s",
@@ -155,15 +156,15 @@ bool train_model(struct dataset *dataset, const struct training *training, struc
     hand_out(dataset, training, &(struct blob){0});
     work(dataset, training, file);
     if (training->progress->stopped)
-        return FAIL(why, "nothing was changed", "training was interrupted");
+        return FAIL(err, "nothing was changed", "training was interrupted");
 
     struct mrt_file check;
-    if (mrt_file_read(&check, file->bytes, file->size, why))
+    if (mrt_file_read(&check, file->bytes, file->size, err))
         return true;
     free(file->bytes);
     *file = (struct blob){0};
-    why->remedy = "look for absurd values in the samples";
-    return FAIL_IN(why, "training gave an unusable model");
+    err->remedy = "look for absurd values in the samples";
+    return FAIL_IN(err, "training gave an unusable model");
 }
 
 void train_help(struct training training)
@@ -175,7 +176,7 @@ void train_help(struct training training)
         training.base = NULL;
         if ((more = hand_out(&dataset, &training, &base))) {
             training.base =
-                mrt_file_read(&old, base.bytes, base.size, &(struct fault){0}) ? &old : NULL;
+                mrt_file_read(&old, base.bytes, base.size, &(struct error){0}) ? &old : NULL;
             work(&dataset, &training, &file);
         }
         dataset_free(&dataset);

@@ -42,7 +42,7 @@ struct training {
 /* The same samples and settings give the same bytes on one machine. Blanks the samples that it
  * finds anomalous. The caller frees `file`. */
 bool train_model(struct dataset *dataset, const struct training *training, struct blob *file,
-                 struct fault *why);
+                 struct error *err);
 
 /* For every rank but the first: helps with its trainings, until that one dismisses them. */
 void train_help(struct training training);

@@ -23,7 +23,7 @@ static const struct {
     float deviations;
 } sizes[SIZES] = {{3, 300}, {12, 20}};
 
-struct marks {
+struct test_results {
     size_t samples, alerts, alerting; /* on the held-back samples */
     size_t planted, caught[SIZES];
     size_t labelled, right;
@@ -52,7 +52,7 @@ static void start(struct run *run, const struct mrt_file *file, const struct dat
                                       mrt_kernel_pick(mrt_cpu_features()));
     const char *name = run->model->names;
     for (size_t i = 0; i < run->model->metrics; i++, name = mrt_next_name(name))
-        run->places[i] = metrics_find(&dataset->metrics, name);
+        run->places[i] = name_set_find(&dataset->metrics, name);
 }
 
 /* `shifts` may be null. */
@@ -63,7 +63,7 @@ static struct mrt_verdict step(const struct run *run, size_t sample, bool with_j
     const float *row = run->series->values + sample * run->dataset->metrics.count;
     for (size_t i = 0; i < run->model->metrics; i++) {
         const size_t place = run->places[i];
-        values[i] = place == METRIC_NOT_FOUND ? NAN : row[place] + (shifts ? shifts[place] : 0);
+        values[i] = place == NAME_NOT_FOUND ? NAN : row[place] + (shifts ? shifts[place] : 0);
     }
     return mrt_detector_step(run->detector, run->series->times[sample],
                              with_jobs ? run->series->jobs[sample] : MRT_NO_JOB_RECORDS, values);
@@ -84,7 +84,8 @@ static void measure_deviations(const struct dataset *dataset, const struct serie
     }
 }
 
-static void plant(const struct run *run, size_t first, const float *deviations, struct marks *marks)
+static void plant(const struct run *run, size_t first, const float *deviations,
+                  struct test_results *results)
 {
     const size_t bytes = mrt_detector_bytes(run->model), n = run->dataset->metrics.count;
     void *before = memcpy(must_alloc(bytes, 1), run->detector, bytes);
@@ -92,20 +93,21 @@ static void plant(const struct run *run, size_t first, const float *deviations, 
         float shifts[MRT_MAX_METRICS];
         const size_t one_in = sizes[size].one_in < n ? sizes[size].one_in : n;
         for (size_t i = 0; i < n; i++)
-            shifts[i] = (i + marks->planted) % one_in ? 0 : sizes[size].deviations * deviations[i];
+            shifts[i] =
+                (i + results->planted) % one_in ? 0 : sizes[size].deviations * deviations[i];
         bool caught = false;
         for (size_t sample = first; sample < first + FAULT_SAMPLES; sample++)
             caught |= step(run, sample, false, shifts).alert;
-        marks->caught[size] += caught;
+        results->caught[size] += caught;
         memcpy(run->detector, before, bytes);
     }
-    marks->planted++;
+    results->planted++;
     free(before);
 }
 
 /* Faults are planted without job records, since one at a job's start may pass for a new job. */
 static void try_on_node(const struct mrt_file *file, const struct dataset *dataset,
-                        const struct series *series, struct marks *marks)
+                        const struct series *series, struct test_results *results)
 {
     struct run run;
     float deviations[MRT_MAX_METRICS];
@@ -119,35 +121,35 @@ static void try_on_node(const struct mrt_file *file, const struct dataset *datas
             const struct mrt_verdict verdict = step(&run, sample, with_jobs, NULL);
             if (sample < first || isnan(verdict.threshold) || isnan(verdict.score))
                 continue;
-            marks->samples += (size_t)with_jobs;
-            marks->alerts += with_jobs && verdict.event == MRT_OPENED;
-            marks->alerting += with_jobs && verdict.alert;
+            results->samples += (size_t)with_jobs;
+            results->alerts += with_jobs && verdict.event == MRT_OPENED;
+            results->alerting += with_jobs && verdict.alert;
             if (!with_jobs && (sample - first) % (held / PLANTINGS + 1) == 0 &&
                 sample + FAULT_SAMPLES < series->count)
-                plant(&run, sample + 1, deviations, marks);
+                plant(&run, sample + 1, deviations, results);
         }
         free(run.detector);
     }
 }
 
-static struct marks try_on_fleet(const struct mrt_file *file, const struct dataset *dataset)
+static struct test_results try_on_fleet(const struct mrt_file *file, const struct dataset *dataset)
 {
-    struct marks marks = {0};
+    struct test_results results = {0};
     size_t usable = 0, seen = 0, taken = 0;
     for (size_t i = 0; i < dataset->count; i++)
         usable += dataset->series[i].count >= (size_t)2 * MRT_WARM_UP_SAMPLES;
     for (const struct series *s = dataset->series; s && s < dataset->series + dataset->count; s++) {
         if (s->count >= (size_t)2 * MRT_WARM_UP_SAMPLES && seen++ * MOST_NODES >= taken * usable) {
-            try_on_node(file, dataset, s, &marks);
+            try_on_node(file, dataset, s, &results);
             taken++;
         }
     }
-    return marks;
+    return results;
 }
 
 /* A flagged window is too short to warm up on, so only one that both have a baseline for counts. */
 static void try_on_window(const struct mrt_file *files[2], const struct dataset *window, bool fault,
-                          struct marks marks[2])
+                          struct test_results results[2])
 {
     struct run runs[2];
     for (size_t i = 0; i < 2; i++)
@@ -156,14 +158,14 @@ static void try_on_window(const struct mrt_file *files[2], const struct dataset 
         bool alerted = false;
         for (size_t sample = 0; sample < window->series->count; sample++)
             alerted |= step(&runs[i], sample, true, NULL).alert;
-        marks[i].labelled += runs[0].has_baseline && runs[1].has_baseline;
-        marks[i].right += runs[0].has_baseline && runs[1].has_baseline && alerted == fault;
+        results[i].labelled += runs[0].has_baseline && runs[1].has_baseline;
+        results[i].right += runs[0].has_baseline && runs[1].has_baseline && alerted == fault;
         free(runs[i].detector);
     }
 }
 
 static void try_on_labels(struct store *store, const char *group, const struct mrt_file *files[2],
-                          struct marks marks[2])
+                          struct test_results results[2])
 {
     sqlite3_stmt *row = SQL_QUERY(
         &store->sql,
@@ -177,11 +179,11 @@ static void try_on_labels(struct store *store, const char *group, const struct m
         struct dataset samples = {0};
         picket_Window window;
         struct blob raw;
-        metrics_add_run(&samples.metrics, names.bytes, names.size);
-        if (store_unpack_window(sql_slice(row, 2), metrics, &window, &raw, &(struct fault){0})) {
+        name_set_add_run(&samples.metrics, names.bytes, names.size);
+        if (store_unpack_window(sql_slice(row, 2), metrics, &window, &raw, &(struct error){0})) {
             dataset_add_window(&samples, dataset_add_series(&samples, sql_text(row, 0)), &window,
                                names.bytes, metrics);
-            try_on_window(files, &samples, sqlite3_column_int(row, 1), marks);
+            try_on_window(files, &samples, sqlite3_column_int(row, 1), results);
         }
         free(raw.bytes);
         dataset_free(&samples);
@@ -190,10 +192,11 @@ static void try_on_labels(struct store *store, const char *group, const struct m
 
 /* With some slack, since two trainings on the same samples differ too. A model that alerts all the
  * time catches everything, so it sets no mark for that. */
-static bool compare(const struct marks *new, const struct marks *old, struct fault *why)
+static bool compare(const struct test_results *new, const struct test_results *old,
+                    struct error *err)
 {
     if (new->right < old->right)
-        return FAIL(why, REMEDY,
+        return FAIL(err, REMEDY,
                     "the model is right on %zu of %zu labelled alerts, and the current one on %zu",
                     new->right, new->labelled, old->right);
     if (!old->samples)
@@ -201,46 +204,46 @@ static bool compare(const struct marks *new, const struct marks *old, struct fau
     if (new->alerts > old->alerts + old->alerts / 2 + 2 ||
         new->alerting > old->alerting + new->samples / 5)
         return FAIL(
-            why, REMEDY,
+            err, REMEDY,
             "on %zu held-back samples the model raises %zu alerts over %zu of them, and the "
             "current one %zu over %zu",
             new->samples, new->alerts, new->alerting, old->alerts, old->alerting);
     return old->alerting > old->samples / 20 || old->planted != new->planted ||
            new->caught[MODEST] + 2 + new->planted / 4 >= old->caught[MODEST] ||
-           FAIL(why, REMEDY,
+           FAIL(err, REMEDY,
                 "the model catches %zu of %zu modest planted faults, and the current one %zu",
                 new->caught[MODEST], new->planted, old->caught[MODEST]);
 }
 
 bool model_passes(struct store *store, const char *group, const struct dataset *dataset,
-                  struct blob candidate, struct fault *why)
+                  struct blob candidate, struct error *err)
 {
     struct mrt_file new, old;
     bool trained;
-    if (!mrt_file_read(&new, candidate.bytes, candidate.size, why))
+    if (!mrt_file_read(&new, candidate.bytes, candidate.size, err))
         return false;
     const struct blob current = store_current_file(store, group, &trained);
-    struct marks marks[2] = {try_on_fleet(&new, dataset)};
-    if (mrt_file_read(&old, current.bytes, current.size, why)) {
-        marks[1] = try_on_fleet(&old, dataset);
-        try_on_labels(store, group, (const struct mrt_file *[]){&new, &old}, marks);
+    struct test_results results[2] = {try_on_fleet(&new, dataset)};
+    if (mrt_file_read(&old, current.bytes, current.size, err)) {
+        results[1] = try_on_fleet(&old, dataset);
+        try_on_labels(store, group, (const struct mrt_file *[]){&new, &old}, results);
     }
     free(current.bytes);
-    if (!sql_check(&store->sql, why))
+    if (!sql_check(&store->sql, err))
         return false;
-    if (2 * marks->caught[GROSS] < marks->planted)
-        return FAIL(why, REMEDY,
+    if (2 * results->caught[GROSS] < results->planted)
+        return FAIL(err, REMEDY,
                     "the model stays quiet on %zu of %zu gross faults that were planted",
-                    marks->planted - marks->caught[GROSS], marks->planted);
-    if (2 * marks->alerting > marks->samples)
-        return FAIL(why, REMEDY, "the model alerts on %zu of %zu held-back samples",
-                    marks->alerting, marks->samples);
-    if (marks->planted)
+                    results->planted - results->caught[GROSS], results->planted);
+    if (2 * results->alerting > results->samples)
+        return FAIL(err, REMEDY, "the model alerts on %zu of %zu held-back samples",
+                    results->alerting, results->samples);
+    if (results->planted)
         log_line("checked on %zu held-back samples: %zu alerts; of %zu planted faults it catches "
                  "%zu gross and %zu modest",
-                 marks->samples, marks->alerts, marks->planted, marks->caught[GROSS],
-                 marks->caught[MODEST]);
+                 results->samples, results->alerts, results->planted, results->caught[GROSS],
+                 results->caught[MODEST]);
     else
         log_line("warning: no node has sent enough samples to check the model on");
-    return compare(&marks[0], &marks[1], why);
+    return compare(&results[0], &results[1], err);
 }

@@ -9,6 +9,6 @@
 /* Against the group's current model, on the newest quarter of each node's samples, and on the
  * alerts that operators have labelled. */
 bool model_passes(struct store *store, const char *group, const struct dataset *dataset,
-                  struct blob candidate, struct fault *why);
+                  struct blob candidate, struct error *err);
 
 #endif

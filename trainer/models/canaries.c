@@ -85,9 +85,9 @@ static void judge(struct sql *sql, const struct trial *trial, int64_t canaries)
         end_trial(sql, trial, "too few of its canaries ran it to the end; see `picket nodes`");
 }
 
-bool chore_rollout(struct chore *chore, struct fault *why)
+bool task_rollout(struct task *task, struct error *err)
 {
-    struct sql *sql = &chore->store.sql;
+    struct sql *sql = &task->store.sql;
     struct trial trials[16];
     size_t count = 0;
     sqlite3_stmt *row = sql_query(sql,
@@ -99,7 +99,7 @@ bool chore_rollout(struct chore *chore, struct fault *why)
         trials[count] =
             (struct trial){sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
                            sqlite3_column_int64(row, 2),
-                           sqlite3_column_int64(row, 4) * chore->settings->canary_samples};
+                           sqlite3_column_int64(row, 4) * task->settings->canary_samples};
         snprintf(trials[count].group, sizeof trials->group, "%s", sql_text(row, 3));
     }
     for (const struct trial *trial = trials; trial < trials + count; trial++) {
@@ -108,7 +108,7 @@ bool chore_rollout(struct chore *chore, struct fault *why)
         if (canaries)
             judge(sql, trial, canaries);
         else
-            choose_canaries(sql, trial, chore->settings->canaries);
+            choose_canaries(sql, trial, task->settings->canaries);
     }
-    return sql_check(sql, why);
+    return sql_check(sql, err);
 }

@@ -14,7 +14,7 @@
 static bool is_worth_updating(const struct mrt_model *model, const struct dataset *dataset)
 {
     size_t bytes;
-    char *names = metrics_to_run(&dataset->metrics, &bytes);
+    char *names = name_set_to_run(&dataset->metrics, &bytes);
     const bool same = bytes == model->names_bytes && memcmp(names, model->names, bytes) == 0;
     free(names);
     return same && !dataset_has_pins(dataset) && dataset->interval_ms == model->interval_ms &&
@@ -22,7 +22,7 @@ static bool is_worth_updating(const struct mrt_model *model, const struct datase
 }
 
 bool retrain(struct store *stores, size_t count, struct training training, struct retraining how,
-             struct blob *file, struct fault *why)
+             struct blob *file, struct error *err)
 {
     const char *group = how.publication.group;
     struct dataset dataset = {0};
@@ -32,41 +32,41 @@ bool retrain(struct store *stores, size_t count, struct training training, struc
     training.notes = &notes;
     *file = (struct blob){0};
     if (training.base) {
-        metrics_add_run(&dataset.metrics, training.base->model.names,
-                        training.base->model.names_bytes);
+        name_set_add_run(&dataset.metrics, training.base->model.names,
+                         training.base->model.names_bytes);
         dataset.interval_ms = training.base->model.interval_ms;
     }
     const struct blob bytes = store_current_file(stores, group, &trained);
-    bool ok = stores_to_dataset(stores, count, group, &dataset, why);
+    bool ok = stores_to_dataset(stores, count, group, &dataset, err);
     if (ok && !training.base)
         dataset_drop_unread(&dataset);
     if (ok && trained && !how.afresh && !training.base &&
-        mrt_file_read(&current, bytes.bytes, bytes.size, &(struct fault){0}) &&
+        mrt_file_read(&current, bytes.bytes, bytes.size, &(struct error){0}) &&
         is_worth_updating(&current.model, &dataset))
         training.base = &current;
-    ok = ok && train_model(&dataset, &training, file, why) &&
-         (how.force || model_passes(stores, group, &dataset, *file, why));
+    ok = ok && train_model(&dataset, &training, file, err) &&
+         (how.force || model_passes(stores, group, &dataset, *file, err));
     free(bytes.bytes);
     how.publication.origin = "trained";
     for (size_t i = 0; ok && i < count; i++)
-        ok = store_publish(&stores[i], *file, how.publication, why) &&
-             patterns_record(&stores[i], group, &dataset, &notes, !i, why);
+        ok = store_publish(&stores[i], *file, how.publication, err) &&
+             patterns_record(&stores[i], group, &dataset, &notes, !i, err);
     dataset_free(&dataset);
     free(notes.segments);
     free(notes.dropped);
     return ok;
 }
 
-bool retrain_adopt(struct store *store, struct blob file, struct retraining how, struct fault *why)
+bool retrain_adopt(struct store *store, struct blob file, struct retraining how, struct error *err)
 {
     struct dataset dataset = {0};
     const char *group = how.publication.group;
-    bool ok = how.force || stores_to_dataset(store, 1, group, &dataset, why);
+    bool ok = how.force || stores_to_dataset(store, 1, group, &dataset, err);
     dataset_drop_unread(&dataset);
-    ok = ok && (how.force || model_passes(store, group, &dataset, file, why));
+    ok = ok && (how.force || model_passes(store, group, &dataset, file, err));
     dataset_free(&dataset);
     how.publication.origin = "file";
-    return ok && store_publish(store, file, how.publication, why);
+    return ok && store_publish(store, file, how.publication, err);
 }
 
 bool retrain_is_due(struct store *store, const char *group, int64_t first_samples, int64_t every_ms)
@@ -80,11 +80,11 @@ bool retrain_is_due(struct store *store, const char *group, int64_t first_sample
         "trying"
         "  FROM models WHERE grp = ?3 AND stage IS NOT 'draft')",
         SQL_INT(first_samples), SQL_INT(clock_wall_ms() - every_ms), SQL_TEXT(group));
-    struct fault ingest_reports_it;
+    struct error ingest_reports_it;
     return sql_check(&store->sql, &ingest_reports_it) && due;
 }
 
-bool retrain_ask(struct store *store, const char *group, struct fault *why)
+bool retrain_ask(struct store *store, const char *group, struct error *err)
 {
     struct sql *sql = &store->sql;
     sql_script(sql, "BEGIN IMMEDIATE");
@@ -93,7 +93,7 @@ bool retrain_ask(struct store *store, const char *group, struct fault *why)
         sql_refuse(sql, "wait for its agents", "the group has sent no samples");
     SQL_RUN(sql, "REPLACE INTO trainings VALUES (?, ?, NULL, NULL)", SQL_TEXT(group),
             SQL_INT(clock_wall_ms()));
-    return journal_commit(store, why, "asked for a training%s%s", *group ? " of group " : "",
+    return journal_commit(store, err, "asked for a training%s%s", *group ? " of group " : "",
                           group);
 }
 
@@ -104,7 +104,7 @@ int64_t retrain_was_asked(struct store *store, const char *group)
 }
 
 void retrain_answer(struct store *store, const char *group, int64_t asked_ms,
-                    const struct fault *failure)
+                    const struct error *failure)
 {
     SQL_RUN(&store->sql,
             "UPDATE trainings SET ended_ms = ?, failure = ? || '; ' || ? WHERE grp = ? AND "

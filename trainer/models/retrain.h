@@ -14,10 +14,10 @@ struct retraining {
 /* Trains on all the stores together, checks the model, and publishes it in each. The caller frees
  * `file`, which is empty if training failed. */
 bool retrain(struct store *stores, size_t count, struct training training, struct retraining how,
-             struct blob *file, struct fault *why);
+             struct blob *file, struct error *err);
 
 /* Checks a model from elsewhere on the store's samples, and publishes it. */
-bool retrain_adopt(struct store *store, struct blob file, struct retraining how, struct fault *why);
+bool retrain_adopt(struct store *store, struct blob file, struct retraining how, struct error *err);
 
 /* The first model is due once a node has sent `first_samples`, so that a large fleet's model knows
  * more than its first minute. Later ones are due `every_ms` after the last, if windows have come
@@ -27,9 +27,9 @@ bool retrain_is_due(struct store *store, const char *group, int64_t first_sample
 
 /* An operator's wish for a training now, which `serve` finds, by when it was made, and answers.
  * `failure` is null if all went well. */
-bool retrain_ask(struct store *store, const char *group, struct fault *why);
+bool retrain_ask(struct store *store, const char *group, struct error *err);
 int64_t retrain_was_asked(struct store *store, const char *group);
 void retrain_answer(struct store *store, const char *group, int64_t asked_ms,
-                    const struct fault *failure);
+                    const struct error *failure);
 
 #endif

@@ -10,38 +10,40 @@
 
 enum { LEAST_PERSISTENCE = 5, USUAL_PERSISTENCE = 6, MOST_PERSISTENCE = 400 };
 
-static size_t add_gauges(struct watch *w, const struct metrics *metrics, bool of_a_gpu)
+static size_t add_metrics(struct peer_analysis *w, const struct name_set *metrics, bool of_a_gpu)
 {
-    const size_t before = w->gauge_count;
+    const size_t before = w->metric_count;
     for (size_t i = 0; i < metrics->count; i++) {
         const struct meaning meaning = meaning_of(metrics->names[i], of_a_gpu);
         if (meaning.role != ROLE_NONE)
-            APPEND(w->gauges, w->gauge_count) = (struct gauge){metrics->names[i], i, meaning};
+            APPEND(w->metrics, w->metric_count) =
+                (struct peer_metric){metrics->names[i], i, meaning};
     }
-    return w->gauge_count - before;
+    return w->metric_count - before;
 }
 
-void watch_start(struct watch *w, int64_t lasts_ms)
+void analysis_start(struct peer_analysis *w, int64_t lasts_ms)
 {
     const int64_t rounds = (lasts_ms + w->length_ms - 1) / w->length_ms;
     w->persistence = !lasts_ms    ? w->length_ms < MINUTE_MS ? USUAL_PERSISTENCE : LEAST_PERSISTENCE
                      : rounds < 2 ? 2
                      : rounds > MOST_PERSISTENCE ? MOST_PERSISTENCE
                                                  : (uint32_t)rounds;
-    add_gauges(w, &w->columns->node, false);
-    w->gpu_gauges = add_gauges(w, &w->columns->gpu, true);
+    add_metrics(w, &w->columns->node, false);
+    w->gpu_metrics = add_metrics(w, &w->columns->gpu, true);
     w->job_places = json_object();
     w->round = 1;
 }
 
-void watch_open(struct watch *w, struct verdict **slot, const struct verdict *verdict)
+void analysis_open(struct peer_analysis *w, struct peer_finding **slot,
+                   const struct peer_finding *finding)
 {
-    *NEW(*slot, 1) = *verdict;
+    *NEW(*slot, 1) = *finding;
     (*slot)->open = true;
     w->tell(w->context, *slot);
 }
 
-void watch_close(struct watch *w, struct verdict **slot)
+void analysis_close(struct peer_analysis *w, struct peer_finding **slot)
 {
     if (*slot) {
         (*slot)->open = false;
@@ -51,47 +53,47 @@ void watch_close(struct watch *w, struct verdict **slot)
     *slot = NULL;
 }
 
-static void forget_gpus(struct watched_node *node)
+static void forget_gpus(struct tracked_node *node)
 {
     free(node->gpu_list);
     free(node->gpu_values);
-    free(node->gpu_tracks);
-    free(node->gpu_packs);
+    free(node->gpu_states);
+    free(node->gpu_groups);
 }
 
-static void forget_node(struct watch *w, size_t id)
+static void forget_node(struct peer_analysis *w, size_t id)
 {
-    struct watched_node *node = w->nodes[id];
+    struct tracked_node *node = w->nodes[id];
     if (!node)
         return;
-    watch_close(w, &node->verdict);
+    analysis_close(w, &node->finding);
     forget_gpus(node);
     free(node->name);
     free(node->values);
-    free(node->tracks);
+    free(node->states);
     free(node);
     w->nodes[id] = NULL;
 }
 
-static struct watched_job *find_job(struct watch *w, const char *id)
+static struct tracked_job *find_job(struct peer_analysis *w, const char *id)
 {
     const json_t *place = json_object_get(w->job_places, id);
     if (place)
         return w->jobs[json_integer_value(place)];
-    struct watched_job *job = must_alloc(1, sizeof *job);
+    struct tracked_job *job = must_alloc(1, sizeof *job);
     job->id = must_copy(id);
     job->first = w->round;
-    NEW(job->packs, w->gauge_count);
-    NEW(job->envelopes, w->gauge_count);
+    NEW(job->groups, w->metric_count);
+    NEW(job->envelopes, w->metric_count);
     json_object_set_new_nocheck(w->job_places, id, json_integer((json_int_t)w->job_count));
     w->jobs = must_resize(w->jobs, w->job_count + 1, sizeof(void *));
     return w->jobs[w->job_count++] = job;
 }
 
-static void forget_job(struct watch *w, size_t place)
+static void forget_job(struct peer_analysis *w, size_t place)
 {
-    struct watched_job *job = w->jobs[place];
-    watch_close(w, &job->verdict);
+    struct tracked_job *job = w->jobs[place];
+    analysis_close(w, &job->finding);
     w->compared_jobs += job->most >= LEAST_PEERS;
     if (job->most < LEAST_PEERS && !w->small_jobs++)
         snprintf(w->small_job, sizeof w->small_job, "%s", job->id);
@@ -100,13 +102,13 @@ static void forget_job(struct watch *w, size_t place)
     json_object_del(w->job_places, job->id);
     free(job->id);
     free(job->nodes);
-    free(job->packs);
+    free(job->groups);
     free(job->envelopes);
     free(job);
 }
 
-static struct watched_node *find_node(struct watch *w, const struct stretch *s,
-                                      struct watched_job *job)
+static struct tracked_node *find_node(struct peer_analysis *w, const struct stretch *s,
+                                      struct tracked_job *job)
 {
     if (s->id >= w->node_room) {
         const size_t room = 2 * s->id + FEED_MAX_GPUS;
@@ -116,17 +118,18 @@ static struct watched_node *find_node(struct watch *w, const struct stretch *s,
         w->scratch = must_resize(w->scratch, room, sizeof *w->scratch);
         w->node_room = room;
     }
-    struct watched_node *node = w->nodes[s->id];
+    struct tracked_node *node = w->nodes[s->id];
     if (node && (node->job == job || node->round == w->round))
         return node;
     forget_node(w, s->id);
-    *NEW(node, 1) = (struct watched_node){must_copy(s->node), s->id, job};
-    NEW(node->values, w->gauge_count);
-    NEW(node->tracks, w->gauge_count);
+    *NEW(node, 1) = (struct tracked_node){must_copy(s->node), s->id, job};
+    NEW(node->values, w->metric_count);
+    NEW(node->states, w->metric_count);
     return w->nodes[s->id] = node;
 }
 
-static void take_gpus(const struct watch *w, struct watched_node *node, const struct stretch *s)
+static void take_gpus(const struct peer_analysis *w, struct tracked_node *node,
+                      const struct stretch *s)
 {
     bool same = node->gpus == s->gpus;
     for (size_t gpu = 0; same && gpu < s->gpus; gpu++)
@@ -135,17 +138,17 @@ static void take_gpus(const struct watch *w, struct watched_node *node, const st
         forget_gpus(node);
         node->gpus = s->gpus;
         NEW(node->gpu_list, s->gpus);
-        NEW(node->gpu_values, s->gpus * w->gpu_gauges);
-        NEW(node->gpu_tracks, s->gpus * w->gpu_gauges);
-        NEW(node->gpu_packs, w->gpu_gauges);
+        NEW(node->gpu_values, s->gpus * w->gpu_metrics);
+        NEW(node->gpu_states, s->gpus * w->gpu_metrics);
+        NEW(node->gpu_groups, w->gpu_metrics);
         for (size_t gpu = 0; gpu < s->gpus; gpu++)
             node->gpu_list[gpu].name = s->gpu_names[gpu];
     }
-    for (size_t i = 0, at = w->gauge_count - w->gpu_gauges; i < w->gpu_gauges; i++, at++) {
+    for (size_t i = 0, at = w->metric_count - w->gpu_metrics; i < w->gpu_metrics; i++, at++) {
         float total = 0, known = 0;
         for (size_t gpu = 0; gpu < s->gpus; gpu++) {
-            const float value = s->gpu_values[gpu * w->columns->gpu.count + w->gauges[at].column];
-            node->gpu_values[gpu * w->gpu_gauges + i] = value;
+            const float value = s->gpu_values[gpu * w->columns->gpu.count + w->metrics[at].column];
+            node->gpu_values[gpu * w->gpu_metrics + i] = value;
             total += isnan(value) ? 0 : value;
             known += (float)!isnan(value);
         }
@@ -153,41 +156,42 @@ static void take_gpus(const struct watch *w, struct watched_node *node, const st
     }
 }
 
-void watch_add(void *context, const struct stretch *s)
+void analysis_add(void *context, const struct stretch *s)
 {
-    struct watch *w = context;
+    struct peer_analysis *w = context;
     if (!*s->job)
         return;
-    struct watched_job *job = find_job(w, s->job);
-    struct watched_node *node = find_node(w, s, job);
+    struct tracked_job *job = find_job(w, s->job);
+    struct tracked_node *node = find_node(w, s, job);
     if (node->round == w->round)
         return;
     node->round = job->round = w->round;
     job->nodes = must_grow(job->nodes, job->count, sizeof(void *));
     job->nodes[job->count++] = node;
     job->most = job->count > job->most ? job->count : job->most;
-    for (size_t i = 0; i < w->gauge_count - w->gpu_gauges; i++)
-        node->values[i] = s->values[w->gauges[i].column];
+    for (size_t i = 0; i < w->metric_count - w->gpu_metrics; i++)
+        node->values[i] = s->values[w->metrics[i].column];
     take_gpus(w, node, s);
-    for (size_t i = 0; i < w->gauge_count; i++) {
-        struct gauge *gauge = &w->gauges[i];
+    for (size_t i = 0; i < w->metric_count; i++) {
+        struct peer_metric *peer_metric = &w->metrics[i];
         if (!isnan(node->values[i]))
-            gauge->size += (fabsf(node->values[i]) - gauge->size) / fmin(++gauge->rounds, 1e6);
+            peer_metric->size +=
+                (fabsf(node->values[i]) - peer_metric->size) / fmin(++peer_metric->rounds, 1e6);
     }
 }
 
-static void judge_round(struct watch *w)
+static void judge_round(struct peer_analysis *w)
 {
-    for (size_t i = 0; i < w->gauge_count; i++)
-        w->gauges[i].judged = w->gauges[i].odd = w->gauges[i].odd_jobs = 0;
+    for (size_t i = 0; i < w->metric_count; i++)
+        w->metrics[i].judged = w->metrics[i].odd = w->metrics[i].odd_jobs = 0;
     for (size_t i = 0; i < w->job_count; i++) {
-        wholes_follow(w, w->jobs[i]);
+        job_rules_follow(w, w->jobs[i]);
         stragglers_compare(w, w->jobs[i]);
     }
     shared_judge(w);
     for (size_t i = 0; i < w->job_count; i++) {
-        struct watched_job *job = w->jobs[i];
-        wholes_judge(w, job);
+        struct tracked_job *job = w->jobs[i];
+        job_rules_judge(w, job);
         stragglers_judge(w, job);
         free(job->nodes);
         job->nodes = NULL;
@@ -196,7 +200,7 @@ static void judge_round(struct watch *w)
 }
 
 /* A job's round is never before its nodes', so they go no later than it does. */
-static void forget_before(struct watch *w, int64_t round)
+static void forget_before(struct peer_analysis *w, int64_t round)
 {
     for (size_t id = 0; id < w->node_room; id++)
         if (w->nodes[id] && w->nodes[id]->round < round)
@@ -205,10 +209,10 @@ static void forget_before(struct watch *w, int64_t round)
         if (w->jobs[i]->round < round)
             forget_job(w, i);
     if (!w->job_count)
-        watch_close(w, &w->shared);
+        analysis_close(w, &w->shared);
 }
 
-void watch_move_to(struct watch *w, int64_t time_ms)
+void analysis_move_to(struct peer_analysis *w, int64_t time_ms)
 {
     const uint32_t round = (uint32_t)((time_ms - w->first_ms) / w->length_ms + 1);
     if (round == w->round)
@@ -219,27 +223,27 @@ void watch_move_to(struct watch *w, int64_t time_ms)
 }
 
 /* What has had no evidence of late is left to close. */
-static void tell_if_open(struct watch *w, struct verdict **slot)
+static void tell_if_open(struct peer_analysis *w, struct peer_finding **slot)
 {
-    if (*slot && (*slot)->end_ms >= watch_time(w, w->round) - 2 * w->length_ms) {
+    if (*slot && (*slot)->end_ms >= analysis_time(w, w->round) - 2 * w->length_ms) {
         w->tell(w->context, *slot);
         free(*slot);
         *slot = NULL;
     }
 }
 
-void watch_finish(struct watch *w)
+void analysis_finish(struct peer_analysis *w)
 {
     judge_round(w);
     for (size_t id = 0; id < w->node_room; id++)
         if (w->nodes[id])
-            tell_if_open(w, &w->nodes[id]->verdict);
+            tell_if_open(w, &w->nodes[id]->finding);
     for (size_t i = 0; i < w->job_count; i++)
-        tell_if_open(w, &w->jobs[i]->verdict);
+        tell_if_open(w, &w->jobs[i]->finding);
     tell_if_open(w, &w->shared);
     forget_before(w, INT64_MAX);
     json_decref(w->job_places);
-    free(w->gauges);
+    free(w->metrics);
     free(w->nodes);
     free(w->jobs);
     free(w->members);

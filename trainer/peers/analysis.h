@@ -9,7 +9,7 @@
 #include "trainer/telemetry/roles.h"
 
 /* A node's metric, or the mean of a GPU's over the node. The GPUs' come last. */
-struct gauge {
+struct peer_metric {
     const char *name;
     size_t column;
     struct meaning meaning;
@@ -17,54 +17,54 @@ struct gauge {
     size_t judged, odd, odd_jobs; /* in this round */
 };
 
-struct watched_node {
+struct tracked_node {
     char *name;
     size_t id;
-    struct watched_job *job;
+    struct tracked_job *job;
     uint32_t round; /* of its newest values */
     float *values;
-    struct track *tracks;
+    struct member_state *states;
     size_t gpus;
-    struct watched_gpu {
+    struct tracked_gpu {
         struct gpu_name name;
         bool worked; /* in this job; one that never has is nobody's peer */
     } * gpu_list;
     float *gpu_values;
-    struct track *gpu_tracks;
-    struct pack *gpu_packs;
-    struct verdict *verdict;
+    struct member_state *gpu_states;
+    struct group_state *gpu_groups;
+    struct peer_finding *finding;
 };
 
-struct watched_job {
+struct tracked_job {
     char *id;
     uint32_t first, round;
-    struct watched_node **nodes; /* that have values in this round */
+    struct tracked_node **nodes; /* that have values in this round */
     size_t count, most;
-    struct pack *packs;
+    struct group_state *groups;
     struct envelope *envelopes;
     uint32_t hung_rounds, hung_first;
     float working_power, working_traffic;
-    struct verdict *verdict;
+    struct peer_finding *finding;
 };
 
-struct watch {
+struct peer_analysis {
     const struct columns *columns;
     int64_t first_ms, length_ms; /* round 1 starts at the first */
     uint32_t round, persistence;
     /* Called as a verdict opens, and as it closes. */
-    void (*tell)(void *context, const struct verdict *verdict);
+    void (*tell)(void *context, const struct peer_finding *finding);
     void *context;
     size_t small_jobs, compared_jobs;
     char small_job[256]; /* one that had too few nodes */
 
-    struct gauge *gauges;
-    size_t gauge_count, gpu_gauges;
-    struct watched_node **nodes; /* by ID */
+    struct peer_metric *metrics;
+    size_t metric_count, gpu_metrics;
+    struct tracked_node **nodes; /* by ID */
     size_t node_room;
-    struct watched_job **jobs;
+    struct tracked_job **jobs;
     size_t job_count;
     json_t *job_places;
-    struct verdict *shared;
+    struct peer_finding *shared;
     size_t shared_peak;
     struct member *members;
     float *scratch;
@@ -72,38 +72,40 @@ struct watch {
 
 /* Fill in the fields up to `context` first, but for the rounds. A verdict opens once its cause has
  * lasted `lasts_ms`; 0 is the default. */
-void watch_start(struct watch *watch, int64_t lasts_ms);
+void analysis_start(struct peer_analysis *analysis, int64_t lasts_ms);
 
 /* Judges the round in hand, and begins the one that holds this time. Times must not fall. */
-void watch_move_to(struct watch *watch, int64_t time_ms);
+void analysis_move_to(struct peer_analysis *analysis, int64_t time_ms);
 
-stretch_visitor watch_add;
+stretch_visitor analysis_add;
 
 /* Judges the last round, tells of what is still open once more, and frees the rest. */
-void watch_finish(struct watch *watch);
+void analysis_finish(struct peer_analysis *analysis);
 
 /* For the watch's own parts. */
-static inline float gauge_floor(const struct gauge *gauge)
+static inline float peer_metric_floor(const struct peer_metric *peer_metric)
 {
-    return gauge->meaning.floor > 0 ? gauge->meaning.floor : (float)(0.05 * gauge->size);
+    return peer_metric->meaning.floor > 0 ? peer_metric->meaning.floor
+                                          : (float)(0.05 * peer_metric->size);
 }
 
-static inline int64_t watch_time(const struct watch *watch, uint32_t round)
+static inline int64_t analysis_time(const struct peer_analysis *analysis, uint32_t round)
 {
-    return watch->first_ms + ((int64_t)round - 1) * watch->length_ms;
+    return analysis->first_ms + ((int64_t)round - 1) * analysis->length_ms;
 }
 
-void watch_open(struct watch *watch, struct verdict **slot, const struct verdict *verdict);
-void watch_close(struct watch *watch, struct verdict **slot);
+void analysis_open(struct peer_analysis *analysis, struct peer_finding **slot,
+                   const struct peer_finding *finding);
+void analysis_close(struct peer_analysis *analysis, struct peer_finding **slot);
 
 /* The steps of a round, in this order. */
-void wholes_follow(struct watch *watch, struct watched_job *job);
-void stragglers_compare(struct watch *watch, struct watched_job *job);
-void shared_judge(struct watch *watch);
-void wholes_judge(struct watch *watch, struct watched_job *job);
-void stragglers_judge(struct watch *watch, struct watched_job *job);
+void job_rules_follow(struct peer_analysis *analysis, struct tracked_job *job);
+void stragglers_compare(struct peer_analysis *analysis, struct tracked_job *job);
+void shared_judge(struct peer_analysis *analysis);
+void job_rules_judge(struct peer_analysis *analysis, struct tracked_job *job);
+void stragglers_judge(struct peer_analysis *analysis, struct tracked_job *job);
 
 /* Whether so many nodes of so many jobs are odd in it that no one node is to blame. */
-bool gauge_is_widespread(const struct gauge *gauge);
+bool peer_metric_is_widespread(const struct peer_metric *peer_metric);
 
 #endif

@@ -29,7 +29,7 @@ static float robust_deviation(float *values, size_t count)
 
 /* What is new about a difference: its distance from the range that no difference at all, the usual
  * proportion and the usual amount span. */
-static float surprise(const struct track *t, float difference, float scale, bool or_none)
+static float surprise(const struct member_state *t, float difference, float scale, bool or_none)
 {
     const float gap = difference / scale, by_amount = t->usual_difference / scale;
     const float low = fminf(fminf(t->usual_gap, by_amount), or_none ? 0 : INFINITY);
@@ -37,7 +37,7 @@ static float surprise(const struct track *t, float difference, float scale, bool
     return gap > high ? gap - high : gap < low ? gap - low : 0;
 }
 
-static void learn(struct track *t, float difference, float scale)
+static void learn(struct member_state *t, float difference, float scale)
 {
     t->seen += t->seen < 500;
     const float weight = 1 / (float)t->seen;
@@ -50,7 +50,7 @@ static void learn(struct track *t, float difference, float scale)
 
 /* A cumulative sum: a streak gains what a round is beyond the `allowance`, loses what it falls
  * short, and ends at nothing. A spike counts for no more than a round that is well off. */
-static bool follow(struct track *t, float news, float allowance, uint32_t round)
+static bool follow(struct member_state *t, float news, float allowance, uint32_t round)
 {
     if (t->streak && (news * t->mean < 0 ? -1.0F : 1.0F) * fabsf(news) < allowance - t->credit) {
         t->streak = 0;
@@ -73,11 +73,12 @@ static bool follow(struct track *t, float news, float allowance, uint32_t round)
 
 /* How far a streak's mean may be off by chance. Both it and the usual gap are estimates, and so is
  * the spread of a young or small group. */
-static float standard_error(const struct track *t, const struct pack *pack, size_t count)
+static float standard_error(const struct member_state *t, const struct group_state *group,
+                            size_t count)
 {
-    const float of_a_round = fmaxf(pack->spread / sqrtf(SMOOTHING / (2 - SMOOTHING)), t->wobble);
+    const float of_a_round = fmaxf(group->spread / sqrtf(SMOOTHING / (2 - SMOOTHING)), t->wobble);
     return fmaxf(of_a_round, LEAST_SPREAD) * sqrtf(1 / (float)t->rounds + 0.5F / (float)t->seen) *
-           (1 + 1 / sqrtf((float)count * ((float)pack->rounds + 1)));
+           (1 + 1 / sqrtf((float)count * ((float)group->rounds + 1)));
 }
 
 /* Taken as if no member had always differed. In a small group, one that has would otherwise let a
@@ -90,7 +91,7 @@ static float median_of(const struct member *members, size_t count, float floor, 
     if (count >= 16)
         return plain;
     for (size_t i = 0; i < count; i++) {
-        const float gap = members[i].track->usual_gap;
+        const float gap = members[i].state->usual_gap;
         scratch[i] = plain > floor && gap > -0.8F ? members[i].value / (1 + gap)
                                                   : members[i].value - gap * scale;
     }
@@ -102,43 +103,43 @@ static float scatter_of(const struct member *members, size_t count, float median
                         float *scratch)
 {
     for (size_t i = 0; i < count; i++)
-        scratch[i] = surprise(members[i].track, members[i].value - median, scale, true);
+        scratch[i] = surprise(members[i].state, members[i].value - median, scale, true);
     return robust_deviation(scratch, count);
 }
 
-size_t peers_compare(struct pack *pack, const struct member *members, size_t count,
+size_t peers_compare(struct group_state *group, const struct member *members, size_t count,
                      struct judging how, float *scratch)
 {
     const float median = median_of(members, count, how.floor, scratch);
     const float scale = fmaxf(fabsf(median), fmaxf(how.floor, 1e-20F));
     const float least = fmaxf(LEAST_GAP, how.floor / 2 / scale);
     /* How the members differed before the work began says nothing of how they differ at it. */
-    const bool wakes = scale > 3 * pack->peak;
-    pack->peak = fmaxf(pack->peak, scale);
+    const bool wakes = scale > 3 * group->peak;
+    group->peak = fmaxf(group->peak, scale);
 
     size_t judged = 0, odd = 0;
     for (const struct member *m = members; m < members + count; m++) {
-        struct track *t = m->track;
+        struct member_state *t = m->state;
         if (wakes && !t->open)
-            *t = (struct track){0};
+            *t = (struct member_state){0};
         if (t->seen < how.persistence)
             continue;
-        const float bound = 3 * fmaxf(least, DEVIATIONS * pack->spread);
+        const float bound = 3 * fmaxf(least, DEVIATIONS * group->spread);
         t->drift +=
             SMOOTHING * (clamp(surprise(t, m->value - median, scale, false), bound) - t->drift);
         scratch[judged++] = t->drift;
     }
-    judged = how.unusual && pack->rounds ? 0 : judged;
-    const float spread = judged >= LEAST_PEERS ? robust_deviation(scratch, judged) : pack->spread;
-    pack->rounds += judged >= LEAST_PEERS;
-    pack->spread += fmaxf(1 / fmaxf((float)pack->rounds, 1), 0.05F) * (spread - pack->spread);
+    judged = how.unusual && group->rounds ? 0 : judged;
+    const float spread = judged >= LEAST_PEERS ? robust_deviation(scratch, judged) : group->spread;
+    group->rounds += judged >= LEAST_PEERS;
+    group->spread += fmaxf(1 / fmaxf((float)group->rounds, 1), 0.05F) * (spread - group->spread);
     const float scatter = how.unusual ? scatter_of(members, count, median, scale, scratch) : 0;
 
     for (const struct member *m = members; m < members + count; m++) {
-        struct track *t = m->track;
+        struct member_state *t = m->state;
         const float difference = clamp(m->value - median, 1e6F * scale);
         const float allowance =
-            fmaxf(fmaxf(0.6F * least, 2.2F * pack->spread), t->open ? 0 : 2.5F * scatter) +
+            fmaxf(fmaxf(0.6F * least, 2.2F * group->spread), t->open ? 0 : 2.5F * scatter) +
             fabsf(t->usual_gap) / 5;
         t->odd = t->seen >= how.persistence &&
                  follow(t, surprise(t, difference, scale, true), allowance, how.round);
@@ -146,8 +147,9 @@ size_t peers_compare(struct pack *pack, const struct member *members, size_t cou
             const float weight = fmaxf(1 / (float)t->streak, 0.1F);
             t->value += weight * (m->value - t->value);
             t->median += weight * (median - t->median);
-            t->deviations = fabsf(t->value - t->median) / scale / fmaxf(pack->spread, LEAST_SPREAD);
-            t->odd = fabsf(t->mean) > fmaxf(least, DEVIATIONS * standard_error(t, pack, count));
+            t->deviations =
+                fabsf(t->value - t->median) / scale / fmaxf(group->spread, LEAST_SPREAD);
+            t->odd = fabsf(t->mean) > fmaxf(least, DEVIATIONS * standard_error(t, group, count));
         }
         odd += t->odd;
         if (t->seen < how.persistence || (t->streak < 3 && !t->odd && !how.unusual))

@@ -9,7 +9,7 @@
 enum { LEAST_PEERS = 3 };
 
 /* One member's. Starts zeroed. Gaps are shares of the group's median. */
-struct track {
+struct member_state {
     float usual_gap,
         usual_difference;          /* how it has always differed: in proportion, and by amount */
     float wobble;                  /* its mean distance from that */
@@ -24,13 +24,13 @@ struct track {
 };
 
 /* The group's. Starts zeroed. */
-struct pack {
+struct group_state {
     float spread, peak;
     uint32_t rounds;
 };
 
 struct member {
-    struct track *track;
+    struct member_state *state;
     float value;
 };
 
@@ -43,13 +43,13 @@ struct judging {
 
 /* Takes a round's values, which are all known. Returns how many members are odd. `scratch` has
  * room for `count`. */
-size_t peers_compare(struct pack *pack, const struct member *members, size_t count,
+size_t peers_compare(struct group_state *group, const struct member *members, size_t count,
                      struct judging how, float *scratch);
 
 /* Whether it has been odd for long enough to open. */
-static inline bool track_is_ripe(const struct track *track, uint32_t persistence)
+static inline bool member_has_lasted(const struct member_state *state, uint32_t persistence)
 {
-    return track->odd && track->streak >= persistence;
+    return state->odd && state->streak >= persistence;
 }
 
 #endif

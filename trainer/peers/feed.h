@@ -9,7 +9,7 @@ enum { FEED_MAX_GPUS = 32 };
 
 /* The metrics that a node has once, and those that each of its GPUs has. */
 struct columns {
-    struct metrics node, gpu;
+    struct name_set node, gpu;
 };
 
 struct gpu_name {
@@ -36,8 +36,8 @@ typedef void stretch_visitor(void *context, const struct stretch *stretch);
 
 static inline void columns_free(struct columns *columns)
 {
-    metrics_free(&columns->node);
-    metrics_free(&columns->gpu);
+    name_set_free(&columns->node);
+    name_set_free(&columns->gpu);
 }
 
 /* The store's summaries. After each call, check its `sql`. */
@@ -79,6 +79,6 @@ void stretches_close(struct stretches *feed);
 
 /* In time order. Each has all of the feed's GPUs, and gpu_values straight after values. */
 bool stretches_visit(struct stretches *feed, const struct staged_node *node, stretch_visitor *visit,
-                     void *context, struct fault *why);
+                     void *context, struct error *err);
 
 #endif

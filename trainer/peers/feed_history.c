@@ -40,9 +40,9 @@ static void place_metrics(struct stretches *feed)
         if (!feed->stage->seen[i])
             feed->cells[i] = SIZE_MAX;
         else if (gpu == FEED_MAX_GPUS)
-            feed->cells[i] = metrics_add(&columns->node, name);
+            feed->cells[i] = name_set_add(&columns->node, name);
         else
-            feed->cells[i] = metrics_add(&columns->gpu, family) + columns->node.count +
+            feed->cells[i] = name_set_add(&columns->gpu, family) + columns->node.count +
                              gpu * feed->columns.gpu.count;
     }
 }
@@ -52,8 +52,8 @@ void stretches_open(struct stretches *feed, struct stage *stage, int64_t length_
     *feed = (struct stretches){stage, length_ms};
     NEW(feed->cells, stage->metrics.count);
     place_metrics(feed);
-    metrics_sort(&feed->columns.node);
-    metrics_sort(&feed->columns.gpu);
+    name_set_sort(&feed->columns.node);
+    name_set_sort(&feed->columns.gpu);
     qsort(feed->gpu_names, feed->gpus, sizeof *feed->gpu_names, gpu_names_by_label);
     place_metrics(feed);
 }
@@ -87,9 +87,9 @@ static void finish_stretch(struct averager *a)
     a->samples = 0;
 }
 
-static bool add_sample(void *context, const struct sample *sample, struct fault *why)
+static bool add_sample(void *context, const struct sample *sample, struct error *err)
 {
-    (void)why;
+    (void)err;
     struct averager *a = context;
     const struct stretches *feed = a->feed;
     if (a->samples && sample->time_ms >= a->stretch.end_ms)
@@ -111,7 +111,7 @@ static bool add_sample(void *context, const struct sample *sample, struct fault 
 }
 
 bool stretches_visit(struct stretches *feed, const struct staged_node *node, stretch_visitor *visit,
-                     void *context, struct fault *why)
+                     void *context, struct error *err)
 {
     const struct columns *columns = &feed->columns;
     struct averager a = {feed, visit, context,
@@ -125,7 +125,7 @@ bool stretches_visit(struct stretches *feed, const struct staged_node *node, str
                                  .gpus = feed->gpus,
                                  .gpu_names = feed->gpu_names,
                                  .gpu_values = a.means + columns->node.count};
-    const bool ok = stage_scan(feed->stage, node, &feed->stage->metrics, add_sample, &a, why);
+    const bool ok = stage_scan(feed->stage, node, &feed->stage->metrics, add_sample, &a, err);
     finish_stretch(&a);
     free(a.sums);
     free(a.means);

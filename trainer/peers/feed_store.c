@@ -19,8 +19,8 @@ void summaries_open(struct summaries *feed, struct store *store)
 {
     static const char gpu_names[] = GPU_SUMMARY(AS_NAME);
     *feed = (struct summaries){store};
-    struct metrics *all = &feed->columns.node;
-    metrics_add_run(&feed->columns.gpu, gpu_names, sizeof gpu_names - 1);
+    struct name_set *all = &feed->columns.node;
+    name_set_add_run(&feed->columns.gpu, gpu_names, sizeof gpu_names - 1);
     sqlite3_stmt *row = sql_query(&store->sql, "SELECT id, metrics, names FROM schemas", NULL);
     while (sql_next(&store->sql, row)) {
         struct known_schema schema = {sqlite3_column_int64(row, 0),
@@ -28,8 +28,8 @@ void summaries_open(struct summaries *feed, struct store *store)
         const char *name = sql_slice(row, 2).bytes;
         for (size_t i = 0; i < schema.count; i++, name = mrt_next_name(name)) {
             const size_t place =
-                all->count < WIRE_MAX_METRICS ? metrics_add(all, name) : metrics_find(all, name);
-            schema.places[i] = place == METRIC_NOT_FOUND ? WIRE_MAX_METRICS : (uint16_t)place;
+                all->count < WIRE_MAX_METRICS ? name_set_add(all, name) : name_set_find(all, name);
+            schema.places[i] = place == NAME_NOT_FOUND ? WIRE_MAX_METRICS : (uint16_t)place;
         }
         APPEND(feed->schemas, feed->schema_count) = schema;
     }

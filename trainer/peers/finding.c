@@ -8,30 +8,30 @@
 static const struct {
     const char *name, *blame, *remedy;
 } kinds[] = {
-    [VERDICT_STRAGGLER] = {"straggler", "node",
-                           "look at its clocks, cooling, links and stray processes; if it stays "
-                           "slow, restart the job without it"},
-    [VERDICT_HUNG] = {"hung_collective", "job",
-                      "look in the job's log for the rank that stopped, and restart the job"},
-    [VERDICT_JOB_SLOWED] = {"job_slowed", "job", ALERT_JOB_REMEDY},
-    [VERDICT_SHARED] = {ALERT_SHARED, "shared", ALERT_SHARED_REMEDY},
+    [PEER_STRAGGLER] = {"straggler", "node",
+                        "look at its clocks, cooling, links and stray processes; if it stays "
+                        "slow, restart the job without it"},
+    [PEER_HUNG] = {"hung_collective", "job",
+                   "look in the job's log for the rank that stopped, and restart the job"},
+    [PEER_JOB_SLOWED] = {"job_slowed", "job", ALERT_JOB_REMEDY},
+    [PEER_SHARED] = {ALERT_SHARED, "shared", ALERT_SHARED_REMEDY},
 };
 
-const char *verdict_kind_name(enum verdict_kind kind)
+const char *peer_finding_kind_name(enum peer_finding_kind kind)
 {
     return kinds[kind].name;
 }
 
-static void describe(struct text *out, const struct verdict *v)
+static void describe(struct text *out, const struct peer_finding *v)
 {
-    if (v->kind == VERDICT_HUNG)
+    if (v->kind == PEER_HUNG)
         text_add(out, "the GPUs of %zu nodes are busy at low power, and their fabric is silent: ",
                  v->peers);
-    else if (v->kind == VERDICT_JOB_SLOWED)
+    else if (v->kind == PEER_JOB_SLOWED)
         text_add(out, "the job has slowed on all its %zu nodes: ", v->peers);
-    else if (v->kind == VERDICT_SHARED)
+    else if (v->kind == PEER_SHARED)
         text_add(out, "%zu jobs changed at once: ", v->peers);
-    if (v->kind != VERDICT_STRAGGLER) {
+    if (v->kind != PEER_STRAGGLER) {
         describe_cause(out, v->metric, v->observed, v->expected);
         return;
     }
@@ -45,18 +45,17 @@ static void describe(struct text *out, const struct verdict *v)
         text_add(out, " (%.0f%% %s)", 100 * share, v->observed > v->expected ? "more" : "less");
 }
 
-json_t *verdict_to_json(const struct verdict *v, bool over)
+json_t *peer_finding_to_json(const struct peer_finding *v, bool over)
 {
     char message[512];
     struct text out = TEXT_IN(message);
     describe(&out, v);
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:s, s:s, s:o, s:o, s:o, s:o, s:I, s:b, s:o, s:s}",
-                     "job", json_text(v->job), "node", json_text(v->node), "metric",
-                     json_text(v->metric), "start", json_time(v->start_ms), "end",
-                     v->open && !over ? json_null() : json_time(v->end_ms), "kind",
-                     kinds[v->kind].name, "blame", kinds[v->kind].blame, "gpu", json_text(v->gpu),
-                     "observed", json_float(v->observed), "expected", json_float(v->expected),
-                     "deviations", json_float(v->kind == VERDICT_STRAGGLER ? v->deviations : NAN),
-                     "peers", (json_int_t)v->peers, "open", v->open, "message", json_text(message),
-                     "remedy", kinds[v->kind].remedy);
+    return json_pack(
+        "{s:o, s:o, s:o, s:o, s:o, s:s, s:s, s:o, s:o, s:o, s:o, s:I, s:b, s:o, s:s}", "job",
+        json_text(v->job), "node", json_text(v->node), "metric", json_text(v->metric), "start",
+        json_time(v->start_ms), "end", v->open && !over ? json_null() : json_time(v->end_ms),
+        "kind", kinds[v->kind].name, "blame", kinds[v->kind].blame, "gpu", json_text(v->gpu),
+        "observed", json_float(v->observed), "expected", json_float(v->expected), "deviations",
+        json_float(v->kind == PEER_STRAGGLER ? v->deviations : NAN), "peers", (json_int_t)v->peers,
+        "open", v->open, "message", json_text(message), "remedy", kinds[v->kind].remedy);
 }

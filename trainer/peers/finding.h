@@ -6,10 +6,10 @@
 
 #include <stdbool.h>
 
-enum verdict_kind { VERDICT_STRAGGLER, VERDICT_HUNG, VERDICT_JOB_SLOWED, VERDICT_SHARED };
+enum peer_finding_kind { PEER_STRAGGLER, PEER_HUNG, PEER_JOB_SLOWED, PEER_SHARED };
 
-struct verdict {
-    enum verdict_kind kind;
+struct peer_finding {
+    enum peer_finding_kind kind;
     size_t node_id;
     char node[256], job[256], gpu[24], address[24], metric[160]; /* empty where they do not apply */
     float observed, expected, deviations;
@@ -18,9 +18,9 @@ struct verdict {
     bool open;
 };
 
-const char *verdict_kind_name(enum verdict_kind kind);
+const char *peer_finding_kind_name(enum peer_finding_kind kind);
 
 /* As `picket stragglers` prints it. `end` is null while it is open, unless the time is `over`. */
-json_t *verdict_to_json(const struct verdict *verdict, bool over);
+json_t *peer_finding_to_json(const struct peer_finding *finding, bool over);
 
 #endif

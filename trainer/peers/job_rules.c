@@ -12,52 +12,53 @@
 
 enum { STEADY_ROUNDS = 10 };
 
-void wholes_follow(struct watch *w, struct watched_job *job)
+void job_rules_follow(struct peer_analysis *w, struct tracked_job *job)
 {
-    for (size_t i = 0; i < w->gauge_count; i++) {
+    for (size_t i = 0; i < w->metric_count; i++) {
         size_t count = 0;
         for (size_t n = 0; n < job->count; n++)
             if (!isnan(job->nodes[n]->values[i]))
                 w->scratch[count++] = job->nodes[n]->values[i];
         if (count && 2 * count >= job->most)
             envelope_step(&job->envelopes[i], quantile(w->scratch, count, 0.5),
-                          gauge_floor(&w->gauges[i]), w->round, 2 * w->persistence);
+                          peer_metric_floor(&w->metrics[i]), w->round, 2 * w->persistence);
     }
 }
 
-/* The first gauge in that role that the job has readings of, or gauge_count. */
-static size_t find_role(const struct watch *w, const struct watched_job *job, enum role role)
+/* The first gauge in that role that the job has readings of, or metric_count. */
+static size_t find_role(const struct peer_analysis *w, const struct tracked_job *job,
+                        enum role role)
 {
     size_t i = 0;
-    while (i < w->gauge_count && (w->gauges[i].meaning.role != role || !job->envelopes[i].seen))
+    while (i < w->metric_count && (w->metrics[i].meaning.role != role || !job->envelopes[i].seen))
         i++;
     return i;
 }
 
-static float median_of(const struct watch *w, const struct watched_job *job, enum role role)
+static float median_of(const struct peer_analysis *w, const struct tracked_job *job, enum role role)
 {
     const size_t i = find_role(w, job, role);
-    return i < w->gauge_count ? job->envelopes[i].now : NAN;
+    return i < w->metric_count ? job->envelopes[i].now : NAN;
 }
 
 /* A rank that waits in a collective spins: its GPU counts as busy, but computes and sends nothing.
  * Missing readings make every comparison here false. */
-static bool looks_hung(const struct watch *w, struct watched_job *job)
+static bool looks_hung(const struct peer_analysis *w, struct tracked_job *job)
 {
     const enum role link =
-        find_role(w, job, ROLE_FABRIC) < w->gauge_count ? ROLE_FABRIC : ROLE_NETWORK;
+        find_role(w, job, ROLE_FABRIC) < w->metric_count ? ROLE_FABRIC : ROLE_NETWORK;
     const size_t link_gauge = find_role(w, job, link),
                  load_gauge = find_role(w, job, ROLE_GPU_LOAD);
-    if (link_gauge == w->gauge_count || load_gauge == w->gauge_count || job->most < 2)
+    if (link_gauge == w->metric_count || load_gauge == w->metric_count || job->most < 2)
         return false;
     const struct envelope *load = &job->envelopes[load_gauge];
-    const bool in_percent = w->gauges[load_gauge].size > 1.5 || load->now > 1.5F;
+    const bool in_percent = w->metrics[load_gauge].size > 1.5 || load->now > 1.5F;
     const bool full = load->now >= FULL_LOAD * (in_percent ? 100.0F : 1.0F);
     const float power = median_of(w, job, ROLE_GPU_POWER), traffic = median_of(w, job, link);
     const bool low = power < LOW_OF_EARLIER * job->working_power ||
                      power < LOW_OF_LIMIT * median_of(w, job, ROLE_POWER_LIMIT);
     const bool silent =
-        traffic <= fmaxf(SILENT * job->working_traffic, w->gauges[link_gauge].meaning.floor / 100);
+        traffic <= fmaxf(SILENT * job->working_traffic, w->metrics[link_gauge].meaning.floor / 100);
     if (!silent && !isnan(power + traffic)) {
         const float weight = job->working_power > 0 ? 0.1F : 1;
         job->working_power += weight * (power - job->working_power);
@@ -66,17 +67,17 @@ static bool looks_hung(const struct watch *w, struct watched_job *job)
     return full && low && silent;
 }
 
-/* The gauge that shows it best, or gauge_count. Where the job's processors or GPUs were known to
+/* The gauge that shows it best, or metric_count. Where the job's processors or GPUs were known to
  * work, all of that work must have fallen by half; otherwise any metric's fall counts. */
-static size_t find_slowing(const struct watch *w, const struct watched_job *job)
+static size_t find_slowing(const struct peer_analysis *w, const struct tracked_job *job)
 {
-    size_t any = w->gauge_count, work = w->gauge_count;
+    size_t any = w->metric_count, work = w->metric_count;
     bool works = false, knows_work = false;
-    for (size_t i = w->gauge_count; i--;) {
+    for (size_t i = w->metric_count; i--;) {
         const struct envelope *e = &job->envelopes[i];
-        const enum role role = w->gauges[i].meaning.role;
+        const enum role role = w->metrics[i].meaning.role;
         const bool is_work = (role == ROLE_CPU_LOAD || role == ROLE_GPU_LOAD) && e->seen;
-        const bool was_busy = e->usual > 2 * gauge_floor(&w->gauges[i]);
+        const bool was_busy = e->usual > 2 * peer_metric_floor(&w->metrics[i]);
         const bool fell =
             was_busy && e->side < 0 && e->seen >= STEADY_ROUNDS && e->now < e->low / 2;
         any = fell && e->rounds >= w->persistence ? i : any;
@@ -84,44 +85,46 @@ static size_t find_slowing(const struct watch *w, const struct watched_job *job)
         knows_work |= is_work;
         works |= is_work && was_busy && !fell;
     }
-    return works ? w->gauge_count : knows_work ? work : any;
+    return works ? w->metric_count : knows_work ? work : any;
 }
 
-static void open_for(struct watch *w, struct watched_job *job, enum verdict_kind kind, size_t gauge)
+static void open_for(struct peer_analysis *w, struct tracked_job *job, enum peer_finding_kind kind,
+                     size_t peer_metric)
 {
-    const struct envelope *e = &job->envelopes[gauge];
-    const bool hung = kind == VERDICT_HUNG;
-    struct verdict v = {kind,
-                        .observed = e->now,
-                        .expected = hung && job->working_power > 0 ? job->working_power : e->usual,
-                        .peers = job->most,
-                        .start_ms = watch_time(w, hung ? job->hung_first : e->first),
-                        .end_ms = watch_time(w, w->round + 1)};
+    const struct envelope *e = &job->envelopes[peer_metric];
+    const bool hung = kind == PEER_HUNG;
+    struct peer_finding v = {kind,
+                             .observed = e->now,
+                             .expected =
+                                 hung && job->working_power > 0 ? job->working_power : e->usual,
+                             .peers = job->most,
+                             .start_ms = analysis_time(w, hung ? job->hung_first : e->first),
+                             .end_ms = analysis_time(w, w->round + 1)};
     snprintf(v.job, sizeof v.job, "%s", job->id);
-    snprintf(v.metric, sizeof v.metric, "%s", w->gauges[gauge].name);
-    watch_open(w, &job->verdict, &v);
+    snprintf(v.metric, sizeof v.metric, "%s", w->metrics[peer_metric].name);
+    analysis_open(w, &job->finding, &v);
 }
 
-void wholes_judge(struct watch *w, struct watched_job *job)
+void job_rules_judge(struct peer_analysis *w, struct tracked_job *job)
 {
     if (!job->count)
         return;
     job->hung_rounds = looks_hung(w, job) ? job->hung_rounds + 1 : 0;
     job->hung_first = job->hung_rounds == 1 ? w->round : job->hung_first;
-    const size_t slowing = job->most > 1 ? find_slowing(w, job) : w->gauge_count;
+    const size_t slowing = job->most > 1 ? find_slowing(w, job) : w->metric_count;
     const bool hung = job->hung_rounds >= w->persistence;
-    const bool slowed = !job->hung_rounds && slowing < w->gauge_count;
-    if (job->verdict && (job->verdict->kind == VERDICT_HUNG ? !hung : !slowed))
-        watch_close(w, &job->verdict);
+    const bool slowed = !job->hung_rounds && slowing < w->metric_count;
+    if (job->finding && (job->finding->kind == PEER_HUNG ? !hung : !slowed))
+        analysis_close(w, &job->finding);
     bool struck = false;
-    for (size_t i = 0; w->shared && i < w->gauge_count; i++)
+    for (size_t i = 0; w->shared && i < w->metric_count; i++)
         struck |= job->envelopes[i].held;
-    if (job->verdict)
-        job->verdict->end_ms = watch_time(w, w->round + 1);
+    if (job->finding)
+        job->finding->end_ms = analysis_time(w, w->round + 1);
     else if (hung && !struck)
-        open_for(w, job, VERDICT_HUNG, find_role(w, job, ROLE_GPU_POWER));
+        open_for(w, job, PEER_HUNG, find_role(w, job, ROLE_GPU_POWER));
     else if (slowed && !struck)
-        open_for(w, job, VERDICT_JOB_SLOWED, slowing);
-    for (size_t i = 0; job->verdict && i < w->gauge_count; i++)
+        open_for(w, job, PEER_JOB_SLOWED, slowing);
+    for (size_t i = 0; job->finding && i < w->metric_count; i++)
         job->envelopes[i].held |= job->envelopes[i].side != 0;
 }

@@ -7,7 +7,7 @@
 /* A watch on the nodes that sample at the commonest interval. A round is a summary's length. */
 struct live_pass {
     struct summaries feed;
-    struct watch watch;
+    struct peer_analysis analysis;
     int64_t interval_ms, next_ms;
 };
 
@@ -19,7 +19,7 @@ void pass_take_round(struct live_pass *pass);
 void pass_finish(struct live_pass *pass);
 
 /* From start to finish. */
-bool pass_over_history(struct watch *watch, struct stage *stage, int64_t lasts_ms,
-                       struct fault *why);
+bool pass_over_history(struct peer_analysis *analysis, struct stage *stage, int64_t lasts_ms,
+                       struct error *err);
 
 #endif

@@ -40,11 +40,11 @@ static void put_time(FILE *file, int64_t time_ms)
 }
 
 bool report_open(struct report *report, const char *path, const struct mrt_model *model,
-                 struct fault *why)
+                 struct error *err)
 {
     *report = (struct report){fopen(path, "we"), path, model};
     if (!report->file)
-        return FAIL_FILE(why, "write", path);
+        return FAIL_FILE(err, "write", path);
     NEW(report->ranges, (model->metrics + (size_t)EXTRA_LINES) * REPORT_SLICES);
     char id[MRT_ID_CHARS];
     mrt_format_id(model->id, id);
@@ -70,13 +70,13 @@ bool report_open(struct report *report, const char *path, const struct mrt_model
     return true;
 }
 
-bool report_close(struct report *report, struct fault *why)
+bool report_close(struct report *report, struct error *err)
 {
     free(report->ranges);
     if (!report->file)
         return true;
     const bool written = fputs("</html>\n", report->file) >= 0 && !ferror(report->file);
-    return (fclose(report->file) == 0 && written) || FAIL_FILE(why, "write", report->path);
+    return (fclose(report->file) == 0 && written) || FAIL_FILE(err, "write", report->path);
 }
 
 void report_begin_node(struct report *report, int64_t first_ms, int64_t last_ms,

@@ -20,8 +20,8 @@ struct report {
 };
 
 bool report_open(struct report *report, const char *path, const struct mrt_model *model,
-                 struct fault *why);
-bool report_close(struct report *report, struct fault *why);
+                 struct error *err);
+bool report_close(struct report *report, struct error *err);
 
 void report_begin_node(struct report *report, int64_t first_ms, int64_t last_ms,
                        int64_t interval_ms);

@@ -17,7 +17,7 @@ static void store_one(struct ingester *ingester, struct delivery *d)
         [INGEST_NO_ROOM] = MHD_HTTP_FORBIDDEN,
     };
     d->answer.status =
-        statuses[store_report(&ingester->store, &d->report, &d->sender, &d->answer.why)];
+        statuses[store_report(&ingester->store, &d->report, &d->sender, &d->answer.err)];
     if (d->answer.status != MHD_HTTP_OK)
         return;
     const uint64_t model = store_model_id_for(&ingester->store, d->report.node);
@@ -29,18 +29,18 @@ static void store_one(struct ingester *ingester, struct delivery *d)
 
 static void store_all(struct ingester *ingester, struct delivery *first)
 {
-    struct fault why;
+    struct error err;
     sql_script(&ingester->store.sql, "BEGIN IMMEDIATE");
     const int64_t before = storms_changes(&ingester->store.sql);
     for (struct delivery *d = first; d; d = d->next)
         store_one(ingester, d);
     if (storms_changes(&ingester->store.sql) != before)
         storms_fold(&ingester->store.sql, clock_wall_ms(), before);
-    const bool durable = sql_commit(&ingester->store.sql, &why);
+    const bool durable = sql_commit(&ingester->store.sql, &err);
     for (struct delivery *d = first, *next; d; d = next) {
         next = d->next; /* once it is resumed, it may be freed */
         if (!durable)
-            d->answer = (struct answer){MHD_HTTP_SERVICE_UNAVAILABLE, d->answer.body, why};
+            d->answer = (struct answer){MHD_HTTP_SERVICE_UNAVAILABLE, d->answer.body, err};
         traffic.reports += d->answer.status == MHD_HTTP_OK;
         MHD_resume_connection(d->connection);
     }
@@ -65,19 +65,19 @@ static void *run(void *context)
     return NULL;
 }
 
-bool ingester_start(struct ingester *ingester, const struct settings *settings, struct fault *why)
+bool ingester_start(struct ingester *ingester, const struct settings *settings, struct error *err)
 {
     ingester->settings = settings;
     ingester->last = &ingester->first;
     pthread_mutex_init(&ingester->lock, NULL);
     pthread_cond_init(&ingester->changed, NULL);
-    if (!store_open(&ingester->store, settings->dir, why))
+    if (!store_open(&ingester->store, settings->dir, err))
         return false;
     sql_script(&ingester->store.sql,
                "PRAGMA cache_size = -65536; PRAGMA wal_autocheckpoint = 8000");
     ingester->running = true;
     if (pthread_create(&ingester->thread, NULL, run, ingester) != 0)
-        ingester->running = FAIL(why, "raise the limit on threads", "cannot start a thread");
+        ingester->running = FAIL(err, "raise the limit on threads", "cannot start a thread");
     return ingester->running;
 }
 

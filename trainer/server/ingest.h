@@ -29,7 +29,7 @@ struct ingester {
     bool running;
 };
 
-bool ingester_start(struct ingester *ingester, const struct settings *settings, struct fault *why);
+bool ingester_start(struct ingester *ingester, const struct settings *settings, struct error *err);
 
 /* Suspends the connection until the delivery has its answer. False once it is stopping. */
 bool ingester_take(struct ingester *ingester, struct delivery *delivery);

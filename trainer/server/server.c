@@ -85,7 +85,7 @@ static struct answer take_report(struct server *server, struct MHD_Connection *c
     struct delivery *d = &request->delivery;
     struct answer answer = {MHD_HTTP_BAD_REQUEST};
     if (!frame_unpack((struct slice){request->body, request->size}, WIRE_MAX_REPORT,
-                      picket_Report_fields, &d->report, &d->raw, &answer.why) ||
+                      picket_Report_fields, &d->report, &d->raw, &answer.err) ||
         (answer = admit(server, request, d->report.node, 1)).status)
         return answer;
     d->connection = connection;
@@ -105,7 +105,7 @@ static struct answer fetch(struct server *server, struct MHD_Connection *connect
     const struct blob body = model ? store_model_for(&server->store, node, server->signer)
                                    : store_memory_of(&server->store, node);
     answer.status =
-        sql_check(&server->store.sql, &answer.why) ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE;
+        sql_check(&server->store.sql, &answer.err) ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE;
     if (answer.status == MHD_HTTP_OK && !body.size)
         answer = answer_refusal(MHD_HTTP_NOT_FOUND, "wait for the first training",
                                 "there is no model yet");
@@ -188,10 +188,10 @@ static void finish(void *context, struct MHD_Connection *connection, void **stat
         return;
     if (request->size && code != MHD_REQUEST_TERMINATED_COMPLETED_OK &&
         code != MHD_REQUEST_TERMINATED_DAEMON_SHUTDOWN) {
-        struct fault why;
-        fault_set(&why, "an agent sends it again by itself",
+        struct error err;
+        error_set(&err, "an agent sends it again by itself",
                   "the request was cut short after %zu bytes", request->size);
-        answer_log_refusal(connection, &why);
+        answer_log_refusal(connection, &err);
     }
     if (request->authorised)
         deadline_set(connection, IDLE_MS);
@@ -221,18 +221,18 @@ static unsigned connection_limit(void)
     return limit;
 }
 
-bool server_start(struct server *server, struct settings *settings, struct fault *why)
+bool server_start(struct server *server, struct settings *settings, struct error *err)
 {
     const char *dir = server->access.dir = settings->dir;
     server->settings = settings;
-    if (!store_open(&server->store, dir, why) || !access_load(&server->access, why) ||
-        !file_read(path_join(dir, KEYS_TLS_KEY).text, KEYS_MAX_FILE_BYTES, &server->key, why) ||
+    if (!store_open(&server->store, dir, err) || !access_load(&server->access, err) ||
+        !file_read(path_join(dir, KEYS_TLS_KEY).text, KEYS_MAX_FILE_BYTES, &server->key, err) ||
         !file_read(path_join(dir, KEYS_TLS_CERTIFICATE).text, KEYS_MAX_FILE_BYTES,
-                   &server->certificate, why) ||
-        !(server->signer = keys_load_signer(dir, why)) ||
-        !ingester_start(&server->ingester, settings, why))
+                   &server->certificate, err) ||
+        !(server->signer = keys_load_signer(dir, err)) ||
+        !ingester_start(&server->ingester, settings, err))
         return false;
-    const int fd = listen_on(&settings->listen, why);
+    const int fd = listen_on(&settings->listen, err);
     if (fd < 0)
         return false;
     server->daemon = MHD_start_daemon(
@@ -244,7 +244,7 @@ bool server_start(struct server *server, struct settings *settings, struct fault
         deadlines_notice, &settings->request_timeout_ms, MHD_OPTION_NOTIFY_COMPLETED, finish,
         server, MHD_OPTION_END);
     return server->daemon ||
-           FAIL(why, "restore them from a backup",
+           FAIL(err, "restore them from a backup",
                 "cannot start TLS with " KEYS_TLS_KEY " and " KEYS_TLS_CERTIFICATE " in %.250s",
                 dir);
 }

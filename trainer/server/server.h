@@ -22,7 +22,7 @@ struct server {
 };
 
 /* Fills in the port, if that was 0. Call server_stop afterwards, also after a failure. */
-bool server_start(struct server *server, struct settings *settings, struct fault *why);
+bool server_start(struct server *server, struct settings *settings, struct error *err);
 void server_stop(struct server *server);
 
 #endif

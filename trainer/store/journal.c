@@ -9,7 +9,7 @@
 #include "common/log.h"
 #include "common/text.h"
 
-bool journal_commit(struct store *store, struct fault *why, const char *format, ...)
+bool journal_commit(struct store *store, struct error *err, const char *format, ...)
 {
     char what[600], user[200];
     va_list args;
@@ -22,7 +22,7 @@ bool journal_commit(struct store *store, struct fault *why, const char *format, 
              (int)getuid());
     SQL_RUN(&store->sql, "INSERT INTO journal VALUES (NULL, ?, ?, ?)", SQL_INT(clock_wall_ms()),
             SQL_TEXT(store->who ? store->who : user), SQL_TEXT(what));
-    const bool ok = sql_commit(&store->sql, why);
+    const bool ok = sql_commit(&store->sql, err);
     if (ok && store->who)
         log_line("%s: %s", store->who, what);
     return ok;

@@ -40,7 +40,7 @@ static void log_newest(struct store *store, const char *group, const char *verb)
 
 /* A few at a time, and signed outside the transaction, so that no report waits long. */
 static bool add_baselines(struct sql *sql, const struct mrt_file *file, int64_t version,
-                          gnutls_privkey_t signer, struct fault *why)
+                          gnutls_privkey_t signer, struct error *err)
 {
     struct mrt_span part = {0};
     for (bool more = true; more;) {
@@ -53,7 +53,7 @@ static bool add_baselines(struct sql *sql, const struct mrt_file *file, int64_t 
                (more = mrt_file_next(file, &part, &end->baseline));
              end++) {
             end->part = part;
-            if (!keys_sign(signer, part.bytes, part.size, &end->signature, why))
+            if (!keys_sign(signer, part.bytes, part.size, &end->signature, err))
                 return false;
         }
         sql_script(sql, "BEGIN IMMEDIATE");
@@ -62,7 +62,7 @@ static bool add_baselines(struct sql *sql, const struct mrt_file *file, int64_t 
                     SQL_TEXT(some[i].baseline.node),
                     SQL_BLOB(some[i].part.bytes, some[i].part.size),
                     SQL_BLOB(some[i].signature.bytes, some[i].signature.size));
-        if (!sql_commit(sql, why))
+        if (!sql_commit(sql, err))
             return false;
     }
     return true;
@@ -70,7 +70,7 @@ static bool add_baselines(struct sql *sql, const struct mrt_file *file, int64_t 
 
 /* A group's first model has none to fall back on, so it needs no trial. */
 static bool release(struct sql *sql, int64_t version, struct publication publication,
-                    struct fault *why)
+                    struct error *err)
 {
     sql_script(sql, "BEGIN IMMEDIATE");
     SQL_RUN(sql,
@@ -84,15 +84,15 @@ static bool release(struct sql *sql, int64_t version, struct publication publica
             " WHERE version = ?1",
             SQL_INT(version), SQL_INT(clock_wall_ms()), SQL_INT(publication.no_canaries),
             SQL_TEXT(publication.group), SQL_INT(LEAST_FLEET_FOR_CANARIES));
-    return sql_commit(sql, why);
+    return sql_commit(sql, err);
 }
 
 static bool add_model(struct sql *sql, const struct mrt_file *file, struct publication publication,
-                      gnutls_privkey_t signer, struct fault *why)
+                      gnutls_privkey_t signer, struct error *err)
 {
     const struct mrt_model *model = &file->model;
     struct signature signature;
-    if (!keys_sign(signer, file->shared.bytes, file->shared.size, &signature, why))
+    if (!keys_sign(signer, file->shared.bytes, file->shared.size, &signature, err))
         return false;
     const int64_t version =
         SQL_RUN(sql,
@@ -102,35 +102,35 @@ static bool add_model(struct sql *sql, const struct mrt_file *file, struct publi
                 SQL_INT(model->samples), SQL_INT(model->metrics), SQL_INT(model->interval_ms),
                 SQL_TEXT(publication.group), SQL_BLOB(file->shared.bytes, file->shared.size),
                 SQL_BLOB(signature.bytes, signature.size));
-    return sql_check(sql, why) && add_baselines(sql, file, version, signer, why) &&
-           release(sql, version, publication, why);
+    return sql_check(sql, err) && add_baselines(sql, file, version, signer, err) &&
+           release(sql, version, publication, err);
 }
 
 /* Agents would refuse such a model one by one; better to say so here. */
-static bool suits_fleet(struct sql *sql, const struct mrt_model *model, struct fault *why)
+static bool suits_fleet(struct sql *sql, const struct mrt_model *model, struct error *err)
 {
-    struct metrics sent = {0};
+    struct name_set sent = {0};
     sqlite3_stmt *row = sql_query(sql, "SELECT names FROM schemas", NULL);
     while (sql_next(sql, row))
-        metrics_add_run(&sent, sql_slice(row, 0).bytes, sql_slice(row, 0).size);
+        name_set_add_run(&sent, sql_slice(row, 0).bytes, sql_slice(row, 0).size);
     bool any = !sent.count;
     const char *name = model->names;
     for (size_t i = 0; i < model->metrics; i++, name = mrt_next_name(name))
-        any |= metrics_find(&sent, name) != METRIC_NOT_FOUND;
-    metrics_free(&sent);
-    return any || FAIL(why, "train it on this fleet's samples",
+        any |= name_set_find(&sent, name) != NAME_NOT_FOUND;
+    name_set_free(&sent);
+    return any || FAIL(err, "train it on this fleet's samples",
                        "the model knows none of the metrics that this trainer's agents send");
 }
 
 bool store_publish(struct store *store, struct blob bytes, struct publication publication,
-                   struct fault *why)
+                   struct error *err)
 {
     struct mrt_file file;
-    if (!mrt_file_read(&file, bytes.bytes, bytes.size, why) ||
-        !suits_fleet(&store->sql, &file.model, why))
+    if (!mrt_file_read(&file, bytes.bytes, bytes.size, err) ||
+        !suits_fleet(&store->sql, &file.model, err))
         return false;
-    gnutls_privkey_t signer = keys_load_signer(store->dir, why);
-    const bool ok = signer && add_model(&store->sql, &file, publication, signer, why);
+    gnutls_privkey_t signer = keys_load_signer(store->dir, err);
+    const bool ok = signer && add_model(&store->sql, &file, publication, signer, err);
     if (signer)
         gnutls_privkey_deinit(signer);
     if (ok)
@@ -138,7 +138,7 @@ bool store_publish(struct store *store, struct blob bytes, struct publication pu
     return ok;
 }
 
-bool store_rollback(struct store *store, const char *group, int64_t version, struct fault *why)
+bool store_rollback(struct store *store, const char *group, int64_t version, struct error *err)
 {
     struct sql *sql = &store->sql;
     sql_script(sql, "BEGIN IMMEDIATE");
@@ -152,7 +152,7 @@ bool store_rollback(struct store *store, const char *group, int64_t version, str
                    (long long)version);
     if (!SQL_RUN(sql, "SELECT part NOT NULL FROM current_model WHERE grp = ?", SQL_TEXT(group)))
         sql_refuse(sql, "publish another instead", "there is no earlier model to go back to");
-    if (!journal_commit(store, why, "rolled back model version %lld", (long long)newest))
+    if (!journal_commit(store, err, "rolled back model version %lld", (long long)newest))
         return false;
     log_newest(store, group, "went back to");
     return true;
@@ -192,13 +192,13 @@ static bool is_own_baseline(struct slice shared, struct slice part, const char *
 {
     struct mrt_model model;
     struct mrt_baseline baseline;
-    struct fault why;
+    struct error err;
     if (!shared.size || !part.size)
         return false;
     void *copies[] = {memcpy(must_alloc(shared.size, 1), shared.bytes, shared.size), /* aligned */
                       memcpy(must_alloc(part.size, 1), part.bytes, part.size)};
-    const bool own = mrt_model_read(&model, copies[0], shared.size, &why) &&
-                     mrt_baseline_read(&baseline, &model, copies[1], part.size, &why) &&
+    const bool own = mrt_model_read(&model, copies[0], shared.size, &err) &&
+                     mrt_baseline_read(&baseline, &model, copies[1], part.size, &err) &&
                      strcmp(baseline.node, node) == 0;
     free(copies[0]);
     free(copies[1]);
@@ -221,7 +221,7 @@ struct blob store_model_for(struct store *store, const char *node, gnutls_privke
         const struct slice own = sql_slice(row, 4);
         struct signature signature;
         if (is_own_baseline(model.shared, own, node) &&
-            keys_sign(signer, own.bytes, own.size, &signature, &(struct fault){0})) {
+            keys_sign(signer, own.bytes, own.size, &signature, &(struct error){0})) {
             model.baseline = own;
             model.baseline_signature = (struct slice){signature.bytes, signature.size};
         }

@@ -16,11 +16,11 @@ struct publication {
 
 /* Checks the model file, signs its parts, and puts it on trial or makes it current. */
 bool store_publish(struct store *store, struct blob bytes, struct publication publication,
-                   struct fault *why);
+                   struct error *err);
 
 /* Withdraws the model on trial, or else the current one in favour of the one before.
  * Unless `version` is 0, it must be that model's. */
-bool store_rollback(struct store *store, const char *group, int64_t version, struct fault *why);
+bool store_rollback(struct store *store, const char *group, int64_t version, struct error *err);
 
 /* After each of the following, check the store's `sql`. */
 

@@ -38,7 +38,7 @@ static int64_t find_earlier(struct sql *sql, const struct sql_value *values, boo
 }
 
 bool patterns_record(struct store *store, const char *group, const struct dataset *dataset,
-                     const struct training_notes *notes, bool pinned, struct fault *why)
+                     const struct training_notes *notes, bool pinned, struct error *err)
 {
     struct sql *sql = &store->sql;
     sql_script(sql, "BEGIN IMMEDIATE");
@@ -59,7 +59,7 @@ bool patterns_record(struct store *store, const char *group, const struct datase
         SQL_RUN(sql, "INSERT INTO model_patterns VALUES (?, ?, ?)", SQL_INT(version),
                 SQL_INT(number), SQL_INT(id));
     }
-    return sql_commit(sql, why);
+    return sql_commit(sql, err);
 }
 
 #define GROUP_OF_SEGMENT "(SELECT grp FROM members WHERE segment = ?1)"
@@ -95,7 +95,7 @@ static void check_target(struct sql *sql, int64_t segment, int64_t pattern)
                    (long long)pattern);
 }
 
-bool patterns_move(struct store *store, int64_t segment, int64_t pattern, struct fault *why)
+bool patterns_move(struct store *store, int64_t segment, int64_t pattern, struct error *err)
 {
     struct sql *sql = &store->sql;
     sql_script(sql, "BEGIN IMMEDIATE");
@@ -108,11 +108,11 @@ bool patterns_move(struct store *store, int64_t segment, int64_t pattern, struct
                     SQL_INT(segment));
     check_target(sql, segment, pattern);
     pin(sql, segment, pattern, false);
-    return journal_commit(store, why, "moved segment %lld to pattern %lld", (long long)segment,
+    return journal_commit(store, err, "moved segment %lld to pattern %lld", (long long)segment,
                           (long long)pattern);
 }
 
-bool patterns_merge(struct store *store, int64_t pattern, int64_t into, struct fault *why)
+bool patterns_merge(struct store *store, int64_t pattern, int64_t into, struct error *err)
 {
     struct sql *sql = &store->sql;
     sql_script(sql, "BEGIN IMMEDIATE");
@@ -127,11 +127,11 @@ bool patterns_merge(struct store *store, int64_t pattern, int64_t into, struct f
     check_target(sql, segment, into);
     pin(sql, segment, into, true);
     SQL_RUN(sql, "UPDATE pins SET pattern = ? WHERE pattern = ?", SQL_INT(into), SQL_INT(pattern));
-    return journal_commit(store, why, "merged pattern %lld into %lld", (long long)pattern,
+    return journal_commit(store, err, "merged pattern %lld into %lld", (long long)pattern,
                           (long long)into);
 }
 
-bool patterns_rename(struct store *store, int64_t pattern, const char *name, struct fault *why)
+bool patterns_rename(struct store *store, int64_t pattern, const char *name, struct error *err)
 {
     struct sql *sql = &store->sql;
     json_t *valid = json_string(name);
@@ -143,5 +143,5 @@ bool patterns_rename(struct store *store, int64_t pattern, const char *name, str
                  SQL_TEXT(name), SQL_INT(pattern)))
         sql_refuse(sql, "list the patterns again", "there is no pattern %lld to rename",
                    (long long)pattern);
-    return journal_commit(store, why, "named pattern %lld \"%s\"", (long long)pattern, name);
+    return journal_commit(store, err, "named pattern %lld \"%s\"", (long long)pattern, name);
 }

@@ -30,12 +30,12 @@ enum { PATTERN_NEW = -1 };
 
 /* `pinned` tells whether the dataset's pins were this store's. */
 bool patterns_record(struct store *store, const char *group, const struct dataset *dataset,
-                     const struct training_notes *notes, bool pinned, struct fault *why);
+                     const struct training_notes *notes, bool pinned, struct error *err);
 
 /* Each is one transaction, and is journalled. The first two pin the members of all the group's
  * patterns where they then are, for the next trainings. */
-bool patterns_move(struct store *store, int64_t segment, int64_t pattern, struct fault *why);
-bool patterns_merge(struct store *store, int64_t pattern, int64_t into, struct fault *why);
-bool patterns_rename(struct store *store, int64_t pattern, const char *name, struct fault *why);
+bool patterns_move(struct store *store, int64_t segment, int64_t pattern, struct error *err);
+bool patterns_merge(struct store *store, int64_t pattern, int64_t into, struct error *err);
+bool patterns_rename(struct store *store, int64_t pattern, const char *name, struct error *err);
 
 #endif

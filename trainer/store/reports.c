@@ -122,28 +122,28 @@ static void add_report(struct sql *sql, int64_t node, const picket_Report *repor
 }
 
 enum ingest store_report(struct store *store, picket_Report *report, const struct sender *sender,
-                         struct fault *why)
+                         struct error *err)
 {
     struct sql *sql = &store->sql;
     const size_t known =
         (size_t)SQL_RUN(sql, "SELECT metrics FROM schemas WHERE id = ?", SQL_INT(report->schema));
-    const size_t metrics = report->metric_names.size ? vet_count_names(report) : known;
+    const size_t metrics = report->metric_names.size ? report_count_names(report) : known;
     if (!metrics && !report->metric_names.size && report->schema) {
-        fault_set(why, "send it again with the metric names", "the report's schema is unknown");
+        error_set(err, "send it again with the metric names", "the report's schema is unknown");
         return INGEST_UNKNOWN_SCHEMA;
     }
-    if (!vet_report(report, metrics, why))
+    if (!report_validate(report, metrics, err))
         return INGEST_INVALID;
     if (!known && sql_run(sql, "SELECT count(*) FROM schemas", NULL) >= MOST_SCHEMAS) {
-        fault_set(why, "look for a client that makes up names",
+        error_set(err, "look for a client that makes up names",
                   "there are %d sets of metrics already", MOST_SCHEMAS);
         return INGEST_NO_ROOM;
     }
-    vet_mend(report, sender->now_ms);
+    report_sanitize(report, sender->now_ms);
     int64_t node = SQL_RUN(sql, "SELECT id FROM nodes WHERE name = ?", SQL_TEXT(report->node));
     if (!node && sender->most_nodes &&
         sql_run(sql, "SELECT count(*) FROM nodes", NULL) >= sender->most_nodes) {
-        fault_set(why, "raise `max_nodes` in trainer.conf, or give some nodes another trainer",
+        error_set(err, "raise `max_nodes` in trainer.conf, or give some nodes another trainer",
                   "the trainer has its %lld nodes already", (long long)sender->most_nodes);
         return INGEST_NO_ROOM;
     }

@@ -17,7 +17,7 @@ enum ingest { INGEST_STORED, INGEST_INVALID, INGEST_UNKNOWN_SCHEMA, INGEST_NO_RO
 /* Within the caller's transaction, whose failure overrules what this returns. A report that was
  * stored before counts as stored. Makes its text fit to show, and corrects impossible times. */
 enum ingest store_report(struct store *store, picket_Report *report, const struct sender *sender,
-                         struct fault *why);
+                         struct error *err);
 
 /* What the node last gave to keep, framed. Check the store's `sql` afterwards. */
 struct blob store_memory_of(struct store *store, const char *node);

@@ -24,7 +24,7 @@ static void add_metrics(struct sql *sql, const char *group, struct dataset *data
                   " (SELECT schema FROM training WHERE interval_ms = ? AND grp = ?)",
                   SQL_INT(dataset->interval_ms), SQL_TEXT(group));
     while (sql_next(sql, row))
-        metrics_add_run(&dataset->metrics, sql_slice(row, 0).bytes, sql_slice(row, 0).size);
+        name_set_add_run(&dataset->metrics, sql_slice(row, 0).bytes, sql_slice(row, 0).size);
 }
 
 /* A node that moved between trainers is one series. */
@@ -44,12 +44,12 @@ void dataset_add_window(struct dataset *dataset, struct series *series, const pi
 {
     size_t places[WIRE_MAX_METRICS];
     for (size_t i = 0; i < metrics; i++, names = mrt_next_name(names))
-        places[i] = metrics_find(&dataset->metrics, names);
+        places[i] = name_set_find(&dataset->metrics, names);
     for (size_t sample = 0; sample < window_samples(window); sample++) {
         float *values = dataset_add_sample(dataset, series, window_time(window, sample));
         series->jobs[series->count - 1] = window_job(window, sample);
         for (size_t i = 0; i < metrics; i++)
-            if (places[i] != METRIC_NOT_FOUND)
+            if (places[i] != NAME_NOT_FOUND)
                 values[places[i]] = window_value(window, sample, i);
     }
 }
@@ -102,18 +102,18 @@ static void add_windows(struct sql *sql, const char *query, const char *group,
         const size_t metrics = (size_t)sqlite3_column_int64(row, 2);
         picket_Window window;
         struct blob raw;
-        struct fault why;
-        if (store_unpack_window(sql_slice(row, 3), metrics, &window, &raw, &why))
+        struct error err;
+        if (store_unpack_window(sql_slice(row, 3), metrics, &window, &raw, &err))
             dataset_add_window(dataset, series_of(dataset, earlier, sql_text(row, 0)), &window,
                                sql_slice(row, 1).bytes, metrics);
         else
-            log_line("warning: left out samples of %s: %s", sql_text(row, 0), why.cause);
+            log_line("warning: left out samples of %s: %s", sql_text(row, 0), err.cause);
         free(raw.bytes);
     }
 }
 
 /* Patterns' IDs are each store's own, so only one store gives its pins. */
-static void add_marks(struct sql *sql, struct dataset *dataset, bool pins)
+static void add_annotations(struct sql *sql, struct dataset *dataset, bool pins)
 {
     struct series *series = NULL;
     sqlite3_stmt *row = SQL_QUERY(
@@ -121,28 +121,29 @@ static void add_marks(struct sql *sql, struct dataset *dataset, bool pins)
         "SELECT name, start_ms, end_ms, ?1 FROM labelled JOIN nodes ON id = node WHERE label = "
         "'false'"
         " UNION ALL SELECT node, start_ms, end_ms, pattern FROM pins WHERE ?2 ORDER BY 1, 2",
-        SQL_INT(MARK_HEALTHY), SQL_INT(pins));
+        SQL_INT(ANNOTATION_HEALTHY), SQL_INT(pins));
     while (sql_next(sql, row)) {
-        const struct mark mark = {sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 2),
-                                  sqlite3_column_int64(row, 3)};
+        const struct annotation annotation = {sqlite3_column_int64(row, 1),
+                                              sqlite3_column_int64(row, 2),
+                                              sqlite3_column_int64(row, 3)};
         for (size_t i = 0;
              i < dataset->count && (!series || strcmp(series->node, sql_text(row, 0)) != 0); i++)
             series = &dataset->series[i];
         if (series && strcmp(series->node, sql_text(row, 0)) == 0)
-            APPEND(series->marks, series->mark_count) = mark;
+            APPEND(series->annotations, series->annotation_count) = annotation;
     }
 }
 
-void store_list_groups(struct store *store, struct metrics *groups)
+void store_list_groups(struct store *store, struct name_set *groups)
 {
     sqlite3_stmt *row =
         sql_query(&store->sql, "SELECT DISTINCT grp FROM nodes WHERE training_samples > 0", NULL);
     while (sql_next(&store->sql, row))
-        metrics_add(groups, sql_text(row, 0));
+        name_set_add(groups, sql_text(row, 0));
 }
 
 bool stores_to_dataset(struct store *stores, size_t count, const char *group,
-                       struct dataset *dataset, struct fault *why)
+                       struct dataset *dataset, struct error *err)
 {
     const bool given_metrics = dataset->metrics.count != 0;
     for (size_t i = 0; i < count; i++) {
@@ -153,20 +154,20 @@ bool stores_to_dataset(struct store *stores, size_t count, const char *group,
         if (!given_metrics)
             add_metrics(&stores[i].sql, group, dataset);
     }
-    metrics_sort(&dataset->metrics);
-    bool ok = dataset_check_metrics(dataset, why);
+    name_set_sort(&dataset->metrics);
+    bool ok = dataset_check_metrics(dataset, err);
     for (size_t i = 0; i < count; i++) {
         if (ok) {
             add_windows(&stores[i].sql, training_windows, group, dataset,
                         dataset_capacity(dataset) / count);
             add_windows(&stores[i].sql, false_windows, group, dataset,
                         dataset_capacity(dataset) / count);
-            add_marks(&stores[i].sql, dataset, !i);
+            add_annotations(&stores[i].sql, dataset, !i);
         }
-        ok &= sql_commit(&stores[i].sql, why);
+        ok &= sql_commit(&stores[i].sql, err);
     }
     for (size_t i = 0; i < dataset->count; i++)
-        if (dataset->series[i].mark_count)
+        if (dataset->series[i].annotation_count)
             series_sort(dataset, &dataset->series[i]);
     return ok;
 }

@@ -6,7 +6,7 @@
 #include "trainer/telemetry/dataset.h"
 
 /* Adds the groups that have sent samples to a set of names. */
-void store_list_groups(struct store *store, struct metrics *groups);
+void store_list_groups(struct store *store, struct name_set *groups);
 
 /* Appends a window's samples to a series. `names` are the window's `metrics`. */
 void dataset_add_window(struct dataset *dataset, struct series *series, const picket_Window *window,
@@ -15,6 +15,6 @@ void dataset_add_window(struct dataset *dataset, struct series *series, const pi
 /* Takes the group's newest windows, up to the dataset's cap, at the interval that most nodes use.
  * If the dataset has its metrics and interval already, those are kept. */
 bool stores_to_dataset(struct store *stores, size_t count, const char *group,
-                       struct dataset *dataset, struct fault *why);
+                       struct dataset *dataset, struct error *err);
 
 #endif

@@ -16,7 +16,7 @@ static int64_t pragma(struct sql *sql, const char *text)
     return sql_first_int(sql, sql_query(sql, text, NULL));
 }
 
-static bool migrate(struct sql *sql, struct fault *why)
+static bool migrate(struct sql *sql, struct error *err)
 {
     sql_script(sql, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; BEGIN IMMEDIATE");
     for (int64_t version = pragma(sql, "PRAGMA user_version");
@@ -27,56 +27,56 @@ static bool migrate(struct sql *sql, struct fault *why)
         sql_script(sql, schema_migrations[version]);
         sql_script(sql, stamp);
     }
-    return sql_commit(sql, why);
+    return sql_commit(sql, err);
 }
 
-static bool prepare(struct store *store, bool fresh, struct fault *why)
+static bool prepare(struct store *store, bool fresh, struct error *err)
 {
     struct sql *sql = &store->sql;
     sql_script(sql, "PRAGMA synchronous = FULL"); /* an acknowledged report survives a power cut */
     sql_script(sql, "PRAGMA journal_size_limit = 33554432");
     const int64_t application = pragma(sql, "PRAGMA application_id");
     const int64_t version = pragma(sql, "PRAGMA user_version");
-    if (!sql_check(sql, why))
+    if (!sql_check(sql, err))
         return false;
     if (!fresh && application != APPLICATION_ID)
-        return FAIL(why, "restore it from a backup", "%.300s is not a Picket database",
+        return FAIL(err, "restore it from a backup", "%.300s is not a Picket database",
                     store->path.text);
     if (version > SCHEMA_VERSION)
-        return FAIL(why, "upgrade Picket",
+        return FAIL(err, "upgrade Picket",
                     "%.300s has version %lld, and this program reads up to %d", store->path.text,
                     (long long)version, SCHEMA_VERSION);
     sql_script(sql, version == SCHEMA_VERSION ? "PRAGMA journal_mode = WAL"
                                               : ""); /* a backup lacks it */
-    return version == SCHEMA_VERSION ? sql_check(sql, why) : migrate(sql, why);
+    return version == SCHEMA_VERSION ? sql_check(sql, err) : migrate(sql, err);
 }
 
-static bool open_store(struct store *store, const char *dir, bool fresh, struct fault *why)
+static bool open_store(struct store *store, const char *dir, bool fresh, struct error *err)
 {
     store->dir = dir;
     store->who = NULL;
     store->path = path_join(dir, STORE_FILE);
     store->sql.db = NULL;
     if (!fresh && access(store->path.text, R_OK) != 0)
-        return errno == ENOENT ? FAIL(why, "make one with `picket init DIR`",
+        return errno == ENOENT ? FAIL(err, "make one with `picket init DIR`",
                                       "%.300s is not a trainer's folder", dir)
-                               : FAIL_FILE(why, "read", store->path.text);
+                               : FAIL_FILE(err, "read", store->path.text);
     const int flags = SQLITE_OPEN_READWRITE | (fresh ? SQLITE_OPEN_CREATE : 0);
-    if (sql_open(&store->sql, store->path.text, store->path.text, flags, why) &&
-        prepare(store, fresh, why))
+    if (sql_open(&store->sql, store->path.text, store->path.text, flags, err) &&
+        prepare(store, fresh, err))
         return true;
     store_close(store);
     return false;
 }
 
-bool store_create(struct store *store, const char *dir, struct fault *why)
+bool store_create(struct store *store, const char *dir, struct error *err)
 {
-    return open_store(store, dir, true, why);
+    return open_store(store, dir, true, err);
 }
 
-bool store_open(struct store *store, const char *dir, struct fault *why)
+bool store_open(struct store *store, const char *dir, struct error *err)
 {
-    return open_store(store, dir, false, why);
+    return open_store(store, dir, false, err);
 }
 
 void store_close(struct store *store)
@@ -85,12 +85,12 @@ void store_close(struct store *store)
 }
 
 bool store_unpack_window(struct slice frame, size_t metrics, picket_Window *window,
-                         struct blob *raw, struct fault *why)
+                         struct blob *raw, struct error *err)
 {
     *window = (picket_Window){0};
-    if (frame_unpack(frame, WIRE_MAX_REPORT, picket_Window_fields, window, raw, why) &&
-        window_check(window, metrics, why))
+    if (frame_unpack(frame, WIRE_MAX_REPORT, picket_Window_fields, window, raw, err) &&
+        window_check(window, metrics, err))
         return true;
-    why->remedy = "restore the database from a backup";
-    return FAIL_IN(why, "a stored window is damaged");
+    err->remedy = "restore the database from a backup";
+    return FAIL_IN(err, "a stored window is damaged");
 }

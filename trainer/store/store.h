@@ -12,8 +12,8 @@
  * and at least 15 seconds; whether a second agent has spoken under its name within that; and
  * whether it is not silenced at the time ?1. */
 #define STORE_PATIENCE_MS "max(180 * interval_ms, 15000)"
-#define STORE_HAS_TWIN "coalesce(last_seen_ms - twin_ms <= " STORE_PATIENCE_MS ", 0)"
-#define STORE_TWIN_MESSAGE "two agents report under it; give each its own `name`"
+#define STORE_HAS_DUPLICATE "coalesce(last_seen_ms - twin_ms <= " STORE_PATIENCE_MS ", 0)"
+#define STORE_DUPLICATE_MESSAGE "two agents report under it; give each its own `name`"
 #define STORE_NOT_SILENCED                                                                         \
     "coalesce(name, '') NOT IN (SELECT node FROM silences WHERE until_ms > ?1)"
 
@@ -31,13 +31,13 @@ struct store {
 };
 
 /* Both keep `dir`, and bring an older database up to date. */
-bool store_create(struct store *store, const char *dir, struct fault *why);
-bool store_open(struct store *store, const char *dir, struct fault *why);
+bool store_create(struct store *store, const char *dir, struct error *err);
+bool store_open(struct store *store, const char *dir, struct error *err);
 void store_close(struct store *store);
 
 /* Windows are kept in their wire frame, which packs them and has a checksum. The window points into
  * `raw`, which the caller frees, also after a failure. */
 bool store_unpack_window(struct slice frame, size_t metrics, picket_Window *window,
-                         struct blob *raw, struct fault *why);
+                         struct blob *raw, struct error *err);
 
 #endif

@@ -28,7 +28,7 @@ static json_t *column_value(sqlite3_stmt *row, int column, const char *form)
 }
 
 json_t *view_query(struct store *store, const char *query, const struct sql_value *values,
-                   struct fault *why)
+                   struct error *err)
 {
     struct sql *sql = &store->sql;
     sqlite3_stmt *row = sql_query(sql, query, values);
@@ -42,39 +42,39 @@ json_t *view_query(struct store *store, const char *query, const struct sql_valu
         }
         json_array_append_new(objects, object);
     }
-    if (sql_check(sql, why))
+    if (sql_check(sql, err))
         return objects;
     json_decref(objects);
     return NULL;
 }
 
-json_t *view_nodes(struct store *store, struct fault *why)
+json_t *view_nodes(struct store *store, struct error *err)
 {
     return view_query(store, VIEW_NODES " ORDER BY name", SQL_VALUES(SQL_INT(clock_wall_ms())),
-                      why);
+                      err);
 }
 
 json_t *view_alerts_where(struct store *store, const char *rest, const struct sql_value *values,
-                          struct fault *why)
+                          struct error *err)
 {
     char text[2048];
     snprintf(text, sizeof text, "%s WHERE %s", VIEW_ALERTS, rest);
-    return view_query(store, text, values, why);
+    return view_query(store, text, values, err);
 }
 
-json_t *view_alerts(struct store *store, struct fault *why)
+json_t *view_alerts(struct store *store, struct error *err)
 {
-    return view_alerts_where(store, "cause IS NULL ORDER BY alerts.id", NULL, why);
+    return view_alerts_where(store, "cause IS NULL ORDER BY alerts.id", NULL, err);
 }
 
-json_t *view_all_alerts(struct store *store, struct fault *why)
+json_t *view_all_alerts(struct store *store, struct error *err)
 {
-    return view_alerts_where(store, "1 ORDER BY alerts.id", NULL, why);
+    return view_alerts_where(store, "1 ORDER BY alerts.id", NULL, err);
 }
 
-json_t *view_models(struct store *store, struct fault *why)
+json_t *view_models(struct store *store, struct error *err)
 {
-    return view_query(store, VIEW_MODELS " ORDER BY version", NULL, why);
+    return view_query(store, VIEW_MODELS " ORDER BY version", NULL, err);
 }
 
 static void print_window(const picket_Window *window, struct slice names, size_t metrics, FILE *to)
@@ -96,19 +96,19 @@ static void print_window(const picket_Window *window, struct slice names, size_t
     free(line);
 }
 
-bool view_flagged_window(struct store *store, int64_t alert, FILE *to, struct fault *why)
+bool view_flagged_window(struct store *store, int64_t alert, FILE *to, struct error *err)
 {
-    bool ok = FAIL(why, "`picket alerts DIR` lists them", "there is no alert %lld with a window",
+    bool ok = FAIL(err, "`picket alerts DIR` lists them", "there is no alert %lld with a window",
                    (long long)alert);
     sqlite3_stmt *row = SQL_QUERY(&store->sql, VIEW_WINDOW, SQL_INT(alert));
     while (sql_next(&store->sql, row)) {
         const size_t metrics = (size_t)sqlite3_column_int64(row, 2);
         picket_Window window;
         struct blob raw;
-        ok = store_unpack_window(sql_slice(row, 0), metrics, &window, &raw, why);
+        ok = store_unpack_window(sql_slice(row, 0), metrics, &window, &raw, err);
         if (ok)
             print_window(&window, sql_slice(row, 1), metrics, to);
         free(raw.bytes);
     }
-    return sql_check(&store->sql, why) && ok;
+    return sql_check(&store->sql, err) && ok;
 }

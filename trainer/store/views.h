@@ -12,7 +12,8 @@
     " interval_ms / 1000.0 AS interval, training_samples, nullif(grp, '') AS 'group',"             \
     " (SELECT sum(dropped) FROM streams WHERE node = nodes.id) AS dropped_reports,"                \
     " until_ms AS 'silenced_until:time', reason AS silenced_for,"                                  \
-    " iif(" STORE_HAS_TWIN ", 'duplicate name: " STORE_TWIN_MESSAGE "', problem) AS problem,"      \
+    " iif(" STORE_HAS_DUPLICATE ", 'duplicate name: " STORE_DUPLICATE_MESSAGE                      \
+    "', problem) AS problem,"                                                                      \
     " jobs AS job, " VIEW_PATTERN " AS pattern, failing"                                           \
     " FROM nodes LEFT JOIN silences ON silences.node = name AND until_ms > ?1"
 #define VIEW_PATTERN                                                                               \
@@ -46,18 +47,18 @@
 /* A column is named for its key, with a suffix for how to write it if that is not plain: :time,
  * :model, :bool or :json. */
 json_t *view_query(struct store *store, const char *query, const struct sql_value *values,
-                   struct fault *why);
+                   struct error *err);
 
-typedef json_t *store_view(struct store *store, struct fault *why);
+typedef json_t *store_view(struct store *store, struct error *err);
 
 /* Only view_all_alerts has those that a shared cause stands for. */
 store_view view_nodes, view_alerts, view_all_alerts, view_models;
 
 /* `rest` is SQL, and follows WHERE. */
 json_t *view_alerts_where(struct store *store, const char *rest, const struct sql_value *values,
-                          struct fault *why);
+                          struct error *err);
 
 /* Prints an alert's flagged window as history. */
-bool view_flagged_window(struct store *store, int64_t alert, FILE *to, struct fault *why);
+bool view_flagged_window(struct store *store, int64_t alert, FILE *to, struct error *err);
 
 #endif

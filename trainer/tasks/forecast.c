@@ -12,13 +12,13 @@
 
 enum { KEPT_ROWS = 200, LOOK_MS = 60000 };
 
-bool chore_forecast(struct chore *chore, struct fault *why)
+bool task_forecast(struct task *task, struct error *err)
 {
-    struct sql *sql = &chore->store.sql;
-    const int64_t horizon_ms = chore->settings->forecast_horizon_ms, now_ms = clock_wall_ms();
-    if (chore->last_ms && clock_steady_ms() - chore->last_ms < LOOK_MS)
+    struct sql *sql = &task->store.sql;
+    const int64_t horizon_ms = task->settings->forecast_horizon_ms, now_ms = clock_wall_ms();
+    if (task->last_ms && clock_steady_ms() - task->last_ms < LOOK_MS)
         return true;
-    chore->last_ms = clock_steady_ms();
+    task->last_ms = clock_steady_ms();
     if (SQL_RUN(sql,
                 "SELECT 1 FROM forecast WHERE ?1 - made_ms BETWEEN 0 AND ?2 / 4"
                 " AND result ->> 'horizon' = ?2 / 1e3 AND result ->> 'tested_to' NOT NULL",
@@ -26,8 +26,8 @@ bool chore_forecast(struct chore *chore, struct fault *why)
         return true;
     setpriority(PRIO_PROCESS, (id_t)gettid(), 19);
     json_t *result =
-        forecast_from_store(&chore->store, (struct forecast_wish){horizon_ms, .top = KEPT_ROWS},
-                            chores_are_stopping, why);
+        forecast_from_store(&task->store, (struct forecast_wish){horizon_ms, .top = KEPT_ROWS},
+                            tasks_are_stopping, err);
     if (!result)
         return false;
     char *text = must_exist(json_dumps(result, JSON_LINE));

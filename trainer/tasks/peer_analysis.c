@@ -18,15 +18,15 @@ enum { LEAD_ROUNDS = 30, MOST_ROUNDS_BACK = 1500 };
 
 struct comparer {
     struct live_pass pass;
-    struct verdict *news;
+    struct peer_finding *news;
     size_t news_count;
     bool caught_up;
 };
 
-static void note(void *context, const struct verdict *verdict)
+static void note(void *context, const struct peer_finding *finding)
 {
     struct comparer *c = context;
-    APPEND(c->news, c->news_count) = *verdict;
+    APPEND(c->news, c->news_count) = *finding;
 }
 
 static const char *text_of(const json_t *object, const char *key)
@@ -34,9 +34,9 @@ static const char *text_of(const json_t *object, const char *key)
     return json_string_value(json_object_get(object, key));
 }
 
-static void raise_alert(struct sql *sql, const struct verdict *v)
+static void raise_alert(struct sql *sql, const struct peer_finding *v)
 {
-    json_t *said = verdict_to_json(v, false);
+    json_t *said = peer_finding_to_json(v, false);
     json_t *causes =
         json_pack("[{s:O, s:O, s:O}]", "name", json_object_get(said, "metric"), "observed",
                   json_object_get(said, "observed"), "expected", json_object_get(said, "expected"));
@@ -54,11 +54,11 @@ static void raise_alert(struct sql *sql, const struct verdict *v)
 #define SAME_CAUSE "node = ?1 AND kind = ?2 AND coalesce(job, '') = ?3 AND finding < 0"
 
 /* A verdict that is reached again after a start, or that an operator cleared, has its alert. */
-static void store_verdict(struct sql *sql, const struct verdict *v)
+static void store_finding(struct sql *sql, const struct peer_finding *v)
 {
     const struct sql_value *values =
-        SQL_VALUES(SQL_INT(v->node_id), SQL_TEXT(verdict_kind_name(v->kind)), SQL_TEXT(v->job),
-                   SQL_INT(v->end_ms), SQL_INT(v->kind == VERDICT_SHARED));
+        SQL_VALUES(SQL_INT(v->node_id), SQL_TEXT(peer_finding_kind_name(v->kind)), SQL_TEXT(v->job),
+                   SQL_INT(v->end_ms), SQL_INT(v->kind == PEER_SHARED));
     if (!v->open)
         sql_run(sql,
                 "UPDATE alerts SET held = 0, end_ms = iif(?5, NULL, max(start_ms, ?4))"
@@ -69,14 +69,14 @@ static void store_verdict(struct sql *sql, const struct verdict *v)
         raise_alert(sql, v);
 }
 
-static bool store_news(struct comparer *c, struct sql *sql, bool catching_up, struct fault *why)
+static bool store_news(struct comparer *c, struct sql *sql, bool catching_up, struct error *err)
 {
     if (!c->news_count && (catching_up || c->caught_up))
         return true;
     sql_script(sql, "BEGIN IMMEDIATE");
     const int64_t before = storms_changes(sql), now_ms = clock_wall_ms();
     for (size_t i = 0; i < c->news_count; i++)
-        store_verdict(sql, &c->news[i]);
+        store_finding(sql, &c->news[i]);
     if (!catching_up && !c->caught_up)
         SQL_RUN(sql,
                 "UPDATE alerts SET held = 0, end_ms = iif(blame = 'shared', NULL, max(start_ms, ?))"
@@ -84,7 +84,7 @@ static bool store_news(struct comparer *c, struct sql *sql, bool catching_up, st
                 SQL_INT(now_ms));
     storms_fold(sql, now_ms, before);
     storms_settle(sql, now_ms);
-    if (!sql_commit(sql, why))
+    if (!sql_commit(sql, err))
         return false;
     c->caught_up |= !catching_up;
     free(c->news);
@@ -93,15 +93,15 @@ static bool store_news(struct comparer *c, struct sql *sql, bool catching_up, st
     return true;
 }
 
-void chore_compare_end(struct chore *chore)
+void task_compare_end(struct task *task)
 {
-    struct comparer *c = chore->state;
+    struct comparer *c = task->state;
     if (c) {
         pass_finish(&c->pass);
         free(c->news);
     }
     free(c);
-    chore->state = NULL;
+    task->state = NULL;
 }
 
 /* `held` is 2 until the watch has found that alert again. */
@@ -114,7 +114,7 @@ static struct comparer *begin(struct store *store, int64_t interval_ms)
         &store->sql,
         "SELECT max(min(coalesce(min(start_ms), ?1), ?1), ?2) FROM alerts WHERE " ITS_ALERTS,
         SQL_INT(now_ms), SQL_INT(now_ms - MOST_ROUNDS_BACK * round_ms));
-    c->pass.watch = (struct watch){.tell = note, .context = c};
+    c->pass.analysis = (struct peer_analysis){.tell = note, .context = c};
     pass_start(&c->pass, store, from_ms - LEAD_ROUNDS * round_ms, 0);
     return c;
 }
@@ -122,23 +122,23 @@ static struct comparer *begin(struct store *store, int64_t interval_ms)
 /* A round's last summary starts at its end, takes as long again, and waits its turn to be sent. */
 static bool is_due(const struct live_pass *pass)
 {
-    return clock_wall_ms() > pass->next_ms + 5 * pass->watch.length_ms / 2 + 2 * SECOND_MS;
+    return clock_wall_ms() > pass->next_ms + 5 * pass->analysis.length_ms / 2 + 2 * SECOND_MS;
 }
 
-bool chore_compare(struct chore *chore, struct fault *why)
+bool task_compare(struct task *task, struct error *err)
 {
-    struct comparer *c = chore->state;
-    struct sql *sql = &chore->store.sql;
+    struct comparer *c = task->state;
+    struct sql *sql = &task->store.sql;
     if (c && !is_due(&c->pass) && c->pass.next_ms < clock_wall_ms())
-        return store_news(c, sql, false, why);
-    const int64_t interval_ms = pass_interval(&chore->store);
+        return store_news(c, sql, false, err);
+    const int64_t interval_ms = pass_interval(&task->store);
     if (c && (interval_ms != c->pass.interval_ms || summaries_are_outdated(&c->pass.feed) ||
-              c->pass.next_ms > clock_wall_ms() || chore->failures))
-        chore_compare_end(chore);
+              c->pass.next_ms > clock_wall_ms() || task->failures))
+        task_compare_end(task);
     if (!interval_ms)
         return true;
-    c = chore->state = chore->state ? chore->state : begin(&chore->store, interval_ms);
-    while (is_due(&c->pass) && !chores_are_stopping() && !sql->failed)
+    c = task->state = task->state ? task->state : begin(&task->store, interval_ms);
+    while (is_due(&c->pass) && !tasks_are_stopping() && !sql->failed)
         pass_take_round(&c->pass);
-    return store_news(c, sql, chores_are_stopping(), why);
+    return store_news(c, sql, tasks_are_stopping(), err);
 }

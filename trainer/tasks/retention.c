@@ -31,7 +31,7 @@ static bool remove_some(struct sql *sql, const char *statement, int64_t before_m
     const bool any = !sql->failed && sqlite3_changes(sql->db) > 0;
     if (any)
         usleep(1000);
-    return any && !chores_are_stopping();
+    return any && !tasks_are_stopping();
 }
 
 static int64_t bytes_used(struct sql *sql)
@@ -75,11 +75,11 @@ static void remove_old_models(struct sql *sql, int64_t now_ms)
     }
 }
 
-bool chore_retention(struct chore *chore, struct fault *why)
+bool task_retention(struct task *task, struct error *err)
 {
     static const char *const statements[] = {SUMMARIES, WINDOWS, ALERTS, RUNS};
-    const struct settings *settings = chore->settings;
-    struct sql *sql = &chore->store.sql;
+    const struct settings *settings = task->settings;
+    struct sql *sql = &task->store.sql;
     /* A clock that steps forward must not age everything at once, so the time is the start's and
      * what has passed since. */
     static int64_t offset_ms;
@@ -90,8 +90,8 @@ bool chore_retention(struct chore *chore, struct fault *why)
     for (size_t i = 0; i < sizeof statements / sizeof *statements; i++)
         while (remove_some(sql, statements[i], before_ms)) {
         }
-    if (!chore->last_ms || clock_steady_ms() - chore->last_ms > 10 * MINUTE_MS) {
-        chore->last_ms = clock_steady_ms();
+    if (!task->last_ms || clock_steady_ms() - task->last_ms > 10 * MINUTE_MS) {
+        task->last_ms = clock_steady_ms();
         remove_old_models(sql, now_ms);
         SQL_RUN(sql, "DELETE FROM pins WHERE end_ms < ?", SQL_INT(before_ms));
         SQL_RUN(sql,
@@ -108,5 +108,5 @@ bool chore_retention(struct chore *chore, struct fault *why)
                 SQL_INT(settings->max_bytes)))
         sql_script(sql, "PRAGMA incremental_vacuum(2000)");
     return bytes_used(sql) <= settings->max_bytes + settings->max_bytes / 8 ||
-           FAIL(why, "raise max_size", "nodes, models and open alerts alone are over max_size");
+           FAIL(err, "raise max_size", "nodes, models and open alerts alone are over max_size");
 }

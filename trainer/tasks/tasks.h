@@ -8,9 +8,9 @@
 #include "trainer/settings.h"
 #include "trainer/store/store.h"
 
-struct chore {
+struct task {
     /* Runs each second. After a failure, which is logged, it rests longer each time. */
-    bool (*run)(struct chore *chore, struct fault *why);
+    bool (*run)(struct task *task, struct error *err);
     const struct settings *settings;
     struct store store;
     pthread_t thread;
@@ -20,22 +20,22 @@ struct chore {
     void *state;
 };
 
-typedef bool chore_work(struct chore *chore, struct fault *why);
+typedef bool task_work(struct task *task, struct error *err);
 
 /* Silent nodes, twins and the end of silences; slow clients; retention; canaries; and Slurm. */
-chore_work chore_roll_call, chore_deadlines, chore_retention, chore_rollout, chore_drain;
+task_work task_roll_call, task_deadlines, task_retention, task_rollout, task_drain;
 
 /* Stragglers, hung jobs and shared services. The second frees its state. */
-chore_work chore_compare;
-void chore_compare_end(struct chore *chore);
+task_work task_compare;
+void task_compare_end(struct task *task);
 
-chore_work chore_forecast, chore_alertmanager, chore_webhook, chore_command;
+task_work task_forecast, task_alertmanager, task_webhook, task_command;
 
-/* Call chores_stop afterwards, also after a failure. */
-bool chores_start(const struct settings *settings, struct fault *why);
-void chores_stop(void);
+/* Call tasks_stop afterwards, also after a failure. */
+bool tasks_start(const struct settings *settings, struct error *err);
+void tasks_stop(void);
 
 /* For one that takes long. */
-bool chores_are_stopping(void);
+bool tasks_are_stopping(void);
 
 #endif

@@ -41,7 +41,8 @@ void series_sort(const struct dataset *dataset, struct series *series)
     for (size_t i = 0; i < old.count; i++)
         order[i] = i;
     qsort_r(order, old.count, sizeof *order, by_time, old.times);
-    *series = (struct series){old.node, .marks = old.marks, .mark_count = old.mark_count};
+    *series = (struct series){old.node, .annotations = old.annotations,
+                              .annotation_count = old.annotation_count};
     for (size_t i = 0; i < old.count; i++) {
         if (i && old.times[order[i]] == old.times[order[i - 1]])
             continue;
@@ -55,13 +56,15 @@ void series_sort(const struct dataset *dataset, struct series *series)
     free(old.values);
 }
 
-const struct mark *series_mark(const struct series *series, size_t first, size_t last, bool healthy)
+const struct annotation *series_annotation(const struct series *series, size_t first, size_t last,
+                                           bool healthy)
 {
-    for (size_t i = 0; i < series->mark_count; i++) {
-        const struct mark *mark = &series->marks[i];
-        if ((mark->pattern == MARK_HEALTHY) == healthy && mark->start_ms <= series->times[last] &&
-            mark->end_ms >= series->times[first])
-            return mark;
+    for (size_t i = 0; i < series->annotation_count; i++) {
+        const struct annotation *annotation = &series->annotations[i];
+        if ((annotation->pattern == ANNOTATION_HEALTHY) == healthy &&
+            annotation->start_ms <= series->times[last] &&
+            annotation->end_ms >= series->times[first])
+            return annotation;
     }
     return NULL;
 }
@@ -69,7 +72,7 @@ const struct mark *series_mark(const struct series *series, size_t first, size_t
 bool dataset_has_pins(const struct dataset *dataset)
 {
     for (const struct series *s = dataset->series; s && s < dataset->series + dataset->count; s++)
-        if (s->count && series_mark(s, 0, s->count - 1, false))
+        if (s->count && series_annotation(s, 0, s->count - 1, false))
             return true;
     return false;
 }
@@ -94,7 +97,7 @@ void dataset_drop_unread(struct dataset *dataset)
             if (read[i % n])
                 s->values[kept++] = s->values[i];
     if (any)
-        metrics_keep(&dataset->metrics, read);
+        name_set_keep(&dataset->metrics, read);
     free(read);
 }
 
@@ -103,10 +106,10 @@ size_t dataset_capacity(const struct dataset *dataset)
     return DATASET_MAX_VALUES / (dataset->metrics.count > 16 ? dataset->metrics.count : 16);
 }
 
-bool dataset_check_metrics(const struct dataset *dataset, struct fault *why)
+bool dataset_check_metrics(const struct dataset *dataset, struct error *err)
 {
     return dataset->metrics.count <= MRT_MAX_METRICS ||
-           FAIL(why, "leave out the ones that matter least",
+           FAIL(err, "leave out the ones that matter least",
                 "there are %zu metrics, and a model holds at most %d", dataset->metrics.count,
                 MRT_MAX_METRICS);
 }
@@ -124,9 +127,9 @@ void dataset_free(struct dataset *dataset)
         free(dataset->series[i].times);
         free(dataset->series[i].jobs);
         free(dataset->series[i].values);
-        free(dataset->series[i].marks);
+        free(dataset->series[i].annotations);
     }
     free(dataset->series);
-    metrics_free(&dataset->metrics);
+    name_set_free(&dataset->metrics);
     *dataset = (struct dataset){0};
 }

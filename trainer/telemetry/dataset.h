@@ -10,10 +10,10 @@ enum {
     DATASET_MAX_VALUES = 32 << 20, /* samples times metrics; a loader leaves out what is beyond */
 };
 
-enum { MARK_HEALTHY = -1 };
+enum { ANNOTATION_HEALTHY = -1 };
 
 /* What an operator has said of some time: that it is healthy, or of a pattern with this ID. */
-struct mark {
+struct annotation {
     int64_t start_ms, end_ms, pattern;
 };
 
@@ -24,13 +24,13 @@ struct series {
     int64_t *times;
     uint32_t *jobs; /* as mrt_detector_step takes them */
     float *values;  /* [count][metrics], NaN where missing */
-    struct mark *marks;
-    size_t mark_count;
+    struct annotation *annotations;
+    size_t annotation_count;
 };
 
 /* Starts zeroed. The metrics are fixed before the first series is added. */
 struct dataset {
-    struct metrics metrics;
+    struct name_set metrics;
     int64_t interval_ms;
     struct series *series;
     size_t count;
@@ -46,8 +46,8 @@ float *dataset_add_sample(const struct dataset *dataset, struct series *series, 
 void series_sort(const struct dataset *dataset, struct series *series);
 
 /* The first mark of that sort that touches the samples from `first` to `last`, or null. */
-const struct mark *series_mark(const struct series *series, size_t first, size_t last,
-                               bool healthy);
+const struct annotation *series_annotation(const struct series *series, size_t first, size_t last,
+                                           bool healthy);
 
 bool dataset_has_pins(const struct dataset *dataset);
 size_t dataset_samples(const struct dataset *dataset);
@@ -60,7 +60,7 @@ void dataset_drop_unread(struct dataset *dataset);
 size_t dataset_capacity(const struct dataset *dataset);
 
 /* Fails if there are more metrics than a model holds. */
-bool dataset_check_metrics(const struct dataset *dataset, struct fault *why);
+bool dataset_check_metrics(const struct dataset *dataset, struct error *err);
 
 /* Whether the sample comes straight after the one before it. */
 bool series_follows(const struct dataset *dataset, const struct series *series, size_t sample);

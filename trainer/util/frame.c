@@ -18,11 +18,11 @@ struct blob frame_pack(const pb_msgdesc_t *type, const void *message)
 }
 
 bool frame_unpack(struct slice frame, size_t limit, const pb_msgdesc_t *type, void *message,
-                  struct blob *raw, struct fault *why)
+                  struct blob *raw, struct error *err)
 {
     *raw = (struct blob){0};
-    if (!wire_measure(frame, limit, &raw->size, why))
+    if (!wire_measure(frame, limit, &raw->size, err))
         return false;
     NEW(raw->bytes, raw->size);
-    return wire_unpack(frame, raw->bytes, raw->size, type, message, why);
+    return wire_unpack(frame, raw->bytes, raw->size, type, message, err);
 }

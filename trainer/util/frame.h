@@ -9,6 +9,6 @@ struct blob frame_pack(const pb_msgdesc_t *type, const void *message);
 
 /* The zeroed message's slices then point into `raw`, which is set also after a failure. */
 bool frame_unpack(struct slice frame, size_t limit, const pb_msgdesc_t *type, void *message,
-                  struct blob *raw, struct fault *why);
+                  struct blob *raw, struct error *err);
 
 #endif

@@ -53,12 +53,12 @@ static const char *expand(struct expansion *expansion, struct text name, const c
 }
 
 bool hostlist_expand(const char *list, void (*visit)(void *context, const char *host),
-                     void *context, struct fault *why)
+                     void *context, struct error *err)
 {
     struct expansion expansion = {visit, context};
     const char *at = list;
     while (at && *at)
         at = expand(&expansion, TEXT_IN(expansion.name), at + strspn(at, ", "));
-    return at || FAIL(why, "print it in full with `sacct --parsable2`",
+    return at || FAIL(err, "print it in full with `sacct --parsable2`",
                       "\"%.60s\" is not a host list of up to %d hosts", list, HOSTLIST_MAX_HOSTS);
 }

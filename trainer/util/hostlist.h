@@ -7,6 +7,6 @@
 enum { HOSTLIST_MAX_HOSTS = 1 << 18 };
 
 bool hostlist_expand(const char *list, void (*visit)(void *context, const char *host),
-                     void *context, struct fault *why);
+                     void *context, struct error *err);
 
 #endif

@@ -6,30 +6,30 @@
 #include "model_rt/format/model.h"
 #include "trainer/util/alloc.h"
 
-size_t metrics_find(const struct metrics *metrics, const char *name)
+size_t name_set_find(const struct name_set *metrics, const char *name)
 {
     for (size_t i = 0; i < metrics->count; i++)
         if (strcasecmp(metrics->names[i], name) == 0)
             return i;
-    return METRIC_NOT_FOUND;
+    return NAME_NOT_FOUND;
 }
 
-size_t metrics_add(struct metrics *metrics, const char *name)
+size_t name_set_add(struct name_set *metrics, const char *name)
 {
-    const size_t index = metrics_find(metrics, name);
-    if (index != METRIC_NOT_FOUND)
+    const size_t index = name_set_find(metrics, name);
+    if (index != NAME_NOT_FOUND)
         return index;
     APPEND(metrics->names, metrics->count) = must_copy(name);
     return metrics->count - 1;
 }
 
-void metrics_add_run(struct metrics *metrics, const char *run, size_t bytes)
+void name_set_add_run(struct name_set *metrics, const char *run, size_t bytes)
 {
     for (const char *name = run; name < run + bytes; name = mrt_next_name(name))
-        metrics_add(metrics, name);
+        name_set_add(metrics, name);
 }
 
-char *metrics_to_run(const struct metrics *metrics, size_t *bytes)
+char *name_set_to_run(const struct name_set *metrics, size_t *bytes)
 {
     *bytes = 0;
     for (size_t i = 0; i < metrics->count; i++)
@@ -45,13 +45,13 @@ static int by_name(const void *a, const void *b)
     return strcasecmp(*(char *const *)a, *(char *const *)b);
 }
 
-void metrics_sort(struct metrics *metrics)
+void name_set_sort(struct name_set *metrics)
 {
     if (metrics->count)
         qsort(metrics->names, metrics->count, sizeof *metrics->names, by_name);
 }
 
-void metrics_keep(struct metrics *metrics, const bool *wanted)
+void name_set_keep(struct name_set *metrics, const bool *wanted)
 {
     size_t kept = 0;
     for (size_t i = 0; i < metrics->count; i++) {
@@ -63,10 +63,10 @@ void metrics_keep(struct metrics *metrics, const bool *wanted)
     metrics->count = kept;
 }
 
-void metrics_free(struct metrics *metrics)
+void name_set_free(struct name_set *metrics)
 {
     for (size_t i = 0; i < metrics->count; i++)
         free(metrics->names[i]);
     free(metrics->names);
-    *metrics = (struct metrics){0};
+    *metrics = (struct name_set){0};
 }

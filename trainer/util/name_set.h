@@ -6,27 +6,27 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define METRIC_NOT_FOUND SIZE_MAX
+#define NAME_NOT_FOUND SIZE_MAX
 
 /* Starts zeroed. */
-struct metrics {
+struct name_set {
     char **names;
     size_t count;
 };
 
-size_t metrics_find(const struct metrics *metrics, const char *name);
+size_t name_set_find(const struct name_set *metrics, const char *name);
 
 /* Returns the name's index, new or not. */
-size_t metrics_add(struct metrics *metrics, const char *name);
+size_t name_set_add(struct name_set *metrics, const char *name);
 
 /* From and to a run of NUL-terminated names. The caller frees the run. */
-void metrics_add_run(struct metrics *metrics, const char *run, size_t bytes);
-char *metrics_to_run(const struct metrics *metrics, size_t *bytes);
+void name_set_add_run(struct name_set *metrics, const char *run, size_t bytes);
+char *name_set_to_run(const struct name_set *metrics, size_t *bytes);
 
 /* Alphabetical, so that the order of a file's columns changes nothing. */
-void metrics_sort(struct metrics *metrics);
+void name_set_sort(struct name_set *metrics);
 
-void metrics_keep(struct metrics *metrics, const bool *wanted);
-void metrics_free(struct metrics *metrics);
+void name_set_keep(struct name_set *metrics, const bool *wanted);
+void name_set_free(struct name_set *metrics);
 
 #endif

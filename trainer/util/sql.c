@@ -16,7 +16,7 @@ static void note(struct sql *sql, int result)
         remedy = "try again once the program that holds it is done";
     sql->failed = true;
     sql->refused = false;
-    fault_set(&sql->failure, remedy, "%.250s: %s", sql->name, sqlite3_errmsg(sql->db));
+    error_set(&sql->failure, remedy, "%.250s: %s", sql->name, sqlite3_errmsg(sql->db));
 }
 
 /* Short waits, or a writer that is hardly ever idle would never be caught at it. */
@@ -27,11 +27,11 @@ static int wait_a_moment(void *unused, int tries)
     return tries < 20000;
 }
 
-bool sql_open(struct sql *sql, const char *path, const char *name, int flags, struct fault *why)
+bool sql_open(struct sql *sql, const char *path, const char *name, int flags, struct error *err)
 {
     *sql = (struct sql){.name = name};
     note(sql, sqlite3_open_v2(path, &sql->db, flags | SQLITE_OPEN_NOMUTEX, NULL));
-    if (!sql_check(sql, why)) {
+    if (!sql_check(sql, err)) {
         sql_close(sql);
         return false;
     }
@@ -138,27 +138,27 @@ const char *sql_text(sqlite3_stmt *row, int column)
     return text ? (const char *)text : "";
 }
 
-void sql_fail(struct sql *sql, const struct fault *why)
+void sql_fail(struct sql *sql, const struct error *err)
 {
     if (sql->failed)
         return;
-    sql->failure = *why;
+    sql->failure = *err;
     sql->failed = sql->refused = true;
 }
 
-bool sql_check(struct sql *sql, struct fault *why)
+bool sql_check(struct sql *sql, struct error *err)
 {
     const bool ok = !sql->failed;
     if (!ok)
-        *why = sql->failure;
+        *err = sql->failure;
     sql->failed = false;
     return ok;
 }
 
-bool sql_commit(struct sql *sql, struct fault *why)
+bool sql_commit(struct sql *sql, struct error *err)
 {
     sql_script(sql, "COMMIT");
     if (sql->failed)
         sqlite3_exec(sql->db, "ROLLBACK", NULL, NULL, NULL);
-    return sql_check(sql, why);
+    return sql_check(sql, err);
 }

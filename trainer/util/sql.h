@@ -16,7 +16,7 @@ struct sql {
     const char *name; /* for messages */
     bool failed;
     bool refused; /* the latest failure was the caller's own, and not the database's */
-    struct fault failure;
+    struct error failure;
     sqlite3_stmt *kept[SQL_KEPT]; /* by sql_run */
 };
 
@@ -54,7 +54,7 @@ struct sql_value {
 #define SQL_RUN(sql, text, ...) sql_run(sql, text, SQL_VALUES(__VA_ARGS__))
 
 /* `name` must last as long as the connection. */
-bool sql_open(struct sql *sql, const char *path, const char *name, int flags, struct fault *why);
+bool sql_open(struct sql *sql, const char *path, const char *name, int flags, struct error *err);
 void sql_close(struct sql *sql);
 
 /* Statements without values or results. */
@@ -81,18 +81,18 @@ struct slice sql_slice(sqlite3_stmt *row, int column);
 const char *sql_text(sqlite3_stmt *row, int column);
 
 /* A failure of the caller's own, unless there is one already. */
-void sql_fail(struct sql *sql, const struct fault *why);
+void sql_fail(struct sql *sql, const struct error *err);
 #define sql_refuse(sql, ...)                                                                       \
     do {                                                                                           \
-        struct fault refusal;                                                                      \
-        fault_set(&refusal, __VA_ARGS__);                                                          \
+        struct error refusal;                                                                      \
+        error_set(&refusal, __VA_ARGS__);                                                          \
         sql_fail(sql, &refusal);                                                                   \
     } while (0)
 
 /* Reports the failure since the last check, if there was one, and forgets it. */
-bool sql_check(struct sql *sql, struct fault *why);
+bool sql_check(struct sql *sql, struct error *err);
 
 /* Commits, or after a failure rolls back. Then checks. */
-bool sql_commit(struct sql *sql, struct fault *why);
+bool sql_commit(struct sql *sql, struct error *err);
 
 #endif

@@ -26,10 +26,10 @@ static size_t discard(const char *bytes, size_t size, size_t count, void *unused
 static int give_up(void *unused, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d)
 {
     (void)unused, (void)a, (void)b, (void)c, (void)d;
-    return chores_are_stopping();
+    return tasks_are_stopping();
 }
 
-enum errand errand_post(const char *name, const char *url, const char *json, struct fault *why)
+enum call_result http_post(const char *name, const char *url, const char *json, struct error *err)
 {
     CURL *curl = must_exist(curl_easy_init());
     struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: application/json");
@@ -47,14 +47,14 @@ enum errand errand_post(const char *name, const char *url, const char *json, str
     curl_easy_cleanup(curl);
     curl_slist_free_all(headers);
     if (result == CURLE_OK && status / 100 == 2)
-        return ERRAND_DONE;
+        return CALL_DONE;
     if (result == CURLE_OK)
-        fault_set(why, "check its URL and its log; it is tried again",
+        error_set(err, "check its URL and its log; it is tried again",
                   "the %s answers with HTTP %ld", name, status);
     else
-        fault_set(why, "check its URL; it is tried again", "cannot reach the %s: %s", name,
+        error_set(err, "check its URL; it is tried again", "cannot reach the %s: %s", name,
                   curl_easy_strerror(result));
-    return status == 400 || status == 413 || status == 422 ? ERRAND_REFUSED : ERRAND_UNREACHED;
+    return status == 400 || status == 413 || status == 422 ? CALL_REFUSED : CALL_UNREACHED;
 }
 
 /* Its three streams are files in memory, so neither side can block the other. */
@@ -84,13 +84,13 @@ static int await(pid_t pid)
     int status = 0;
     for (const int64_t until_ms = clock_steady_ms() + TIMEOUT_MS; !waitpid(pid, &status, WNOHANG);
          usleep(2000))
-        if (clock_steady_ms() > until_ms || chores_are_stopping())
+        if (clock_steady_ms() > until_ms || tasks_are_stopping())
             kill(-pid, SIGKILL);
     return status;
 }
 
-enum errand errand_run(const char *const *argv, const char *input, struct blob *output,
-                       struct fault *why)
+enum call_result subprocess_run(const char *const *argv, const char *input, struct blob *output,
+                                struct error *err)
 {
     int streams[3];
     pid_t pid = 0;
@@ -99,18 +99,18 @@ enum errand errand_run(const char *const *argv, const char *input, struct blob *
     const int error =
         pwrite(streams[0], input, strlen(input), 0) < 0 ? errno : spawn(argv, streams, &pid);
     const int status = error ? 0 : await(pid);
-    enum errand outcome = error ? ERRAND_UNREACHED : status ? ERRAND_REFUSED : ERRAND_DONE;
+    enum call_result outcome = error ? CALL_UNREACHED : status ? CALL_REFUSED : CALL_DONE;
     char words[200] = "", path[32];
     if (error)
-        fault_set(why, "check the path and the PATH", "cannot run %.200s: %s", argv[0],
+        error_set(err, "check the path and the PATH", "cannot run %.200s: %s", argv[0],
                   strerror(error));
     else if (status && pread(streams[2], words, sizeof words - 1, 0) >= 0)
-        fault_set(why, "run it by hand", "%.200s %s%.*s", argv[0],
+        error_set(err, "run it by hand", "%.200s %s%.*s", argv[0],
                   WIFSIGNALED(status) ? "hung or crashed. " : "failed. ", (int)strcspn(words, "\n"),
                   words);
     snprintf(path, sizeof path, "/proc/self/fd/%d", streams[1]);
-    if (output && !outcome && !file_read(path, MOST_OUTPUT, output, why))
-        outcome = ERRAND_UNREACHED;
+    if (output && !outcome && !file_read(path, MOST_OUTPUT, output, err))
+        outcome = CALL_UNREACHED;
     for (int i = 0; i < 3; i++)
         close(streams[i]);
     return outcome;

@@ -4,17 +4,17 @@
 
 #include "common/files.h"
 
-enum errand {
-    ERRAND_DONE,
-    ERRAND_UNREACHED, /* worth trying for as long as it takes */
-    ERRAND_REFUSED,   /* perhaps because of what it carried */
+enum call_result {
+    CALL_DONE,
+    CALL_UNREACHED, /* worth trying for as long as it takes */
+    CALL_REFUSED,   /* perhaps because of what it carried */
 };
 
 /* `name` stands for the URL in messages, since that may hold a secret. */
-enum errand errand_post(const char *name, const char *url, const char *json, struct fault *why);
+enum call_result http_post(const char *name, const char *url, const char *json, struct error *err);
 
 /* Runs a program from the PATH, with no shell. If `output` is not null, the caller frees that. */
-enum errand errand_run(const char *const *argv, const char *input, struct blob *output,
-                       struct fault *why);
+enum call_result subprocess_run(const char *const *argv, const char *input, struct blob *output,
+                                struct error *err);
 
 #endif

@@ -30,9 +30,9 @@ static void read_cpus(struct probe *probe)
     first = first + AT_A_TIME < place ? first + AT_A_TIME : 0;
 }
 
-static void finish(const struct readings *readings, double seconds, float *frame)
+static void finish(const struct readings *readings, double seconds, float *sample)
 {
-    frame[M_cpu_mean_frequency_hertz] = readings_spread(readings, 0, seconds).mean;
+    sample[M_cpu_mean_frequency_hertz] = readings_spread(readings, 0, seconds).mean;
 }
 
 const struct source source_cpufreq = {

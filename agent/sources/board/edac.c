@@ -47,7 +47,7 @@ static void judge(struct probe *probe, const struct device *controller)
     const char *name = controller->name;
     const struct evidence evidence = {RULE_memory_uncorrectable, name, 0,
                                       controller->now[UNCORRECTED]};
-    if (device_has(controller, UNCORRECTED) && marks_rose(&evidence))
+    if (device_has(controller, UNCORRECTED) && watermarks_rose(&evidence))
         findings_raise(&evidence, "EDAC counts %" PRIu64 " uncorrectable memory errors%s",
                        evidence.observed, blame_module(probe, name, "ue_count", where));
     if (trend_fills(controller->memo, device_growth(controller, CORRECTED), CORRECTED_LIMIT,

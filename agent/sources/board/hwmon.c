@@ -123,15 +123,15 @@ static void read_chips(struct probe *probe)
         read_chip(probe, hwmon);
 }
 
-static void finish(const struct readings *readings, double seconds, float *frame)
+static void finish(const struct readings *readings, double seconds, float *sample)
 {
     const struct spread heat = readings_spread(readings, TEMPERATURE, seconds),
                         fans = readings_spread(readings, FAN, seconds);
-    frame[M_sensor_hottest_celsius] = heat.most;
-    frame[M_sensor_mean_celsius] = heat.mean;
-    frame[M_sensor_mean_fan_rpm] = fans.mean;
-    frame[M_sensor_slowest_fan_rpm] = fans.least;
-    frame[M_sensor_greatest_power_watts] = readings_spread(readings, POWER, seconds).most;
+    sample[M_sensor_hottest_celsius] = heat.most;
+    sample[M_sensor_mean_celsius] = heat.mean;
+    sample[M_sensor_mean_fan_rpm] = fans.mean;
+    sample[M_sensor_slowest_fan_rpm] = fans.least;
+    sample[M_sensor_greatest_power_watts] = readings_spread(readings, POWER, seconds).most;
 }
 
 const struct source source_hwmon = {

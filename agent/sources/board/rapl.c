@@ -57,7 +57,7 @@ static double watts(const struct device *zone, double seconds)
     return now >= before || used / seconds <= MOST_WATTS ? used / seconds : NAN;
 }
 
-static void finish(const struct readings *readings, double seconds, float *frame)
+static void finish(const struct readings *readings, double seconds, float *sample)
 {
     static const enum metric sums[] = {M_cpu_power_watts, M_memory_power_watts};
     for (size_t i = 0; i < 2; i++) {
@@ -68,7 +68,7 @@ static void finish(const struct readings *readings, double seconds, float *frame
             sum += belongs ? watts(zone, seconds) : 0;
             any |= belongs;
         }
-        frame[sums[i]] = any ? (float)sum : NAN;
+        sample[sums[i]] = any ? (float)sum : NAN;
     }
 }
 

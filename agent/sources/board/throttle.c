@@ -42,11 +42,11 @@ static void read_cpus(struct probe *probe)
     }
 }
 
-static void finish(const struct readings *readings, double seconds, float *frame)
+static void finish(const struct readings *readings, double seconds, float *sample)
 {
     const float core = readings_spread(readings, CORE, seconds).most,
                 package = readings_spread(readings, PACKAGE, seconds).most;
-    frame[M_cpu_throttles_per_second] = package > core ? package : core;
+    sample[M_cpu_throttles_per_second] = package > core ? package : core;
 }
 
 const struct source source_throttle = {

@@ -13,7 +13,7 @@
 
 #include "agent/privilege/broker.h"
 #include "agent/sources/core/probe.h"
-#include "proto/wire.h"
+#include "common/hash.h"
 
 /* Over all probes. An open sysfs file costs the kernel a page, and the usual limit on descriptors
  * is 1,024. Further files are opened at each reading. Folders are always held while they are in
@@ -104,7 +104,7 @@ static int open_file(struct probe *probe, const char *file, int flags, struct he
 {
     char path[PATH_CHARS];
     locate(probe, file, path);
-    const uint64_t hash = wire_hash(path, strlen(path));
+    const uint64_t hash = hash_fnv1a(path, strlen(path));
     if ((*held = find_held(probe, path, hash))) {
         (*held)->used = true;
         return (*held)->fd;

@@ -113,8 +113,8 @@ void procfs_read(struct procfs *procfs, int64_t steady_ns)
         read_source(procfs, i);
 }
 
-void procfs_fold(const struct procfs *procfs, float frame[METRIC_COUNT])
+void procfs_fold(const struct procfs *procfs, float sample[METRIC_COUNT])
 {
     for (size_t i = 0; i < PARSED_COUNT; i++)
-        readings_fold(&procfs->readings[i], procfs->seconds, frame);
+        readings_fold(&procfs->readings[i], procfs->seconds, sample);
 }

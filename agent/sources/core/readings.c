@@ -234,7 +234,7 @@ static float sum_field(const struct readings *readings, size_t field, double sec
     return readings_spread(readings, field, seconds).sum;
 }
 
-void readings_fold(const struct readings *readings, double seconds, float *frame)
+void readings_fold(const struct readings *readings, double seconds, float *sample)
 {
     const struct source *source = readings->source;
     for (size_t field = 0; field < source->field_count; field++) {
@@ -243,8 +243,8 @@ void readings_fold(const struct readings *readings, double seconds, float *frame
             continue;
         /* Fields that share a metric stand next to each other. */
         const bool adds = field && source->fields[field - 1].into == into;
-        frame[into] = sum_field(readings, field, seconds) + (adds ? frame[into] : 0);
+        sample[into] = sum_field(readings, field, seconds) + (adds ? sample[into] : 0);
     }
     if (source->finish)
-        source->finish(readings, seconds, frame);
+        source->finish(readings, seconds, sample);
 }

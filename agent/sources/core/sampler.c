@@ -10,26 +10,26 @@
 
 enum { SLOW_TICKS = 10, SLOW_MS = 10000, PATIENCE_MS = 5000, LONGEST_WAIT_MS = 50 };
 
-bool sampler_open(struct sampler *sampler, struct fault *why)
+bool sampler_open(struct sampler *sampler, struct error *err)
 {
     struct probe_settings *settings = &sampler->settings;
     settings->root = settings->root ? settings->root : "/";
     settings->patience_ms = settings->patience_ms ? settings->patience_ms : PATIENCE_MS;
     settings->root_fd = open(settings->root, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (settings->root_fd < 0)
-        return FAIL_FILE(why, "open the root", settings->root);
+        return FAIL_FILE(err, "open the root", settings->root);
     procfs_open(&sampler->procfs, settings->root_fd);
-    if (!crew_prepare(settings, why))
+    if (!workers_prepare(settings, err))
         return false;
     memcpy(sampler->health, sampler->procfs.health, sizeof sampler->procfs.health);
-    crew_collect(sampler->probed, sampler->health + PARSED_COUNT);
+    workers_collect(sampler->probed, sampler->health + PARSED_COUNT);
     return true;
 }
 
 void sampler_stop(void)
 {
     const struct readings *probes[PROBED_COUNT];
-    crew_borrow_all(probes); /* for good, so that nothing starts again */
+    workers_borrow_all(probes); /* for good, so that nothing starts again */
     if (probes[SOURCE_nvidia - PARSED_COUNT])
         nvidia_stop();
 }
@@ -50,7 +50,7 @@ static bool slow_are_due(struct sampler *sampler)
 /* A job's own reference starts at its ninth sample. By then, two readings must lie within it. */
 static void follow_job(struct sampler *sampler)
 {
-    const uint32_t job = roster_key();
+    const uint32_t job = job_table_key();
     if (job != sampler->job && sampler->job) {
         sampler->slow_in = 1;
         sampler->slow_after = 5;
@@ -82,21 +82,21 @@ bool sampler_read(struct sampler *sampler)
     const int64_t wait_ms = settings->interval_ms / 4;
     procfs_read(&sampler->procfs, clock_ns(CLOCK_MONOTONIC));
     sampler->slow = slow_are_due(sampler);
-    const bool busy = crew_send(sampler->slow ? CREW_SLOW : CREW_FAST);
+    const bool busy = workers_send(sampler->slow ? WORKERS_SLOW : WORKERS_FAST);
     if (settings->once)
-        crew_wait(true, 5 * settings->patience_ms);
+        workers_wait(true, 5 * settings->patience_ms);
     else if (busy)
-        crew_wait(false, wait_ms < LONGEST_WAIT_MS ? wait_ms : LONGEST_WAIT_MS);
+        workers_wait(false, wait_ms < LONGEST_WAIT_MS ? wait_ms : LONGEST_WAIT_MS);
     follow_job(sampler);
 
     struct source_health probed[PROBED_COUNT];
     bool changed = false;
-    const bool news = crew_collect(sampler->probed, probed);
+    const bool news = workers_collect(sampler->probed, probed);
     for (size_t i = 0; i < PARSED_COUNT; i++)
         changed |= follow_health(&sampler->health[i], &sampler->procfs.health[i], false);
     for (size_t i = 0; news && i < PROBED_COUNT; i++)
         changed |= follow_health(&sampler->health[PARSED_COUNT + i], &probed[i], true);
-    memcpy(sampler->frame, sampler->probed, sizeof sampler->frame);
-    procfs_fold(&sampler->procfs, sampler->frame);
+    memcpy(sampler->sample, sampler->probed, sizeof sampler->sample);
+    procfs_fold(&sampler->procfs, sampler->sample);
     return changed;
 }

@@ -12,14 +12,14 @@ struct sampler {
     float probed[METRIC_COUNT];   /* what the crew last had */
 
     /* Of the newest reading. */
-    float frame[METRIC_COUNT]; /* NaN for what is missing */
-    uint32_t job;              /* as mrt_detector_step takes it */
-    bool slow;                 /* it set the slow sources going */
+    float sample[METRIC_COUNT]; /* NaN for what is missing */
+    uint32_t job;               /* as mrt_detector_step takes it */
+    bool slow;                  /* it set the slow sources going */
     struct source_health health[SOURCE_COUNT];
 };
 
 /* The sampler must last as long as the process, since a stuck probe may. */
-bool sampler_open(struct sampler *sampler, struct fault *why);
+bool sampler_open(struct sampler *sampler, struct error *err);
 
 /* Lets go of the GPU driver. */
 void sampler_stop(void);

@@ -76,7 +76,7 @@ struct source {
     bool (*counts)(const char *device);
 
     /* Optional: fills the metrics that are not plain sums. */
-    void (*finish)(const struct readings *readings, double seconds, float *frame);
+    void (*finish)(const struct readings *readings, double seconds, float *sample);
 };
 
 #define SOURCE_FIELDS(table) .fields = (table), .field_count = sizeof(table) / sizeof *(table)
@@ -162,7 +162,7 @@ struct spread readings_spread(const struct readings *readings, size_t field, dou
 /* Around each reading, and then into the frame. */
 void readings_begin(struct readings *readings);
 void readings_end(struct readings *readings);
-void readings_fold(const struct readings *readings, double seconds, float *frame);
+void readings_fold(const struct readings *readings, double seconds, float *sample);
 void readings_free(struct readings *readings);
 
 #endif

@@ -25,7 +25,7 @@ struct task {
     bool owed;               /* it fell due while it was lent */
     bool dormant, searching; /* as its last reading left it */
     int64_t began_ms, rest_until_ms;
-    float frame[METRIC_COUNT];
+    float sample[METRIC_COUNT];
     struct source_health health;
 };
 
@@ -33,7 +33,7 @@ static struct {
     const struct probe_settings *settings;
     pthread_mutex_t lock;
     pthread_cond_t work, done;
-    size_t workers, waiting, rounds;
+    size_t threads, waiting, rounds;
     bool news; /* since the last collection */
 
     /* While all is calm, no probe is at work and none needs the next tick. Such a tick looks at
@@ -43,50 +43,51 @@ static struct {
 
     struct task tasks[PROBED_COUNT];
     struct complaint complaint;
-} crew;
+} workers;
 
 #define EACH(task)                                                                                 \
-    for (__typeof__ (&*crew.tasks)(task) = crew.tasks; (task) < crew.tasks + PROBED_COUNT; (task)++)
+    for (__typeof__ (&*workers.tasks)(task) = workers.tasks;                                       \
+         (task) < workers.tasks + PROBED_COUNT; (task)++)
 
-static void blank(float frame[METRIC_COUNT])
+static void blank(float sample[METRIC_COUNT])
 {
     for (size_t i = 0; i < METRIC_COUNT; i++)
-        frame[i] = NAN;
+        sample[i] = NAN;
 }
 
 static void set_health(struct task *task, enum source_state state, const char *reason)
 {
     task->health.state = state;
     snprintf(task->health.reason, sizeof task->health.reason, "%s", reason);
-    blank(task->frame);
-    crew.news = true;
+    blank(task->sample);
+    workers.news = true;
 }
 
 static const struct source *const sources[PROBED_COUNT] = {PROBED_SOURCES(AS_SOURCE)};
 
-bool crew_check_skip(const char *list, struct fault *why)
+bool workers_check_skip(const char *list, struct error *err)
 {
     for (struct word name; list && (name = scan_item(&list)).length;) {
         size_t i = 0;
         while (i < PROBED_COUNT && !word_is(name, sources[i]->name))
             i++;
         if (i == PROBED_COUNT)
-            return FAIL(why, "`picket-agent status` lists them, from jobs on",
+            return FAIL(err, "`picket-agent status` lists them, from jobs on",
                         "skip names \"%.*s\", which is no source that can be skipped",
                         (int)name.length, name.chars);
     }
     return true;
 }
 
-bool crew_prepare(const struct probe_settings *settings, struct fault *why)
+bool workers_prepare(const struct probe_settings *settings, struct error *err)
 {
-    crew.settings = settings;
-    pthread_mutex_init(&crew.lock, NULL);
-    process_steady_condition(&crew.work);
-    process_steady_condition(&crew.done);
+    workers.settings = settings;
+    pthread_mutex_init(&workers.lock, NULL);
+    process_steady_condition(&workers.work);
+    process_steady_condition(&workers.done);
     EACH (task) {
-        const struct source *source = sources[task - crew.tasks];
-        crew.wakers[task - crew.tasks] = (struct pollfd){-1, POLLIN};
+        const struct source *source = sources[task - workers.tasks];
+        workers.wakers[task - workers.tasks] = (struct pollfd){-1, POLLIN};
         task->probe.settings = settings;
         task->probe.readings.source = source;
         snprintf(task->health.name, sizeof task->health.name, "%s", source->name);
@@ -94,25 +95,25 @@ bool crew_prepare(const struct probe_settings *settings, struct fault *why)
         set_health(task, SOURCE_ABSENT, task->skipped ? "turned off by `skip`" : "not read yet");
         task->probe.health = task->health;
     }
-    return crew_check_skip(settings->skip, why);
+    return workers_check_skip(settings->skip, err);
 }
 
 /* Called and returns with the lock held. */
 static void run_task(struct task *task)
 {
-    float frame[METRIC_COUNT];
+    float sample[METRIC_COUNT];
     const bool first = !task->began_ms; /* an earlier agent may have left it stuck */
     task->state = BUSY;
     task->began_ms = clock_steady_ms();
-    pthread_mutex_unlock(&crew.lock);
+    pthread_mutex_unlock(&workers.lock);
     probe_run(&task->probe, task->began_ms);
-    blank(frame);
-    readings_fold(&task->probe.readings, task->probe.seconds, frame);
+    blank(sample);
+    readings_fold(&task->probe.readings, task->probe.seconds, sample);
     const int64_t now_ms = clock_steady_ms(), took_ms = now_ms - task->began_ms;
     const int64_t rest_ms = took_ms < QUICK_MS ? 0 : REST_FACTOR * took_ms;
 
-    pthread_mutex_lock(&crew.lock);
-    memcpy(task->frame, frame, sizeof frame);
+    pthread_mutex_lock(&workers.lock);
+    memcpy(task->sample, sample, sizeof sample);
     task->health = task->probe.health;
     if (task->stuck || first)
         findings_close(RULE_source_stuck, task->health.name, 0, "it answers again");
@@ -121,8 +122,9 @@ static void run_task(struct task *task)
     task->dormant = task->probe.dormant;
     task->searching = task->dormant ? task->probe.wake_fd > 0
                                     : task->health.state == SOURCE_ABSENT && !task->probe.expected;
-    crew.wakers[task - crew.tasks].fd = task->dormant && task->searching ? task->probe.wake_fd : -1;
-    crew.news = true;
+    workers.wakers[task - workers.tasks].fd =
+        task->dormant && task->searching ? task->probe.wake_fd : -1;
+    workers.news = true;
     task->stuck = false;
     task->state = IDLE;
 }
@@ -138,21 +140,21 @@ static struct task *first_due(void)
 static void *work(void *unused)
 {
     (void)unused;
-    pthread_mutex_lock(&crew.lock);
-    for (struct task *task; (task = first_due()) || !crew.waiting;) {
+    pthread_mutex_lock(&workers.lock);
+    for (struct task *task; (task = first_due()) || !workers.waiting;) {
         if (task) {
             run_task(task);
             const struct task *next = first_due();
             if (!next || !next->probe.readings.source->every_tick)
-                pthread_cond_broadcast(&crew.done);
+                pthread_cond_broadcast(&workers.done);
             continue;
         }
-        crew.waiting++;
-        pthread_cond_wait(&crew.work, &crew.lock);
-        crew.waiting--;
+        workers.waiting++;
+        pthread_cond_wait(&workers.work, &workers.lock);
+        workers.waiting--;
     }
-    crew.workers--;
-    pthread_mutex_unlock(&crew.lock);
+    workers.threads--;
+    pthread_mutex_unlock(&workers.lock);
     return NULL;
 }
 
@@ -175,20 +177,20 @@ static void supervise(void)
         const int64_t busy_ms = task->state == BUSY ? now_ms - task->began_ms : 0;
         /* A single reading waits for the GPU driver to start. */
         const bool slow_start =
-            crew.settings->once && task->probe.readings.source == &source_nvidia;
+            workers.settings->once && task->probe.readings.source == &source_nvidia;
         held_up += busy_ms >= HANDOVER_MS;
-        if (busy_ms > crew.settings->patience_ms * (slow_start ? 4 : 1))
+        if (busy_ms > workers.settings->patience_ms * (slow_start ? 4 : 1))
             note_stuck(task, busy_ms);
     }
-    struct fault why;
+    struct error err;
     if (!first_due())
         return;
-    if (crew.workers > held_up)
-        pthread_cond_signal(&crew.work);
-    else if (process_spawn(work, NULL, &why))
-        crew.workers++;
+    if (workers.threads > held_up)
+        pthread_cond_signal(&workers.work);
+    else if (process_spawn(work, NULL, &err))
+        workers.threads++;
     else
-        log_complain(&crew.complaint, &why);
+        log_complain(&workers.complaint, &err);
 }
 
 static bool wants_every_tick(const struct task *task)
@@ -196,33 +198,33 @@ static bool wants_every_tick(const struct task *task)
     return !task->skipped && task->probe.readings.source->every_tick && !task->dormant;
 }
 
-static bool is_due(const struct task *task, enum crew_call call, int64_t now_ms)
+static bool is_due(const struct task *task, enum workers_call call, int64_t now_ms)
 {
-    if (wants_every_tick(task) || crew.wakers[task - crew.tasks].revents)
+    if (wants_every_tick(task) || workers.wakers[task - workers.tasks].revents)
         return true;
-    return !task->skipped && call != CREW_FAST && now_ms >= task->rest_until_ms &&
-           (call == CREW_ALL || !task->searching || crew.rounds % SEARCH_ROUNDS == 0);
+    return !task->skipped && call != WORKERS_FAST && now_ms >= task->rest_until_ms &&
+           (call == WORKERS_ALL || !task->searching || workers.rounds % SEARCH_ROUNDS == 0);
 }
 
-bool crew_send(enum crew_call call)
+bool workers_send(enum workers_call call)
 {
-    pthread_mutex_lock(&crew.lock);
-    const bool woken = poll(crew.wakers, PROBED_COUNT, 0) > 0;
-    if (crew.calm && !woken && call == CREW_FAST) {
-        pthread_mutex_unlock(&crew.lock);
+    pthread_mutex_lock(&workers.lock);
+    const bool woken = poll(workers.wakers, PROBED_COUNT, 0) > 0;
+    if (workers.calm && !woken && call == WORKERS_FAST) {
+        pthread_mutex_unlock(&workers.lock);
         return false;
     }
     const int64_t now_ms = clock_steady_ms();
-    crew.rounds += call == CREW_SLOW;
-    crew.calm = true;
+    workers.rounds += call == WORKERS_SLOW;
+    workers.calm = true;
     EACH (task) {
         const bool due = is_due(task, call, now_ms);
         task->owed |= due && task->state == LENT;
         task->state = due && task->state == IDLE ? DUE : task->state;
-        crew.calm &= task->state == IDLE;
+        workers.calm &= task->state == IDLE;
     }
     supervise();
-    pthread_mutex_unlock(&crew.lock);
+    pthread_mutex_unlock(&workers.lock);
     return true;
 }
 
@@ -242,54 +244,55 @@ static bool await_done(int64_t until_ms)
     const struct timespec until =
         clock_timespec((until_ms < step_ms ? until_ms : step_ms) * 1000000);
     if (now_ms < until_ms)
-        pthread_cond_timedwait(&crew.done, &crew.lock, &until);
+        pthread_cond_timedwait(&workers.done, &workers.lock, &until);
     return now_ms < until_ms;
 }
 
-void crew_wait(bool all, int64_t ms)
+void workers_wait(bool all, int64_t ms)
 {
     const int64_t until_ms = clock_steady_ms() + ms;
-    pthread_mutex_lock(&crew.lock);
+    pthread_mutex_lock(&workers.lock);
     while (worth_waiting(all) && await_done(until_ms))
         supervise();
-    pthread_mutex_unlock(&crew.lock);
+    pthread_mutex_unlock(&workers.lock);
 }
 
-bool crew_collect(float frame[METRIC_COUNT], struct source_health health[PROBED_COUNT])
+bool workers_collect(float sample[METRIC_COUNT], struct source_health health[PROBED_COUNT])
 {
-    pthread_mutex_lock(&crew.lock);
-    const bool news = crew.news;
-    crew.news = false;
+    pthread_mutex_lock(&workers.lock);
+    const bool news = workers.news;
+    workers.news = false;
     if (news)
-        blank(frame);
-    for (const struct task *task = crew.tasks; news && task < crew.tasks + PROBED_COUNT; task++) {
+        blank(sample);
+    for (const struct task *task = workers.tasks; news && task < workers.tasks + PROBED_COUNT;
+         task++) {
         *health++ = task->health;
         for (size_t i = 0; task->health.state != SOURCE_ABSENT && i < METRIC_COUNT; i++)
-            frame[i] = isnan(frame[i]) ? task->frame[i] : frame[i];
+            sample[i] = isnan(sample[i]) ? task->sample[i] : sample[i];
     }
-    pthread_mutex_unlock(&crew.lock);
+    pthread_mutex_unlock(&workers.lock);
     return news;
 }
 
-void crew_borrow_all(const struct readings *probes[PROBED_COUNT])
+void workers_borrow_all(const struct readings *probes[PROBED_COUNT])
 {
-    crew_wait(true, SECOND_MS);
-    pthread_mutex_lock(&crew.lock);
+    workers_wait(true, SECOND_MS);
+    pthread_mutex_lock(&workers.lock);
     EACH (task) {
         *probes++ = task->state == IDLE ? &task->probe.readings : NULL;
         task->state = task->state == IDLE ? LENT : task->state;
     }
-    pthread_mutex_unlock(&crew.lock);
+    pthread_mutex_unlock(&workers.lock);
 }
 
-void crew_return_all(const struct readings *const probes[PROBED_COUNT])
+void workers_return_all(const struct readings *const probes[PROBED_COUNT])
 {
-    pthread_mutex_lock(&crew.lock);
+    pthread_mutex_lock(&workers.lock);
     EACH (task) {
         if (*probes++)
             task->state = task->owed ? DUE : IDLE;
         task->owed = false;
     }
     supervise();
-    pthread_mutex_unlock(&crew.lock);
+    pthread_mutex_unlock(&workers.lock);
 }

@@ -7,29 +7,29 @@
 #include "common/error.h"
 
 /* Fails if the list, which may be null, names what is no probe. */
-bool crew_check_skip(const char *list, struct fault *why);
+bool workers_check_skip(const char *list, struct error *err);
 
 /* Keeps `settings`. */
-bool crew_prepare(const struct probe_settings *settings, struct fault *why);
+bool workers_prepare(const struct probe_settings *settings, struct error *err);
 
-enum crew_call {
-    CREW_FAST, /* the probes that run every tick, and those that something has woken */
-    CREW_SLOW, /* the rest too; but one that is absent only every sixth time */
-    CREW_ALL,
+enum workers_call {
+    WORKERS_FAST, /* the probes that run every tick, and those that something has woken */
+    WORKERS_SLOW, /* the rest too; but one that is absent only every sixth time */
+    WORKERS_ALL,
 };
 
 /* Sets probes going. One that is still at work is left to it. False if there is nothing to do. */
-bool crew_send(enum crew_call call);
+bool workers_send(enum workers_call call);
 
 /* Waits up to `ms` for the probes that run every tick, or for all that are not stuck. */
-void crew_wait(bool all, int64_t ms);
+void workers_wait(bool all, int64_t ms);
 
 /* The probes' newest metrics and health. False, and nothing is written, if there is no news. */
-bool crew_collect(float frame[METRIC_COUNT], struct source_health health[PROBED_COUNT]);
+bool workers_collect(float sample[METRIC_COUNT], struct source_health health[PROBED_COUNT]);
 
 /* Every probe's readings, for another thread than the tick. Null for one that does not finish
  * within a second. Until they are returned, those probes do not run. */
-void crew_borrow_all(const struct readings *probes[PROBED_COUNT]);
-void crew_return_all(const struct readings *const probes[PROBED_COUNT]);
+void workers_borrow_all(const struct readings *probes[PROBED_COUNT]);
+void workers_return_all(const struct readings *const probes[PROBED_COUNT]);
 
 #endif

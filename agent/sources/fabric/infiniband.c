@@ -132,18 +132,18 @@ static void read_ports(struct probe *probe)
             link_judge_up(port->name, false, true, "gone, with its adapter");
 }
 
-static void finish(const struct readings *readings, double seconds, float *frame)
+static void finish(const struct readings *readings, double seconds, float *sample)
 {
     for (size_t field = SYMBOL_ERRORS; field <= DOWNED; field++) {
         const float sum = readings_spread(readings, field, seconds).sum;
         EACH_DEVICE (port, readings) {
             if (is_saturated(port, field)) { /* the rest would pass for all */
-                frame[ERRORS] = MRT_MISSING;
+                sample[ERRORS] = MRT_MISSING;
                 return;
             }
         }
         if (mrt_known(sum))
-            frame[ERRORS] = mrt_known(frame[ERRORS]) ? frame[ERRORS] + sum : sum;
+            sample[ERRORS] = mrt_known(sample[ERRORS]) ? sample[ERRORS] + sum : sum;
     }
 }
 

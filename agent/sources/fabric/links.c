@@ -40,8 +40,8 @@ static void read_link(struct probe *probe, struct device *link)
     device_set(link, UP, up);
     probe_field(probe, link, CHANGES, "carrier_changes");
     if (!up && probe_number(probe, "flags", &flags) && !(flags & FLAG_UP)) { /* on purpose */
-        if (marks_get(rules[RULE_link_down].name, 0, link->name))
-            marks_set(rules[RULE_link_down].name, 0, link->name, 0);
+        if (watermarks_get(rules[RULE_link_down].name, 0, link->name))
+            watermarks_set(rules[RULE_link_down].name, 0, link->name, 0);
         link_judge_up(link->name, false, false, "");
         return;
     }

@@ -90,7 +90,7 @@ void child_stop(struct child *child, int64_t grace_ms)
         child->stopped_ms = clock_steady_ms();
     }
     if (child->pid && !child->signalled && clock_steady_ms() - child->stopped_ms >= grace_ms) {
-        broker_ask(child->settings, (struct request){DUTY_STOP});
+        broker_ask(child->settings, (struct request){OP_STOP});
         child->signalled = true;
     }
 }
@@ -98,7 +98,7 @@ void child_stop(struct child *child, int64_t grace_ms)
 bool child_reap(struct child *child)
 {
     if (child->pid &&
-        ((child->status = broker_ask(child->settings, (struct request){DUTY_REAP})) >= 0 ||
+        ((child->status = broker_ask(child->settings, (struct request){OP_REAP})) >= 0 ||
          errno != EAGAIN)) {
         close(child->to);
         close(child->from);

@@ -180,7 +180,7 @@ static void read_cards(struct probe *probe, enum gpu_vendor vendor)
             read_card(probe, vendor, name, device);
         }
     }
-    gpus_call_roll(vendor, addresses, count, probe->settings->gpus);
+    gpus_judge_presence(vendor, addresses, count, probe->settings->gpus);
 }
 
 static void read_amd_cards(struct probe *probe)

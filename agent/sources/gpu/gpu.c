@@ -48,29 +48,29 @@ void gpu_show(const struct gpu *gpu, struct device *device)
     gpu_means_add(gpu, device);
 }
 
-void gpu_finish(const struct readings *readings, double seconds, float *frame)
+void gpu_finish(const struct readings *readings, double seconds, float *sample)
 {
     const struct spread load = readings_spread(readings, GPU_UTILIZATION, seconds),
                         power = readings_spread(readings, GPU_POWER, seconds),
                         heat = readings_spread(readings, GPU_TEMPERATURE, seconds);
     const float pcie = readings_spread(readings, GPU_PCIE_REPLAYS, seconds).sum,
                 nvlink = readings_spread(readings, GPU_NVLINK_ERRORS, seconds).sum;
-    frame[M_gpu_mean_utilization_ratio] = load.mean;
-    frame[M_gpu_utilization_spread_ratio] = load.most - load.least;
-    frame[M_gpu_mean_power_watts] = power.mean;
-    frame[M_gpu_power_spread_watts] = power.most - power.least;
-    frame[M_gpu_hottest_celsius] = heat.most;
-    frame[M_gpu_temperature_spread_celsius] = heat.most - heat.least;
-    frame[M_gpu_hottest_memory_celsius] =
+    sample[M_gpu_mean_utilization_ratio] = load.mean;
+    sample[M_gpu_utilization_spread_ratio] = load.most - load.least;
+    sample[M_gpu_mean_power_watts] = power.mean;
+    sample[M_gpu_power_spread_watts] = power.most - power.least;
+    sample[M_gpu_hottest_celsius] = heat.most;
+    sample[M_gpu_temperature_spread_celsius] = heat.most - heat.least;
+    sample[M_gpu_hottest_memory_celsius] =
         readings_spread(readings, GPU_MEMORY_TEMPERATURE, seconds).most;
-    frame[M_gpu_slowest_clock_hertz] = readings_spread(readings, GPU_CLOCK, seconds).least;
-    frame[M_gpu_link_errors_per_second] =
+    sample[M_gpu_slowest_clock_hertz] = readings_spread(readings, GPU_CLOCK, seconds).least;
+    sample[M_gpu_link_errors_per_second] =
         !mrt_known(pcie) ? nvlink : pcie + (mrt_known(nvlink) ? nvlink : 0);
 }
 
 bool gpu_paused(struct probe *probe)
 {
-    const int64_t left_ms = (int64_t)marks_get(MARK_GPU_PAUSE, 0, "") - clock_steady_ms();
+    const int64_t left_ms = (int64_t)watermarks_get(WATERMARK_GPU_PAUSE, 0, "") - clock_steady_ms();
     if (left_ms > 0)
         probe_health(probe, SOURCE_ABSENT, "paused by `picket-agent pause-gpu`, for %lld s more",
                      (long long)(left_ms + 999) / 1000);

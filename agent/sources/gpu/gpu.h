@@ -46,7 +46,7 @@ static inline void gpu_set(struct gpu_row *row, enum gpu_field field, uint64_t v
 /* Makes the GPU's newest row the device's reading. */
 void gpu_show(const struct gpu *gpu, struct device *device);
 
-void gpu_finish(const struct readings *readings, double seconds, float *frame);
+void gpu_finish(const struct readings *readings, double seconds, float *sample);
 
 /* If the operator has paused the GPU sources, says so in the probe's health. */
 bool gpu_paused(struct probe *probe);

@@ -26,7 +26,7 @@ enum {
 };
 
 /* What the child has said of itself. */
-enum verdict { NO_VERDICT, NO_LIBRARY, NO_DRIVER, FAILED, ASK_AGAIN };
+enum child_report { NO_REPORT, NO_LIBRARY, NO_DRIVER, FAILED, ASK_AGAIN };
 
 static struct {
     struct child child;
@@ -36,7 +36,7 @@ static struct {
     bool absent;   /* so it is not started again until there is a driver */
     bool answered; /* this child has, once */
     bool in_round;
-    enum verdict verdict;
+    enum child_report child_report;
     int64_t asked_ms; /* since when an answer is owed; 0 if none is */
     int64_t retry_ms;
     unsigned failures; /* in a row */
@@ -92,23 +92,23 @@ static void take_lost(struct probe *probe, const char *rest)
         take_row(probe, &row);
 }
 
-static void take_verdict(const char *line)
+static void take_child_report(const char *line)
 {
     static const char *const says[] = {[NO_LIBRARY] = GPU_SAYS_NO_LIBRARY,
                                        [NO_DRIVER] = GPU_SAYS_NO_DRIVER,
                                        [FAILED] = GPU_SAYS_FAILED};
-    for (enum verdict verdict = NO_LIBRARY; verdict <= FAILED; verdict++) {
-        if (scan_prefix(line, says[verdict])) {
-            nvidia.verdict = verdict;
-            line += strlen(says[verdict]);
+    for (enum child_report child_report = NO_LIBRARY; child_report <= FAILED; child_report++) {
+        if (scan_prefix(line, says[child_report])) {
+            nvidia.child_report = child_report;
+            line += strlen(says[child_report]);
         }
     }
     if (nvidia.smi && table_take_refusal(&nvidia.table, line))
-        nvidia.verdict = ASK_AGAIN;
+        nvidia.child_report = ASK_AGAIN;
     else if (strstr(line, "communicate with the NVIDIA driver") || strstr(line, "No devices were"))
-        nvidia.verdict = NO_DRIVER;
+        nvidia.child_report = NO_DRIVER;
     else if (scan_prefix(line, "Failed to initialize NVML"))
-        nvidia.verdict = FAILED;
+        nvidia.child_report = FAILED;
     if (*line && !nvidia.words[0])
         text_copy_plainly(nvidia.words, sizeof nvidia.words, line);
 }
@@ -135,7 +135,7 @@ static void take_line(struct probe *probe, char *line)
         if (kind == TABLE_ROW)
             take_row(probe, &row);
         else if (kind == TABLE_OTHER)
-            take_verdict(line);
+            take_child_report(line);
     }
 }
 
@@ -176,27 +176,27 @@ static void note_end(struct probe *probe)
     const int status = nvidia.child.status;
     if (nvidia.smi && nvidia.in_round && status == 0)
         end_round(probe);
-    if (nvidia.smi && nvidia.answered && status == 0 && nvidia.verdict == NO_VERDICT)
+    if (nvidia.smi && nvidia.answered && status == 0 && nvidia.child_report == NO_REPORT)
         return; /* it does not loop, so it is run again */
     nvidia_gpus_hide(&nvidia.gpus);
-    if (nvidia.verdict == NO_LIBRARY) {
+    if (nvidia.child_report == NO_LIBRARY) {
         nvidia.smi = true;
-    } else if (nvidia.verdict == NO_DRIVER) {
+    } else if (nvidia.child_report == NO_DRIVER) {
         note_no_driver(probe, true);
-    } else if (nvidia.verdict != ASK_AGAIN && !nvidia.child.stopped_ms) {
+    } else if (nvidia.child_report != ASK_AGAIN && !nvidia.child.stopped_ms) {
         char cause[sizeof nvidia.words + 64];
         snprintf(cause, sizeof cause,
                  WIFSIGNALED(status) ? "crashed with signal %d%s%s" : "ended with status %d%s%s",
                  WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status),
                  nvidia.words[0] ? ": " : "", nvidia.words);
-        note_failure(probe, nvidia.verdict == FAILED,
-                     nvidia.verdict == FAILED ? nvidia.words : cause);
+        note_failure(probe, nvidia.child_report == FAILED,
+                     nvidia.child_report == FAILED ? nvidia.words : cause);
     }
 }
 
 static int start_child(const struct probe_settings *settings, int lock_fd)
 {
-    struct request request = {DUTY_SPAWN};
+    struct request request = {OP_SPAWN};
     struct text fields = TEXT_IN(request.text);
     if (nvidia.smi)
         table_query(&nvidia.table, &fields);
@@ -205,7 +205,7 @@ static int start_child(const struct probe_settings *settings, int lock_fd)
 
 static void start(struct probe *probe, int lock_fd)
 {
-    const bool tried_helper = nvidia.smi && nvidia.verdict == NO_LIBRARY;
+    const bool tried_helper = nvidia.smi && nvidia.child_report == NO_LIBRARY;
     int error = start_child(probe->settings, lock_fd);
     if (error && !nvidia.smi) {
         snprintf(nvidia.words, sizeof nvidia.words, "cannot run " HELPER ": %s", strerror(error));
@@ -223,7 +223,7 @@ static void start(struct probe *probe, int lock_fd)
         note_failure(probe, true, strerror(error));
     } else {
         nvidia.absent = nvidia.answered = nvidia.in_round = false;
-        nvidia.verdict = NO_VERDICT;
+        nvidia.child_report = NO_REPORT;
         nvidia.words[0] = nvidia.asking[0] = '\0';
         nvidia.asked_ms = probe->now_ms;
         child_send(&nvidia.child);

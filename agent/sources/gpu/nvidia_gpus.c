@@ -83,7 +83,7 @@ size_t nvidia_gpus_end_round(struct nvidia_gpus *gpus, struct probe *probe, size
         search_bus(probe);
         gpus->bus_searched = true;
     }
-    const size_t had = gpus_call_roll(GPU_NVIDIA, addresses, count, probe->settings->gpus);
+    const size_t had = gpus_judge_presence(GPU_NVIDIA, addresses, count, probe->settings->gpus);
     if (known)
         *known = had;
     return count + unaddressed;

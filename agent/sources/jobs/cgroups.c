@@ -59,7 +59,7 @@ static enum place place_below(enum place place, const char *name, size_t depth)
 }
 
 /* Since 26.05, Slurm names a job's folder by an opaque ID such as s5K1KKYAYG5D00. */
-static bool job_id(enum place place, const char *name, char id[ROSTER_ID_CHARS])
+static bool job_id(enum place place, const char *name, char id[JOB_ID_CHARS])
 {
     const char *start = NULL;
     const bool opaque = name[0] == 's' && strlen(name) == 14 &&
@@ -72,7 +72,7 @@ static bool job_id(enum place place, const char *name, char id[ROSTER_ID_CHARS])
         start = scan_prefix(name, "pod") ? name + 3 : scan_past(name, "-pod");
     if (!start || !*start)
         return false;
-    text_copy_plainly(id, ROSTER_ID_CHARS, start);
+    text_copy_plainly(id, JOB_ID_CHARS, start);
     if (place == KUBERNETES)
         id[strcspn(id, ".")] = '\0';
     for (char *c = id; *c; c++) /* systemd's slices have '_' for a pod's '-' */
@@ -98,7 +98,7 @@ static void note_job(struct walk *walk, const char *id)
     probe_enter(probe, "%s", walk->path);
     if (probe_is(probe, "cgroup.events", "populated 0"))
         return;
-    roster_note(id);
+    job_table_note(id);
     EACH_DEVICE (job, &probe->readings) /* each v1 hierarchy has it again */
         if (job->listed && strcmp(job->name, id) == 0)
             return;
@@ -116,7 +116,7 @@ static void visit(struct walk *walk, enum place place, size_t depth)
     watch_folder(walk, IN_CREATE | IN_DELETE | IN_MOVE);
     walk->scheduled |= probe_list(walk->probe, &listing, "%s", walk->path) && place != OUTSIDE;
     for (const char *name; (name = listing_next(&listing));) {
-        char id[ROSTER_ID_CHARS];
+        char id[JOB_ID_CHARS];
         if (!listing.is_dir)
             continue;
         snprintf(walk->path + length, sizeof walk->path - length, "/%s", name);
@@ -165,7 +165,7 @@ static void read_jobs(struct probe *probe)
                      walk.stranger);
     else if (walk.scheduled && !probe->health.reason[0])
         probe_health(probe, SOURCE_WORKING, "%s", "");
-    roster_finish(probe->health_given && probe->health.state == SOURCE_WORKING);
+    job_table_finish(probe->health_given && probe->health.state == SOURCE_WORKING);
 }
 
 const struct source source_jobs = {

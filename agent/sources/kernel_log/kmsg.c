@@ -44,9 +44,9 @@ static void take_record(const char *line)
         return;
     const int64_t age_ms = clock_steady_ms() - (int64_t)(microseconds / 1000);
     const bool old = !kmsg.caught_up && S_ISCHR(kmsg.about.st_mode) && age_ms > 0;
-    if (kernel_judge(message, old ? age_ms : 0)) {
+    if (kernel_log_judge(message, old ? age_ms : 0)) {
         kmsg.counts[TROUBLES]++;
-        marks_set(MARK_KERNEL_LOG, 0, "", sequence + 1);
+        watermarks_set(WATERMARK_KERNEL_LOG, 0, "", sequence + 1);
     }
 }
 
@@ -92,7 +92,7 @@ static bool keep_open(struct probe *probe)
         const int fd = broker_open(probe->settings, "dev/kmsg", 0);
         error = errno;
         kmsg.fd = fd > 0 && fstat(fd, &kmsg.about) == 0 ? fd : 0;
-        kmsg.resume = marks_get(MARK_KERNEL_LOG, 0, "");
+        kmsg.resume = watermarks_get(WATERMARK_KERNEL_LOG, 0, "");
         kmsg.caught_up = false;
         retry_ms = kmsg.fd ? 0 : probe->now_ms + 60 * probe->settings->interval_ms;
     }

@@ -71,7 +71,7 @@ static bool shares(const struct device *cpu, float share[MODES])
     return total > 0;
 }
 
-static void finish(const struct readings *readings, double seconds, float *frame)
+static void finish(const struct readings *readings, double seconds, float *sample)
 {
     (void)seconds;
     float most = -INFINITY, least = INFINITY, share[MODES];
@@ -83,16 +83,16 @@ static void finish(const struct readings *readings, double seconds, float *frame
             most = busy > most ? busy : most;
             least = busy < least ? busy : least;
         } else {
-            frame[M_cpu_user_ratio] = share[USER] + share[NICE];
-            frame[M_cpu_system_ratio] = share[SYSTEM];
-            frame[M_cpu_iowait_ratio] = share[IOWAIT];
-            frame[M_cpu_interrupt_ratio] = share[IRQ] + share[SOFTIRQ];
-            frame[M_cpu_steal_ratio] = share[STEAL];
+            sample[M_cpu_user_ratio] = share[USER] + share[NICE];
+            sample[M_cpu_system_ratio] = share[SYSTEM];
+            sample[M_cpu_iowait_ratio] = share[IOWAIT];
+            sample[M_cpu_interrupt_ratio] = share[IRQ] + share[SOFTIRQ];
+            sample[M_cpu_steal_ratio] = share[STEAL];
         }
     }
     if (most >= least) {
-        frame[M_cpu_busiest_ratio] = most > 0 ? most : 0;
-        frame[M_cpu_spread_ratio] = most - least;
+        sample[M_cpu_busiest_ratio] = most > 0 ? most : 0;
+        sample[M_cpu_spread_ratio] = most - least;
     }
 }
 

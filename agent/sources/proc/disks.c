@@ -52,10 +52,10 @@ static bool counts(const char *name)
     return !partition && !name_starts_with(name, no_disk);
 }
 
-static void finish(const struct readings *readings, double seconds, float *frame)
+static void finish(const struct readings *readings, double seconds, float *sample)
 {
     const float most = readings_spread(readings, BUSY, seconds).most;
-    frame[M_disk_busiest_ratio] = most > 1 ? 1 : most;
+    sample[M_disk_busiest_ratio] = most > 1 ? 1 : most;
 }
 
 const struct source source_disks = {

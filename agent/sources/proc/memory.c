@@ -25,13 +25,13 @@ static const struct field fields[] = {
     SIZE(memory_committed_bytes, "Committed_AS"),
 };
 
-static void finish(const struct readings *readings, double seconds, float *frame)
+static void finish(const struct readings *readings, double seconds, float *sample)
 {
     (void)seconds;
     const struct device *node = readings->count ? readings->devices[0] : NULL;
     if (node && device_has(node, SWAP_TOTAL) && device_has(node, SWAP_FREE) &&
         node->now[SWAP_TOTAL] >= node->now[SWAP_FREE])
-        frame[M_memory_swap_used_bytes] =
+        sample[M_memory_swap_used_bytes] =
             (float)(node->now[SWAP_TOTAL] - node->now[SWAP_FREE]) * KIB;
 }
 

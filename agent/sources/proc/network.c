@@ -43,11 +43,11 @@ static bool counts(const char *name)
     return strcmp(name, "lo") != 0 && !strchr(name, '.') && !name_starts_with(name, stacked);
 }
 
-static void finish(const struct readings *readings, double seconds, float *frame)
+static void finish(const struct readings *readings, double seconds, float *sample)
 {
     EACH_DEVICE (link, readings)
         if (strcmp(link->name, "lo") == 0)
-            frame[M_network_loopback_bytes_per_second] =
+            sample[M_network_loopback_bytes_per_second] =
                 (float)device_rate(readings->source, link, RECEIVED_BYTES, seconds);
 }
 

@@ -122,9 +122,9 @@ static bool judge_writing(struct device *device, const struct mount *mount)
                         scan_has_item(mount->super_options, "shutdown");
     const struct evidence evidence = {RULE_filesystem_read_only, device->name, 0,
                                       !asked && !forced};
-    if (forced && !asked && !marks_have(rules[evidence.rule].name, 0, device->name))
-        marks_set(rules[evidence.rule].name, 0, device->name, 1);
-    if (marks_fell(&evidence))
+    if (forced && !asked && !watermarks_have(rules[evidence.rule].name, 0, device->name))
+        watermarks_set(rules[evidence.rule].name, 0, device->name, 1);
+    if (watermarks_fell(&evidence))
         findings_raise(&evidence, "%s has turned read-only", mount->origin);
     device_set(device, READ_ONLY, asked || forced);
     return evidence.observed;
@@ -135,7 +135,7 @@ static void forget_unmounted(const struct readings *readings)
     EACH_DEVICE (device, readings) {
         if (device->listed)
             continue;
-        marks_set(rules[RULE_filesystem_read_only].name, 0, device->name, 0);
+        watermarks_set(rules[RULE_filesystem_read_only].name, 0, device->name, 0);
         findings_close(RULE_filesystem_full, device->name, 0, "it was unmounted");
     }
 }
@@ -171,10 +171,10 @@ static void read_network(struct probe *probe)
         probe_health(probe, SOURCE_ABSENT, "off; `network_mounts` turns it on");
 }
 
-static void finish(const struct readings *readings, double seconds, float *frame)
+static void finish(const struct readings *readings, double seconds, float *sample)
 {
     (void)seconds;
-    float *fullest = &frame[M_filesystem_fullest_ratio];
+    float *fullest = &sample[M_filesystem_fullest_ratio];
     EACH_DEVICE (device, readings) {
         if (!device->counted || !device_has(device, SIZE) || !device->now[SIZE])
             continue;
