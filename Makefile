@@ -43,8 +43,8 @@ WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initializers $
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -MD -MP -MF $@.d -fstack-protector-strong $(CFLAGS) -c $< -o $@
 SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-AGENT_LIBS = -lbearssl -llz4 -lprotobuf-nanopb
-TRAINER_LIBS = -lmicrohttpd -lgnutls -lsqlite3 -lopenblas -ljansson -lcsv -llz4 \
+AGENT_LIBS = -lbearssl -lcsv -linih -llz4 -lprotobuf-nanopb
+TRAINER_LIBS = -lmicrohttpd -lgnutls -lsqlite3 -lopenblas -ljansson -lcsv -linih -llz4 \
 	-lprotobuf-nanopb -lcurl -lmpi -lxgboost -lm -lpthread
 
 # Installs package groups $(1), then makes $(2) in parallel.

@@ -8,6 +8,7 @@
 #include "agent/sources/core/sampler.h"
 #include "agent/status/status.h"
 #include "agent/system/process.h"
+#include "common/config.h"
 #include "common/log.h"
 #include "proto/names.h"
 
@@ -142,7 +143,7 @@ void settings_read(struct call *call, struct settings *settings)
         settings->config = DEFAULT_CONFIG;
     struct error err;
     if ((settings->config &&
-         !(settings->config_text = options_load(options, settings->config, &err))) ||
+         !(settings->config_text = config_load(options, settings->config, &err))) ||
         !complete(settings, &err)) {
         log_error(&err);
         exit(EXIT_WRONG_CALL);

@@ -6,10 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/files.h"
 #include "common/text.h"
 
-enum { MAX_CONFIG_BYTES = 64 << 10, MAX_NAME = 48 };
+enum { MAX_NAME = 48 };
 
 #define SEE_HELP "see --help"
 
@@ -100,7 +99,7 @@ static bool set_number(const struct option *option, const char *value, struct er
         fits = count >= option->least && count <= option->most;
         *(int64_t *)option->target = count;
     } else {
-        const double number = text_to_decimal(value, &end);
+        const double number = strtod(value, &end);
         fits = number >= (double)option->least && number <= (double)option->most &&
                (!option->above_least || number > (double)option->least);
         *(double *)option->target = number;
@@ -124,61 +123,4 @@ bool option_set(const struct option *option, const char *value, struct error *er
         return set_number(option, value, err);
     *(const char **)option->target = value;
     return true;
-}
-
-/* Takes off quotes, or a comment that follows white space. */
-static char *bare_value(char *value)
-{
-    value = text_trim(value);
-    char *close = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
-    if (close) {
-        *close = '\0';
-        return value + 1;
-    }
-    for (char *c = value; *c; c++) {
-        if ((*c == '#' || *c == ';') && (c == value || isspace((unsigned char)c[-1]))) {
-            *c = '\0';
-            break;
-        }
-    }
-    return text_trim(value);
-}
-
-static bool load_line(struct option *options, char *line, struct error *err)
-{
-    line = text_trim(line);
-    if (!*line || strchr("#;[", *line)) /* section headings are allowed, and mean nothing */
-        return true;
-    char *equals = strchr(line, '=');
-    if (!equals) /* not quoted: it may be a secret */
-        return FAIL(err, "write `key = value`", "the line has no '='");
-    *equals = '\0';
-    const struct option *option = option_find(options, text_trim(line), true, err);
-    return option && (option->given || option_set(option, bare_value(equals + 1), err));
-}
-
-char *options_load(struct option *options, const char *path, struct error *err)
-{
-    struct blob file;
-    if (!file_read(path, MAX_CONFIG_BYTES, &file, err))
-        return NULL;
-    char *all = (char *)file.bytes;
-    char *next = strncmp(all, "\xEF\xBB\xBF", 3) == 0 ? all + 3 : all;
-    bool ok = strlen(all) == file.size || FAIL(err, "save it as UTF-8", "the file has NUL bytes");
-    unsigned number = !ok;
-    for (; ok && next; number++) {
-        char *line = next;
-        next = strpbrk(line, "\r\n");
-        if (next) {
-            const bool crlf = next[0] == '\r' && next[1] == '\n';
-            *next = '\0';
-            next += 1 + crlf;
-        }
-        ok = load_line(options, line, err);
-    }
-    if (ok)
-        return all;
-    error_at_line(err, path, number);
-    free(all);
-    return NULL;
 }

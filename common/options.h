@@ -39,8 +39,4 @@ bool option_set(const struct option *option, const char *value, struct error *er
 /* How many edits turn one name into the other. */
 size_t option_distance(const char *a, const char *b);
 
-/* Reads an INI file into the options that were not given as flags. Text values point into the
- * returned buffer, which the caller frees. Null on failure. */
-char *options_load(struct option *options, const char *path, struct error *err);
-
 #endif

@@ -130,37 +130,10 @@ char *text_trim(char *string)
     return string;
 }
 
-double text_to_decimal(const char *string, char **end)
-{
-    const char *at = string + strspn(string, " \t");
-    const bool negative = *at == '-';
-    double number = 0, power = 1;
-    long exponent = 0;
-    bool point = false, any = false;
-    for (at += negative || *at == '+'; isdigit((unsigned char)*at) || (*at == '.' && !point);
-         at++) {
-        const bool counts = *at != '.' && number < 1e30;
-        number = counts ? 10 * number + (*at - '0') : number;
-        exponent += *at == '.' ? 0 : !counts - point;
-        any |= *at != '.';
-        point |= *at == '.';
-    }
-    *end = (char *)(any ? at : string);
-    if (any && (*at | ' ') == 'e' &&
-        isdigit((unsigned char)at[1 + (at[1] == '-' || at[1] == '+')])) {
-        const long given = strtol(at + 1, end, 10);
-        exponent += given < -9999 ? -9999 : given > 9999 ? 9999 : given;
-    }
-    for (long i = labs(exponent); i && number > 0; i--)
-        power *= 10;
-    number = exponent < 0 ? number / power : number * power;
-    return negative ? -number : number;
-}
-
 bool text_to_duration(const char *string, int64_t *ms)
 {
     char *unit;
-    const double number = text_to_decimal(string, &unit);
+    const double number = strtod(string, &unit);
     if (unit == string || !(number >= 0 && number < 1e9))
         return false;
     unit += strspn(unit, " ");

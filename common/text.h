@@ -57,10 +57,6 @@ void text_defang(char *string);
 /* Strips white space from both ends, in place. */
 char *text_trim(char *string);
 
-/* As strtod, for decimal numbers alone, and in a twentieth of its code. It is exact for up to 15
- * digits within 22 powers of ten, and otherwise a few last bits off. */
-double text_to_decimal(const char *string, char **end);
-
 /* A number and a unit (ms, s, m, h, d). A bare number is seconds. */
 bool text_to_duration(const char *string, int64_t *ms);
 

@@ -32,60 +32,30 @@ $(call objects,$(STATIC),$(HOT)): OPTIMISE = -O2 -fno-unroll-loops $(call kernel
 $(call objects,$(STATIC),common/scan.c agent/sources/core/readings.c): OPTIMISE = -Os $(LTO)
 $(call objects,$(STATIC),cross/fortify.c cross/atomics_armv5.c): OPTIMISE = -Oz
 
-STATIC_FLAGS = $(FOR_MACHINE) $(OPTIMISE) -nostdlibinc -isystem $(B)/gen/nanopb \
+STATIC_FLAGS = $(FOR_MACHINE) $(OPTIMISE) -nostdlibinc -isystem $(SYSROOT)/usr/include/nanopb \
 	-isystem $(SYSROOT)/usr/include/$(MUSL_TRIPLE) \
 	-idirafter $(SYSROOT)/usr/include/$(TRIPLE) -idirafter $(SYSROOT)/usr/include -fno-pic \
 	-fstack-protector \
 	-ffunction-sections -fdata-sections -fno-asynchronous-unwind-tables -fno-unwind-tables
-STATIC_LINK = $(CC) $(FOR_MACHINE) -fuse-ld=lld -static -nostdlib -s \
+# Debian builds inih against glibc, so it calls fopen64. musl dropped that name in 1.2.4.
+STATIC_LINK = $(CC) $(FOR_MACHINE) -fuse-ld=lld -static -nostdlib -s -Wl,--defsym=fopen64=fopen \
 	-Wl,--gc-sections,--icf=all,-O2,--no-eh-frame-hdr,-z,norelro,-T,cross/discard.ld \
 	$(MUSL)/crt1.o $(MUSL)/crti.o $^ -L$(MUSL) -L$(SYSROOT)/usr/lib/$(TRIPLE) \
 	$(addprefix -L,$(wildcard $(SYSROOT)/usr/lib/gcc/$(TRIPLE)/*)) \
 	-Wl,--start-group $(AGENT_LIBS) -lc -lgcc -lgcc_eh -Wl,--end-group $(MUSL)/crtn.o -o $@
 
-NANOPB := $(addprefix $(B)/gen/nanopb/pb_,common.c encode.c decode.c)
-LIBRARIES := $(B)/gen/lz4/lib/lz4.c $(NANOPB)
-
-# Debian builds musl for speed. Its largest parts that no tick uses are built again for size, from
-# the same source, where the limit of 300 KiB holds.
-MUSL_PARTS := $(patsubst %,$(B)/gen/musl/src/%.c,stdio/vfprintf time/__tz stdlib/qsort \
-	internal/intscan string/strstr multibyte/mbsrtowcs process/posix_spawn \
-	$(addprefix network/,lookup_name lookup_serv res_msend resolvconf getaddrinfo inet_pton) \
-	$(addprefix network/,dns_parse res_mkquery lookup_ipliteral inet_aton dn_expand) \
-	$(addprefix malloc/mallocng/,malloc free realloc) time/__secs_to_tm time/__year_to_secs \
-	$(addprefix thread/,pthread_cond_timedwait pthread_create synccall) signal/sigaction \
-	$(addprefix stdio/,open_memstream __fdopen fgets) unistd/faccessat process/fork process/execvp)
-LIBRARIES += $(if $(filter x86_64,$(MACHINE)),$(MUSL_PARTS))
-STATIC_SHARED := $(call objects,$(STATIC),$(SHARED) $(LIBRARIES))
+STATIC_SHARED := $(call objects,$(STATIC),$(SHARED))
 STATIC_AGENT := $(call objects,$(STATIC),$(AGENT)) $(STATIC_SHARED)
 
-$(B)/$(STATIC)/%.o: %.c Makefile cross/static.mk | $(GENERATED) $(LIBRARIES) $(SYSROOT:%=%/done)
+$(B)/$(STATIC)/%.o: %.c Makefile cross/static.mk | $(GENERATED) $(SYSROOT:%=%/done)
 	$(call say,CC) $(COMPILE) $(STATIC_FLAGS)
-
-# Debian's archives of these can only be linked whole, which is 60 kB more than their sources give.
-# If a source cannot be had, its files stay empty, and the archive is linked after all.
-$(B)/gen/lz4/lib/lz4.c:
-	$(call say,GET) scripts/unpack-package --source $(B)/gen/lz4 lz4 || : >$@
-
-$(NANOPB) &:
-	$(call say,GET) scripts/unpack-package --source $(@D) nanopb || touch $(NANOPB)
-
-$(MUSL_PARTS) &:
-	$(call say,GET) scripts/unpack-package --source $(B)/gen/musl musl || \
-		{ mkdir -p $(dir $(MUSL_PARTS)) && touch $(MUSL_PARTS); }
-
-$(call objects,$(STATIC),$(MUSL_PARTS)): LTO =
-$(call objects,$(STATIC),$(MUSL_PARTS)): LANGUAGE = -std=c99 -ffreestanding -D_XOPEN_SOURCE=700 -w \
-	$(addprefix -I$(B)/gen/musl/,arch/x86_64 arch/generic src/include src/internal)
-$(call objects,$(STATIC),$(LIBRARIES)): WARNINGS =
-$(call objects,$(STATIC),$(LIBRARIES)): OPTIMISE += -DLZ4_FORCE_INLINE=static -DLZ4_FAST_DEC_LOOP=0
 
 .PHONY: cross $(TARGETS)
 
 cross:
 	+@$(call prepare,build,$(TARGETS))
 
-$(TARGETS): $(GENERATED) $(LIBRARIES)
+$(TARGETS): $(GENERATED)
 	+@$(MAKE) -s TARGET=$@ $(addprefix $(B)/$@/,picket-agent $(ALSO))
 
 ifdef TARGET
@@ -95,7 +65,8 @@ LATER := $(if $(filter riscv64,$(TARGET)),$(shell grep -qs '^1[12]' /etc/debian_
 $(SYSROOT)/done:
 	$(call say,GET) scripts/unpack-package --arch $(firstword $($(TARGET))) \
 		$(if $(LATER),--suite trixie) $(@D) musl-dev linux-libc-dev liblz4-dev libnanopb-dev \
-		libbearssl-dev libgcc-$(or $(LATER),$(notdir $(shell dirname $$($(CC) -print-libgcc-file-name))))-dev \
+		libbearssl-dev libinih-dev libcsv-dev \
+		libgcc-$(or $(LATER),$(notdir $(shell dirname $$($(CC) -print-libgcc-file-name))))-dev \
 		&& touch $@
 
 $(B)/$(TARGET)/picket-agent: $(STATIC_AGENT)

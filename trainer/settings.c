@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/config.h"
 #include "common/log.h"
 #include "trainer/commands/commands.h"
 
@@ -14,7 +15,7 @@ static int64_t read_size(const struct call *call, const char *text)
 {
     static const char units[] = "MGT";
     char *end;
-    double bytes = text_to_decimal(text, &end) * (1 << 20);
+    double bytes = strtod(text, &end) * (1 << 20);
     end += strspn(end, " ");
     const char *unit = *end ? strchr(units, *end) : NULL;
     for (const char *u = units; unit && u < unit; u++)
@@ -99,8 +100,7 @@ void settings_read(struct call *call, struct settings *s)
     s->dir = call->args[0];
     const struct path path = path_join(s->dir, TRAINER_CONFIG);
     struct error err;
-    if (access(path.text, F_OK) == 0 &&
-        !(s->config_text = options_load(options, path.text, &err))) {
+    if (access(path.text, F_OK) == 0 && !(s->config_text = config_load(options, path.text, &err))) {
         log_error(&err);
         exit(EXIT_WRONG_CALL);
     }

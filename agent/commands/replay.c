@@ -10,44 +10,44 @@
 #include "model_rt/format/file.h"
 #include "proto/rows.h"
 
-static bool score(struct mrt_detector *detector, struct playback *playback, struct error *err)
+struct replay {
+    struct mrt_detector *detector;
+    int64_t nearest_step_ms; /* of the steps between rows, the nearest to the model's interval */
+};
+
+static void score(void *context, int64_t time_ms, const float *values)
 {
+    struct replay *replay = context;
+    struct mrt_detector *detector = replay->detector;
     const int64_t model_ms = detector->model->interval_ms;
-    int64_t nearest_ms = 0;
-    fputs(ROWS_SCORE_HEADER, stdout);
-    while (playback_next(playback, err)) {
-        char line[2048];
-        struct text out = TEXT_IN(line);
-        const int64_t step_ms = detector->started ? playback->time_ms - detector->time_ms : 0;
-        if (!nearest_ms || llabs(step_ms - model_ms) < llabs(nearest_ms - model_ms))
-            nearest_ms = step_ms;
-        rows_score(
-            &out, detector,
-            mrt_detector_step(detector, playback->time_ms, MRT_NO_JOB_RECORDS, playback->values));
-        fputs(line, stdout);
-    }
-    if (!playback->failed && nearest_ms && !mrt_model_suits(detector->model, nearest_ms, err))
-        log_warning(err);
-    return !playback->failed;
+    const int64_t step_ms = detector->started ? time_ms - detector->time_ms : 0;
+    if (!replay->nearest_step_ms ||
+        llabs(step_ms - model_ms) < llabs(replay->nearest_step_ms - model_ms))
+        replay->nearest_step_ms = step_ms;
+
+    char line[2048];
+    struct text out = TEXT_IN(line);
+    rows_score(&out, detector, mrt_detector_step(detector, time_ms, MRT_NO_JOB_RECORDS, values));
+    fputs(line, stdout);
 }
 
 static bool replay(const struct mrt_file *file, const char *path, const char *node,
                    struct error *err)
 {
     struct mrt_baseline baseline;
-    struct playback playback = {0};
     const struct mrt_kernel *kernel = mrt_kernel_pick(mrt_cpu_features());
     const bool known = mrt_file_find(file, node, &baseline).size != 0;
     void *memory = malloc(mrt_detector_bytes(&file->model));
-    bool ok = memory ? playback_open(&playback, path, &file->model, err)
-                     : FAIL(err, "free some memory", "there is no memory for the model");
-    if (ok) {
-        log_line("scoring %s on the %s kernel%s", node, kernel->name,
-                 known ? "" : "; the model has no baseline of that name, so it warms up first");
-        ok = score(mrt_detector_init(memory, &file->model, known ? &baseline : NULL, kernel),
-                   &playback, err);
-    }
-    playback_close(&playback);
+    if (!memory)
+        return FAIL(err, "free some memory", "there is no memory for the model");
+    log_line("scoring %s on the %s kernel%s", node, kernel->name,
+             known ? "" : "; the model has no baseline of that name, so it warms up first");
+    struct replay replay = {
+        mrt_detector_init(memory, &file->model, known ? &baseline : NULL, kernel)};
+    fputs(ROWS_SCORE_HEADER, stdout);
+    const bool ok = playback_read(path, &file->model, score, &replay, err);
+    if (ok && replay.nearest_step_ms && !mrt_model_suits(&file->model, replay.nearest_step_ms, err))
+        log_warning(err);
     free(memory);
     return ok;
 }

@@ -1,5 +1,5 @@
 SUMMARY = "Picket health agent, watching the board's sensors"
-LICENSE = "Apache-2.0 & MIT & BSD-2-Clause & Zlib"
+LICENSE = "Apache-2.0 & MIT & BSD-2-Clause & BSD-3-Clause & Zlib & LGPL-2.1-or-later"
 LIC_FILES_CHKSUM = "file://usr/share/doc/picket-agent/LICENSE;md5=3b83ef96387f14655fc854ddc3c6bd57"
 
 # The static agent from `make dist`. Copy its tarball, and the trainer's agent.conf, into files/.

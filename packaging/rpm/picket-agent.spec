@@ -7,7 +7,7 @@ Name:           picket-agent
 Version:        @VERSION@
 Release:        1
 Summary:        Always-on health checker for HPC and GPU nodes
-License:        Apache-2.0 AND MIT AND BSD-2-Clause AND Zlib
+License:        Apache-2.0 AND MIT AND BSD-2-Clause AND BSD-3-Clause AND Zlib AND LGPL-2.1-or-later
 Source0:        %{name}-%{version}-%{_target_cpu}.tar.gz
 # Where glibc is too old for picket-nvml, the agent falls back on nvidia-smi.
 AutoReqProv:    no

@@ -1,7 +1,6 @@
 """Bad days: kills, outages, reboots, failing disks and old databases lose nothing."""
 import random
 import shutil
-import sqlite3
 import time
 
 import pytest
@@ -9,7 +8,7 @@ import pytest
 import wire
 from hardware import address, fit
 from ledger import Ledger
-from programs import PICKET, REPO, SANITIZED, rows, run, wait_for
+from programs import PICKET, SANITIZED, rows, run, wait_for
 
 XID_48 = "NVRM: Xid (PCI:0000:1a:00): 48, pid=1"
 
@@ -171,17 +170,11 @@ def test_a_backup_under_load_is_a_trainer_that_the_agents_accept(tmp_path, train
     assert all(node["reports"] >= count for node, count in zip(trainer.list("nodes"), known))
 
 
-def test_a_database_of_version_1_opens_whole(trainer):
-    (trainer.dir / "picket.db").unlink()
-    db = sqlite3.connect(trainer.dir / "picket.db")
-    db.executescript((REPO / "tests/fixtures/store-1.sql").read_text())
-    db.close()
-    assert [alert["message"] for alert in trainer.list("alerts")] == ["too hot"]
-    assert trainer.sql("PRAGMA user_version") == [(4,)]
-    trainer.serve("--keep", "36500d")
-    for sequence in 2, 3:
-        assert wire.send(trainer, wire.report(sequence, wire.summary()))[0] == 200
-    assert trainer.sql("SELECT count(*) FROM summaries") == [(2,)]
+@pytest.mark.parametrize("version, cause", [(3, "before the first release"), (5, "upgrade Picket")])
+def test_a_database_of_another_version_is_refused_and_left_alone(trainer, version, cause):
+    trainer.sql(f"PRAGMA user_version = {version}")
+    assert cause in run(PICKET, "alerts", trainer.dir, status=1).stderr
+    assert trainer.sql("PRAGMA user_version") == [(version,)]
 
 
 def test_an_export_is_the_agents_own_recording(tmp_path, watch, node, trainer):

@@ -80,8 +80,8 @@ def test_each_target_has_a_tarball_and_the_spec_builds(tmp_path):
 
 
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="the limit is for x86_64")
-def test_the_agent_is_at_most_300_kib():
-    assert STATIC_AGENT.stat().st_size <= 300 * 1024
+def test_the_agent_is_at_most_512_kib():
+    assert STATIC_AGENT.stat().st_size <= 512 * 1024
 
 
 @pytest.mark.parametrize("program", [PICKET, STATIC_AGENT], ids=lambda path: path.name)

@@ -95,7 +95,7 @@ def test_the_agent_replays_its_recording_as_the_trainer_does(tmp_path, agent_mod
 @pytest.mark.parametrize("line, cause", [
     ("noon,1,2,3", "not in Unix seconds"), ("5,1,2,3", "no later"), ("1767229999,1,2", "number of"),
     ("1767229999,1,2,3,4", "number of"), ("1767229999,1,lots,3", "not a number"),
-    ("1767229999,1,\0,3", "not text")])
+    ("1767229999,1,\0,3", "not plain text")])
 def test_a_replay_names_the_line_that_it_cannot_read(tmp_path, simulated_model, line, cause):
     write_table(tmp_path / "n1.csv", [row[:-1] for row in simulated(3)] + [[line]])
     done = run(AGENT, "replay", simulated_model, tmp_path / "n1.csv", status=1)

@@ -4,6 +4,7 @@
 #include "agent/rules/xid.h"
 #include "agent/state/findings.h"
 #include "agent/state/persist.h"
+#include "common/config.h"
 #include "common/options.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -22,7 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         {"auto-train", OPTION_SWITCH, &on},
         {0},
     };
-    char *config = options_load(options, fuzz_file(data, size), &err);
+    char *config = config_load(options, fuzz_file(data, size), &err);
     if (config) {
         text_to_endpoint(text, &(struct endpoint){0});
         text_to_bytes(text, key, sizeof key);

@@ -6,13 +6,19 @@
 #include "trainer/import/history.h"
 #include "trainer/import/prometheus.h"
 
+static void ignore_sample(void *context, int64_t time_ms, const float *values)
+{
+    (void)context;
+    (void)time_ms;
+    (void)values;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const struct mrt_model *model;
     const char *path = fuzz_file(data, size);
     struct stage stage;
     struct dataset dataset = {0};
-    struct playback playback = {0};
     struct error err;
     if (stage_open(&stage, &err) &&
         (size && data[0] == '{' ? prometheus_import(&stage, path, "n1", "metric", &err)
@@ -23,8 +29,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     dataset_free(&dataset);
 
     model = model ? model : toy_model(3);
-    for (bool more = playback_open(&playback, path, model, &err); more;)
-        more = playback_next(&playback, &err);
-    playback_close(&playback);
+    playback_read(path, model, ignore_sample, NULL, &err);
     return 0;
 }

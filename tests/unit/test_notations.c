@@ -89,22 +89,6 @@ TEST(the_hour_that_autumn_repeats_is_two_hours)
         assert_int_equal(parsed(&reader, *text), expected += 1800000);
 }
 
-TEST(decimals_are_read_as_strtod_reads_them)
-{
-    const char *const cases[] = {"0",     "-0.5 W", "+.25",  "5.",     "1e3x",
-                                 "1e",    "1E-2",   ".",     "-",      " 7",
-                                 "1.2.3", "1e999",  "0e999", "1e-999", "1767225600.123"};
-    char text[32], *ours, *theirs;
-    EACH (c, cases) {
-        assert_true(text_to_decimal(*c, &ours) == strtod(*c, &theirs));
-        assert_ptr_equal(ours, theirs);
-    }
-    for (uint32_t bits = 1; bits < 0x7F800000; bits += 9973) { /* as a recording has them */
-        snprintf(text, sizeof text, "%.9g", (double)mrt_from_bits(bits));
-        assert_int_equal(mrt_bits((float)text_to_decimal(text, &ours)), bits);
-    }
-}
-
 TEST(durations_and_endpoints)
 {
     int64_t ms;
@@ -137,6 +121,5 @@ TEST(text_stays_text)
 }
 
 RUN_TESTS(CASE(numbers), CASE(one_moment_in_many_spellings), CASE(a_day_or_a_month_is_not_guessed),
-          CASE(the_hour_that_autumn_repeats_is_two_hours),
-          CASE(decimals_are_read_as_strtod_reads_them), CASE(durations_and_endpoints),
+          CASE(the_hour_that_autumn_repeats_is_two_hours), CASE(durations_and_endpoints),
           CASE(text_stays_text))

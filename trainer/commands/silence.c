@@ -1,4 +1,3 @@
-#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -7,6 +6,7 @@
 #include "common/text.h"
 #include "trainer/alerts/operator_actions.h"
 #include "trainer/commands/commands.h"
+#include "trainer/util/utf8.h"
 
 static int run(struct call *call)
 {
@@ -23,10 +23,8 @@ static int run(struct call *call)
     cli_parse(call, options, 2, 2);
     if (end && options[0].given)
         cli_refuse(call, "give --for or --end, not both");
-    json_t *valid = json_string(reason ? reason : "");
-    if (!valid)
+    if (reason && !utf8_is_valid(reason))
         cli_refuse(call, "--reason is not UTF-8");
-    json_decref(valid);
     struct store store;
     struct error err;
     struct silence silence = {call->args[1], reason, end ? 0 : ms};

@@ -45,7 +45,7 @@ const char *request_choice(struct request *r, const char *key, const char *choic
 static double parse_number(struct request *r, const char *key, const char *text, double most)
 {
     char *end;
-    const double number = text_to_decimal(text, &end);
+    const double number = strtod(text, &end);
     if (!*end && end != text && number >= 0 && number <= most)
         return number;
     request_refuse(r, MHD_HTTP_BAD_REQUEST, SEE_THE_MANUAL, "%s is no number from 0 to %.0f", key,

@@ -78,7 +78,7 @@ static bool write_labels(const struct recording *recording, struct error *err)
     char *line = NULL, *end;
     fputs("timestamp,label\n", labels);
     for (size_t room = 0; getline(&line, &room, history) > 0;) {
-        const int64_t time_ms = llround(1e3 * text_to_decimal(line, &end));
+        const int64_t time_ms = llround(1e3 * strtod(line, &end));
         if (end != line)
             fprintf(labels, "%.*s,%d\n", (int)(end - line), line, label_at(recording, time_ms));
     }

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "trainer/import/cells.h"
+#include "common/cells.h"
 
 #define NO_COLUMN SIZE_MAX
 

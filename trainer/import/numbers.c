@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/text.h"
-
 bool number_is_missing(const char *cell)
 {
     static const char *const words[] = {"",     "nan", "-nan", "na",   "n/a",  "#n/a", "null",
@@ -67,8 +65,6 @@ bool number_parse(const char *cell, char mark, double *number)
         return false;
     memcpy(out, at, strlen(at) + 1);
     char *end;
-    *number = strspn(plain, "0123456789.-") <= 15 && !strpbrk(plain, "eEiInN")
-                  ? text_to_decimal(plain, &end) /* exact for these, and faster */
-                  : strtod(plain, &end);
+    *number = strtod(plain, &end);
     return !*end;
 }

@@ -1,13 +1,12 @@
 #include "trainer/ingest/validate.h"
 
-#include <jansson.h>
-
 #include "common/clock.h"
 #include "common/hash.h"
 #include "common/text.h"
 #include "model_rt/format/model.h"
 #include "proto/names.h"
 #include "proto/window.h"
+#include "trainer/util/utf8.h"
 
 #define REMEDY "see docs/protocol.md"
 
@@ -94,11 +93,7 @@ bool report_validate(const picket_Report *report, size_t metrics, struct error *
 static void mend_text(char *text)
 {
     text_defang(text);
-    json_t *valid = json_string(text);
-    for (; !valid && *text; text++)
-        if (*text & 0x80)
-            *text = '?';
-    json_decref(valid);
+    utf8_mend(text);
 }
 
 static void mend_time(int64_t *time_ms, int64_t now_ms)

@@ -1,11 +1,10 @@
 #include "trainer/labels/labels.h"
 
-#include <jansson.h>
-
 #include "common/clock.h"
 #include "common/text.h"
 #include "trainer/store/journal.h"
 #include "trainer/util/hostlist.h"
+#include "trainer/util/utf8.h"
 
 enum { NOTE_BYTES = 500 };
 
@@ -61,12 +60,11 @@ void labels_put_stretch(struct sql *sql, struct label label)
 {
     struct error err;
     struct labeller labeller = {sql, label};
-    json_t *note = json_string(label.note ? label.note : "");
+    const char *note = label.note ? label.note : "";
     check_label(sql, label.label);
-    if (!note || json_string_length(note) > NOTE_BYTES)
+    if (!utf8_is_valid(note) || strlen(note) > NOTE_BYTES)
         sql_refuse(sql, "shorten it, or save it as UTF-8",
                    "the note is not up to %d bytes of UTF-8", NOTE_BYTES);
-    json_decref(note);
     if (label.start_ms >= label.end_ms || !clock_is_plausible(label.start_ms) ||
         !clock_is_plausible(label.end_ms))
         sql_refuse(sql, "give the earlier time first", "the stretch does not end after it begins");

@@ -1,8 +1,7 @@
 #include "trainer/store/patterns.h"
 
-#include <jansson.h>
-
 #include "trainer/store/journal.h"
+#include "trainer/util/utf8.h"
 
 enum { NAME_BYTES = 80 };
 
@@ -134,11 +133,9 @@ bool patterns_merge(struct store *store, int64_t pattern, int64_t into, struct e
 bool patterns_rename(struct store *store, int64_t pattern, const char *name, struct error *err)
 {
     struct sql *sql = &store->sql;
-    json_t *valid = json_string(name);
     sql_script(sql, "BEGIN IMMEDIATE");
-    if (!valid || strlen(name) > NAME_BYTES)
+    if (!utf8_is_valid(name) || strlen(name) > NAME_BYTES)
         sql_refuse(sql, "shorten it", "a pattern's name is up to %d bytes of UTF-8", NAME_BYTES);
-    json_decref(valid);
     if (!SQL_RUN(sql, "UPDATE patterns SET name = nullif(trim(?), '') WHERE id = ? RETURNING 1",
                  SQL_TEXT(name), SQL_INT(pattern)))
         sql_refuse(sql, "list the patterns again", "there is no pattern %lld to rename",

@@ -4,152 +4,147 @@
     "UPDATE trainer SET changes = changes + 1;"                                                    \
     "UPDATE alerts SET changed = (SELECT changes FROM trainer) WHERE id = new.id;"
 
-/* The database's version is the number of these that have run. Add one; never edit one that has
- * been released. Times are Unix milliseconds, and a model's ID is NULL for the built-in detector.
- */
-const char *const schema_migrations[] = {
+/* Times are Unix milliseconds, and a model's ID is NULL for the built-in detector. Some statements
+ * rely on the order of the columns, so a new one goes last. */
+const char schema_script[] =
+    /* One row. */
+    "CREATE TABLE trainer ("
+    "  changes INTEGER NOT NULL," /* numbers the changes of alerts */
+    "  alive_ms INTEGER,"         /* when it last checked on the nodes */
+    "  hearing_ms INTEGER);"      /* a node's silence counts from no earlier than this */
+    "INSERT INTO trainer VALUES (0, NULL, NULL);"
+    "CREATE TABLE journal ("
+    "  id INTEGER PRIMARY KEY, time_ms INTEGER NOT NULL, who TEXT NOT NULL, what TEXT NOT NULL);"
+
+    /* Nodes, as their newest reports have them. */
     "CREATE TABLE nodes ("
     "  id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, last_seen_ms INTEGER,"
     "  interval_ms INTEGER, state TEXT, score REAL, model INTEGER, kernel TEXT, problem TEXT,"
-    "  stream INTEGER, twin_ms INTEGER," /* the newest report's; when an earlier one last spoke */
+    "  stream INTEGER,"
+    "  twin_ms INTEGER," /* when an earlier stream last spoke: a second agent of that name */
     "  grp TEXT NOT NULL DEFAULT '', reports INTEGER NOT NULL DEFAULT 0,"
-    "  training_samples INTEGER NOT NULL DEFAULT 0);" /* in its present group and interval */
+    "  training_samples INTEGER NOT NULL DEFAULT 0," /* in its present group and interval */
+    "  silent INTEGER NOT NULL DEFAULT 0,"
+    "  canary INTEGER," /* of which model's version */
+    "  token INTEGER,"  /* a hash of the secret behind its token */
+    "  tls_key INTEGER, jobs TEXT,"
+    "  pattern INTEGER," /* its number in the node's model */
+    "  failing TEXT);"
+    /* A stream is one run of an agent. */
     "CREATE TABLE streams ("
     "  node INTEGER NOT NULL, stream INTEGER NOT NULL, sequence INTEGER NOT NULL,"
-    "  dropped INTEGER NOT NULL, PRIMARY KEY (node, stream)) WITHOUT ROWID;"
+    "  dropped INTEGER NOT NULL, seen_ms INTEGER NOT NULL DEFAULT 0,"
+    "  PRIMARY KEY (node, stream)) WITHOUT ROWID;"
+    /* What a diskless node gets back after a reboot. */
+    "CREATE TABLE kept (node INTEGER PRIMARY KEY, memory BLOB, baseline BLOB);"
+    "CREATE TABLE runs ("
+    "  job TEXT NOT NULL, node INTEGER NOT NULL, start_ms INTEGER NOT NULL, end_ms INTEGER);"
+    "CREATE INDEX runs_by_job ON runs (job);"
+    "CREATE INDEX runs_by_node ON runs (node, end_ms);"
+    "CREATE INDEX runs_by_end ON runs (end_ms);"
+
+    /* Samples. A schema is a list of metrics' names. */
     "CREATE TABLE schemas (id INTEGER PRIMARY KEY, metrics INTEGER NOT NULL, names BLOB NOT NULL);"
     "CREATE TABLE summaries ("
     "  node INTEGER NOT NULL, schema INTEGER NOT NULL, start_ms INTEGER NOT NULL,"
     "  end_ms INTEGER NOT NULL, samples INTEGER NOT NULL, max_score REAL,"
-    "  mean BLOB NOT NULL, min BLOB NOT NULL, max BLOB NOT NULL);"
+    "  mean BLOB NOT NULL, min BLOB NOT NULL, max BLOB NOT NULL, received_ms INTEGER,"
+    "  jobs TEXT, gpus TEXT, gpu_values BLOB, drill INTEGER NOT NULL DEFAULT 0);"
     "CREATE INDEX summaries_by_node ON summaries (node, start_ms);"
     "CREATE TABLE training ("
     "  id INTEGER PRIMARY KEY, node INTEGER NOT NULL, schema INTEGER NOT NULL,"
     "  interval_ms INTEGER NOT NULL, received_ms INTEGER NOT NULL, start_ms INTEGER NOT NULL,"
     "  samples INTEGER NOT NULL, grp TEXT NOT NULL, frame BLOB NOT NULL);"
     "CREATE INDEX training_by_node ON training (node, interval_ms, start_ms);"
+
+    /* Alerts. alert_states.h names what their columns say. */
     "CREATE TABLE alerts ("
     "  id INTEGER PRIMARY KEY AUTOINCREMENT, node INTEGER NOT NULL, stream INTEGER NOT NULL,"
     "  finding INTEGER NOT NULL, kind TEXT NOT NULL, severity TEXT NOT NULL,"
     "  start_ms INTEGER NOT NULL, end_ms INTEGER, score REAL, threshold REAL, model INTEGER,"
     "  kernel TEXT, metrics TEXT NOT NULL, message TEXT NOT NULL, schema INTEGER NOT NULL,"
     "  frame BLOB, device TEXT, blame TEXT, job TEXT, remedy TEXT, count INTEGER,"
+    "  changed INTEGER," /* the number of its latest change; set it to NULL for a new one */
+    "  address TEXT,"    /* that last reported it, */
+    "  vouched INTEGER," /* and whether with the node's own token */
+    "  action TEXT, label TEXT, drill INTEGER NOT NULL DEFAULT 0,"
+    "  cause INTEGER,"  /* the alert that stands for this one, */
+    "  spoken INTEGER," /* and whether a channel may have heard of it by then */
+    "  held INTEGER NOT NULL DEFAULT 0, cleared_ms INTEGER, acknowledged_ms INTEGER,"
     "  UNIQUE (node, stream, finding));"
-    "CREATE TABLE models ("
-    "  version INTEGER PRIMARY KEY, id INTEGER NOT NULL, published_ms INTEGER NOT NULL,"
-    "  origin TEXT NOT NULL, samples INTEGER NOT NULL, metrics INTEGER NOT NULL,"
-    "  interval_ms INTEGER NOT NULL, withdrawn INTEGER NOT NULL DEFAULT 0,"
-    "  grp TEXT NOT NULL, part BLOB, signature BLOB);"
-    "CREATE TABLE baselines ("
-    "  version INTEGER NOT NULL, node TEXT NOT NULL, part BLOB, signature BLOB,"
-    "  PRIMARY KEY (version, node));"
-    "CREATE VIEW current_model AS"
-    "  SELECT * FROM models WHERE version IN"
-    "  (SELECT max(version) FROM models WHERE NOT withdrawn GROUP BY grp);",
-
-    /* One row. `changes` numbers the changes of alerts; no node can be silent before `hearing_ms`.
-     */
-    "CREATE TABLE trainer (changes INTEGER NOT NULL, alive_ms INTEGER, hearing_ms INTEGER);"
-    "INSERT INTO trainer SELECT coalesce(max(id), 0), NULL, NULL FROM alerts;"
-    "ALTER TABLE nodes ADD silent INTEGER NOT NULL DEFAULT 0;"
-    "ALTER TABLE nodes ADD canary INTEGER;" /* of which model's version */
-    "ALTER TABLE nodes ADD token INTEGER;"  /* a hash of the secret behind its token */
-    "ALTER TABLE nodes ADD tls_key INTEGER;"
-    "CREATE TABLE kept (node INTEGER PRIMARY KEY, memory BLOB, baseline BLOB);"
-    "CREATE TABLE silences (node TEXT PRIMARY KEY, until_ms INTEGER NOT NULL, reason TEXT);"
-    "ALTER TABLE streams ADD seen_ms INTEGER NOT NULL DEFAULT 0;"
-    "UPDATE streams SET seen_ms = (SELECT last_seen_ms FROM nodes WHERE id = node);"
-    "ALTER TABLE summaries ADD received_ms INTEGER;" /* NULL stands for end_ms */
-    "ALTER TABLE models ADD stage TEXT;" /* 'draft' while it is written, 'canary' on trial */
-    "ALTER TABLE models ADD note TEXT;"
-    "CREATE INDEX models_by_group ON models (grp, version, withdrawn, stage, id);"
-    "DROP VIEW current_model;"
-    "CREATE VIEW current_model AS SELECT * FROM models WHERE version IN"
-    "  (SELECT max(version) FROM models WHERE NOT withdrawn AND stage IS NULL GROUP BY grp);"
-    /* The trainer's own alerts have stream 0, and a finding below 0. */
-    "ALTER TABLE alerts ADD changed INTEGER;"
-    "ALTER TABLE alerts ADD address TEXT;"    /* that last reported it, */
-    "ALTER TABLE alerts ADD vouched INTEGER;" /* and whether with the node's own token */
-    "ALTER TABLE alerts ADD action TEXT;"
-    "ALTER TABLE alerts ADD label TEXT;"
-    "UPDATE alerts SET changed = id;"
     "CREATE INDEX alerts_by_change ON alerts (changed);"
     "CREATE INDEX open_alerts ON alerts (node) WHERE end_ms IS NULL;"
     "CREATE INDEX alerts_by_node ON alerts (node, start_ms);"
     "CREATE INDEX alerts_by_end ON alerts (end_ms) WHERE end_ms NOT NULL;"
+    "CREATE INDEX alerts_by_cause ON alerts (cause) WHERE cause NOT NULL;"
+    "CREATE INDEX labelled_alerts ON alerts (node) WHERE label NOT NULL;"
     "CREATE TRIGGER alert_opens AFTER INSERT ON alerts BEGIN " NUMBER_THE_CHANGE " END;"
     "CREATE TRIGGER alert_changes AFTER UPDATE OF severity, end_ms, changed ON alerts"
     "  WHEN (new.severity, new.end_ms IS NULL) != (old.severity, old.end_ms IS NULL)"
     "  OR new.changed IS NULL BEGIN " NUMBER_THE_CHANGE " END;"
-    /* Each has been told of the changes up to `told`, and began at `since`. */
-    "CREATE TABLE channels (name TEXT PRIMARY KEY, told INTEGER NOT NULL, since INTEGER NOT "
-    "NULL,"
-    "  given_up INTEGER NOT NULL DEFAULT 0);",
-
-    "ALTER TABLE summaries ADD jobs TEXT;"
-    "ALTER TABLE summaries ADD gpus TEXT;"
-    "ALTER TABLE summaries ADD gpu_values BLOB;"
-    "ALTER TABLE summaries ADD drill INTEGER NOT NULL DEFAULT 0;"
-    "ALTER TABLE nodes ADD jobs TEXT;" /* as its newest summary has them */
-    /* An alert of a whole job, or of many, has node 0. */
-    "ALTER TABLE alerts ADD drill INTEGER NOT NULL DEFAULT 0;"
-    "ALTER TABLE alerts ADD cause INTEGER;"  /* the alert that stands for this one, */
-    "ALTER TABLE alerts ADD spoken INTEGER;" /* and whether a channel had heard of it by then */
-    "ALTER TABLE alerts ADD held INTEGER NOT NULL DEFAULT 0;" /* open, by comparing the fleet */
-    "ALTER TABLE alerts ADD cleared_ms INTEGER;"
-    "CREATE INDEX alerts_by_cause ON alerts (cause) WHERE cause NOT NULL;"
-    "CREATE TABLE forecast (made_ms INTEGER NOT NULL, result TEXT NOT NULL);", /* at most one row */
-
-    "ALTER TABLE nodes ADD pattern INTEGER;" /* its number in the node's model */
-    "ALTER TABLE nodes ADD failing TEXT;"
-    "ALTER TABLE alerts ADD acknowledged_ms INTEGER;"
     "CREATE TRIGGER alert_worsens AFTER UPDATE OF severity ON alerts"
     "  WHEN new.severity = 'critical' AND old.severity = 'warning' BEGIN"
     "  UPDATE alerts SET acknowledged_ms = NULL WHERE id = new.id; END;"
-    "CREATE TABLE runs (job TEXT NOT NULL, node INTEGER NOT NULL, start_ms INTEGER NOT NULL, "
-    "end_ms INTEGER);"
-    "CREATE INDEX runs_by_job ON runs (job);"
-    "CREATE INDEX runs_by_node ON runs (node, end_ms);"
-    "CREATE INDEX runs_by_end ON runs (end_ms);"
-    "CREATE TABLE journal (id INTEGER PRIMARY KEY, time_ms INTEGER NOT NULL, who TEXT NOT NULL, "
-    "what TEXT NOT NULL);"
-    /* Each group's latest that an operator asked for. */
-    "CREATE TABLE trainings (grp TEXT PRIMARY KEY, asked_ms INTEGER NOT NULL, ended_ms INTEGER, "
-    "failure TEXT);"
+    "CREATE TABLE silences (node TEXT PRIMARY KEY, until_ms INTEGER NOT NULL, reason TEXT);"
+    /* Each has been told of the changes up to `told`, and began at `since`. */
+    "CREATE TABLE channels ("
+    "  name TEXT PRIMARY KEY, told INTEGER NOT NULL, since INTEGER NOT NULL,"
+    "  given_up INTEGER NOT NULL DEFAULT 0);"
+
+    /* Labels: of stretches, and in the view also of alerts. */
     "CREATE TABLE labels ("
-    "  node INTEGER NOT NULL, start_ms INTEGER NOT NULL, end_ms INTEGER NOT NULL, label TEXT NOT "
-    "NULL, note TEXT);"
+    "  node INTEGER NOT NULL, start_ms INTEGER NOT NULL, end_ms INTEGER NOT NULL,"
+    "  label TEXT NOT NULL, note TEXT);"
     "CREATE INDEX labels_by_node ON labels (node, start_ms);"
-    "CREATE INDEX labelled_alerts ON alerts (node) WHERE label NOT NULL;"
     "CREATE VIEW labelled AS SELECT *, NULL AS alert FROM labels UNION ALL SELECT node, start_ms,"
     "  coalesce(end_ms, max(start_ms, 1000 * strftime('%s') + 1000)), label, NULL, id"
     "  FROM alerts INDEXED BY labelled_alerts WHERE label NOT NULL;"
+
+    /* Models. */
+    "CREATE TABLE models ("
+    "  version INTEGER PRIMARY KEY, id INTEGER NOT NULL, published_ms INTEGER NOT NULL,"
+    "  origin TEXT NOT NULL, samples INTEGER NOT NULL, metrics INTEGER NOT NULL,"
+    "  interval_ms INTEGER NOT NULL, withdrawn INTEGER NOT NULL DEFAULT 0,"
+    "  grp TEXT NOT NULL, part BLOB, signature BLOB,"
+    "  stage TEXT," /* 'draft' while it is written, 'canary' on trial */
+    "  note TEXT);"
+    "CREATE INDEX models_by_group ON models (grp, version, withdrawn, stage, id);"
+    "CREATE INDEX models_by_id ON models (id);"
+    "CREATE TABLE baselines ("
+    "  version INTEGER NOT NULL, node TEXT NOT NULL, part BLOB, signature BLOB,"
+    "  PRIMARY KEY (version, node));"
+    "CREATE VIEW current_model AS SELECT * FROM models WHERE version IN"
+    "  (SELECT max(version) FROM models WHERE NOT withdrawn AND stage IS NULL GROUP BY grp);"
+    "CREATE VIEW newest_model AS SELECT grp, max(version) AS version FROM models"
+    "  WHERE NOT withdrawn AND stage IS NOT 'draft' GROUP BY grp;"
+    /* Each group's latest training that an operator asked for. */
+    "CREATE TABLE trainings ("
+    "  grp TEXT PRIMARY KEY, asked_ms INTEGER NOT NULL, ended_ms INTEGER, failure TEXT);"
+    /* What Refine left out of a training. */
     "CREATE TABLE dropped ("
-    "  version INTEGER NOT NULL, node TEXT NOT NULL, start_ms INTEGER NOT NULL, end_ms INTEGER NOT "
-    "NULL,"
-    "  samples INTEGER NOT NULL);"
+    "  version INTEGER NOT NULL, node TEXT NOT NULL, start_ms INTEGER NOT NULL,"
+    "  end_ms INTEGER NOT NULL, samples INTEGER NOT NULL);"
     "CREATE INDEX dropped_by_version ON dropped (version);"
-    /* A pattern has an ID for good, and a number in each model. */
+
+    /* Patterns. Each has an ID for good, and a number in each model. */
     "CREATE TABLE patterns (id INTEGER PRIMARY KEY AUTOINCREMENT, grp TEXT NOT NULL, name TEXT);"
     "CREATE TABLE model_patterns ("
-    "  version INTEGER NOT NULL, number INTEGER NOT NULL, pattern INTEGER NOT NULL, PRIMARY KEY "
-    "(version, number));"
+    "  version INTEGER NOT NULL, number INTEGER NOT NULL, pattern INTEGER NOT NULL,"
+    "  PRIMARY KEY (version, number));"
     "CREATE TABLE segments ("
     "  id INTEGER PRIMARY KEY AUTOINCREMENT, version INTEGER NOT NULL, node TEXT NOT NULL,"
     "  start_ms INTEGER NOT NULL, end_ms INTEGER NOT NULL, samples INTEGER NOT NULL,"
     "  number INTEGER NOT NULL, likeness REAL);"
     "CREATE INDEX segments_by_version ON segments (version, node, start_ms);"
+    /* The pattern that an operator has put a stretch in. */
     "CREATE TABLE pins ("
-    "  node TEXT NOT NULL, start_ms INTEGER NOT NULL, end_ms INTEGER NOT NULL, pattern INTEGER NOT "
-    "NULL,"
-    "  PRIMARY KEY (node, start_ms));"
-    "CREATE INDEX models_by_id ON models (id);"
-    "CREATE VIEW newest_model AS SELECT grp, max(version) AS version FROM models"
-    "  WHERE NOT withdrawn AND stage IS NOT 'draft' GROUP BY grp;"
-    "CREATE VIEW members AS SELECT grp, s.id AS segment, s.node, s.start_ms, s.end_ms, samples, "
-    "likeness,"
-    "  coalesce(pins.pattern, p.pattern) AS pattern, pins.pattern NOT NULL AS pinned,"
+    "  node TEXT NOT NULL, start_ms INTEGER NOT NULL, end_ms INTEGER NOT NULL,"
+    "  pattern INTEGER NOT NULL, PRIMARY KEY (node, start_ms));"
+    "CREATE VIEW members AS SELECT grp, s.id AS segment, s.node, s.start_ms, s.end_ms, samples,"
+    "  likeness, coalesce(pins.pattern, p.pattern) AS pattern, pins.pattern NOT NULL AS pinned,"
     "  coalesce(pins.pattern != p.pattern, 0) AS moved FROM newest_model"
     "  CROSS JOIN segments s USING (version) JOIN model_patterns p USING (version, number)"
-    "  LEFT JOIN pins ON (pins.node, pins.start_ms) = (s.node, s.start_ms);",
-};
+    "  LEFT JOIN pins ON (pins.node, pins.start_ms) = (s.node, s.start_ms);"
+
+    /* At most one row. */
+    "CREATE TABLE forecast (made_ms INTEGER NOT NULL, result TEXT NOT NULL);";

@@ -16,18 +16,37 @@ static int64_t pragma(struct sql *sql, const char *text)
     return sql_first_int(sql, sql_query(sql, text, NULL));
 }
 
-static bool migrate(struct sql *sql, struct error *err)
+static bool create_tables(struct sql *sql, struct error *err)
 {
+    char stamp[80];
+    snprintf(stamp, sizeof stamp, "PRAGMA application_id = %d; PRAGMA user_version = %d",
+             APPLICATION_ID, SCHEMA_VERSION);
     sql_script(sql, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; BEGIN IMMEDIATE");
-    for (int64_t version = pragma(sql, "PRAGMA user_version");
-         version >= 0 && version < SCHEMA_VERSION; version++) {
-        char stamp[80];
-        snprintf(stamp, sizeof stamp, "PRAGMA application_id = %d; PRAGMA user_version = %d",
-                 APPLICATION_ID, (int)version + 1);
-        sql_script(sql, schema_migrations[version]);
-        sql_script(sql, stamp);
-    }
+    sql_script(sql, schema_script);
+    sql_script(sql, stamp);
     return sql_commit(sql, err);
+}
+
+static bool check_version(struct store *store, struct error *err)
+{
+    struct sql *sql = &store->sql;
+    const int64_t application = pragma(sql, "PRAGMA application_id");
+    const int64_t version = pragma(sql, "PRAGMA user_version");
+    if (!sql_check(sql, err))
+        return false;
+    if (application != APPLICATION_ID)
+        return FAIL(err, "restore it from a backup", "%.300s is not a Picket database",
+                    store->path.text);
+    if (version > SCHEMA_VERSION)
+        return FAIL(err, "upgrade Picket",
+                    "%.300s has version %lld, and this program reads up to %d", store->path.text,
+                    (long long)version, SCHEMA_VERSION);
+    if (version < SCHEMA_VERSION)
+        return FAIL(err, "make a new folder with `picket init DIR`",
+                    "%.300s has version %lld, from before the first release", store->path.text,
+                    (long long)version);
+    sql_script(sql, "PRAGMA journal_mode = WAL"); /* a backup lacks it */
+    return sql_check(sql, err);
 }
 
 static bool prepare(struct store *store, bool fresh, struct error *err)
@@ -35,20 +54,7 @@ static bool prepare(struct store *store, bool fresh, struct error *err)
     struct sql *sql = &store->sql;
     sql_script(sql, "PRAGMA synchronous = FULL"); /* an acknowledged report survives a power cut */
     sql_script(sql, "PRAGMA journal_size_limit = 33554432");
-    const int64_t application = pragma(sql, "PRAGMA application_id");
-    const int64_t version = pragma(sql, "PRAGMA user_version");
-    if (!sql_check(sql, err))
-        return false;
-    if (!fresh && application != APPLICATION_ID)
-        return FAIL(err, "restore it from a backup", "%.300s is not a Picket database",
-                    store->path.text);
-    if (version > SCHEMA_VERSION)
-        return FAIL(err, "upgrade Picket",
-                    "%.300s has version %lld, and this program reads up to %d", store->path.text,
-                    (long long)version, SCHEMA_VERSION);
-    sql_script(sql, version == SCHEMA_VERSION ? "PRAGMA journal_mode = WAL"
-                                              : ""); /* a backup lacks it */
-    return version == SCHEMA_VERSION ? sql_check(sql, err) : migrate(sql, err);
+    return fresh ? create_tables(sql, err) : check_version(store, err);
 }
 
 static bool open_store(struct store *store, const char *dir, bool fresh, struct error *err)
@@ -77,6 +83,13 @@ bool store_create(struct store *store, const char *dir, struct error *err)
 bool store_open(struct store *store, const char *dir, struct error *err)
 {
     return open_store(store, dir, false, err);
+}
+
+bool store_create_in_memory(struct store *store, struct error *err)
+{
+    *store = (struct store){.dir = "", .path = {":memory:"}};
+    return sql_open(&store->sql, store->path.text, store->path.text, SQLITE_OPEN_READWRITE, err) &&
+           create_tables(&store->sql, err);
 }
 
 void store_close(struct store *store)

@@ -30,9 +30,13 @@ struct store {
     const char *who; /* for the journal; null for this process's user */
 };
 
-/* Both keep `dir`, and bring an older database up to date. */
+/* Both keep `dir`. */
 bool store_create(struct store *store, const char *dir, struct error *err);
 bool store_open(struct store *store, const char *dir, struct error *err);
+
+/* For tests and simulations. It ends with its connection. */
+bool store_create_in_memory(struct store *store, struct error *err);
+
 void store_close(struct store *store);
 
 /* Windows are kept in their wire frame, which packs them and has a checksum. The window points into

@@ -13,7 +13,7 @@ enum { MODELS_KEPT = 5 };
 /* Each takes the oldest few that came before ?1. The forecast needs failures for a year longer. */
 #define SUMMARIES                                                                                  \
     "DELETE FROM summaries WHERE rowid IN (SELECT rowid FROM summaries ORDER BY rowid LIMIT 200)"  \
-    " AND coalesce(received_ms, end_ms) < ?1"
+    " AND received_ms < ?1"
 #define WINDOWS                                                                                    \
     "DELETE FROM training WHERE id IN (SELECT id FROM training ORDER BY id LIMIT 10) AND "         \
     "received_ms < ?1"
@@ -47,7 +47,7 @@ static bool remove_oldest(struct sql *sql)
     const bool window_first =
         sql_run(sql,
                 "SELECT (SELECT received_ms FROM training ORDER BY id LIMIT 1) <"
-                " (SELECT coalesce(received_ms, end_ms) FROM summaries ORDER BY rowid LIMIT 1)",
+                " (SELECT received_ms FROM summaries ORDER BY rowid LIMIT 1)",
                 NULL);
     return (!window_first && remove_some(sql, SUMMARIES, INT64_MAX)) ||
            remove_some(sql, WINDOWS, INT64_MAX) || remove_some(sql, ALERTS, INT64_MAX);

@@ -3,8 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "common/text.h"
 #include "model_rt/format/model.h"
+#include "trainer/util/alloc.h"
+#include "trainer/util/utf8.h"
 
 json_t *json_float(double number)
 {
@@ -15,10 +16,13 @@ json_t *json_float(double number)
 
 json_t *json_text(const char *text)
 {
-    char plain[1024];
-    json_t *valid = *text ? json_string(text) : json_null();
-    text_copy_plainly(plain, sizeof plain, text);
-    return valid ? valid : json_string(plain);
+    if (!*text)
+        return json_null();
+    char *copy = must_copy(text);
+    utf8_mend(copy);
+    json_t *string = json_string(copy);
+    free(copy);
+    return string;
 }
 
 json_t *json_time(int64_t unix_ms)

@@ -10,7 +10,7 @@ enum { JSON_LINE = JSON_COMPACT | JSON_REAL_PRECISION(15) };
 /* To the digits that a float has; null if it is not finite. */
 json_t *json_float(double number);
 
-/* Null if it is empty. If it is not UTF-8, as a history's names need not be, only its ASCII. */
+/* Null if it is empty. Text that is not UTF-8, as a history's names may be, is mended. */
 json_t *json_text(const char *text);
 
 /* Unix seconds. */

@@ -58,8 +58,7 @@ static bool is_saturated(const struct device *port, size_t field)
 static void read_rate(struct probe *probe, struct device *port)
 {
     const char *line = probe_line(probe, "rate"), *lanes = line ? scan_past(line, "(") : NULL;
-    char *unit;
-    const double gigabits = line ? text_to_decimal(line, &unit) : 0;
+    const double gigabits = line ? strtod(line, NULL) : 0;
     uint64_t number;
     if (gigabits > 0 && gigabits < 1e6)
         device_set(port, RATE, (uint64_t)(gigabits * 1000));

@@ -62,8 +62,7 @@ static double read_cell(enum gpu_field field, const char *cell)
                                         "Drain P2P", "Drain and Reset", "Reset"};
     static const uint8_t values[] = {0, 0, 0, 1, 1, 2, 3, 4, 1};
     char *end;
-    const double number =
-        scan_prefix(cell, "0x") ? (double)strtoull(cell, &end, 16) : text_to_decimal(cell, &end);
+    const double number = strtod(cell, &end); /* a bit mask is in hexadecimal */
     if (end != cell && (!*end || *end == ' '))
         return number <= columns[field].most ? number : -1;
     for (size_t i = 0; i < sizeof values; i++)

@@ -1,8 +1,8 @@
 /* Splits a delimited text file into rows of trimmed cells. */
-#ifndef TRAINER_IMPORT_CELLS_H
-#define TRAINER_IMPORT_CELLS_H
+#ifndef COMMON_CELLS_H
+#define COMMON_CELLS_H
 
-#include <stddef.h>
+#include <stdio.h>
 
 #include "common/error.h"
 
@@ -12,6 +12,7 @@ struct row {
     char **cells;
     size_t count; /* without empty cells at the end */
     size_t line;
+    size_t width; /* the number of cells, with the empty ones at the end */
 };
 
 /* Empty past the row's end. */
@@ -24,8 +25,12 @@ enum visit { VISIT_ON, VISIT_STOP, VISIT_FAILED };
 
 typedef enum visit row_visitor(void *context, const struct row *row, struct error *err);
 
-/* Visits each row that is not empty. A visitor's fault gets the file and line put before it. */
+/* Visits each row that is not empty. A visitor's error gets the file and line put before it. */
 bool cells_read(const char *path, char delimiter, row_visitor *visit, void *context,
                 struct error *err);
+
+/* The same for a file that is open. `name` is for messages. */
+bool cells_read_file(FILE *file, const char *name, char delimiter, row_visitor *visit,
+                     void *context, struct error *err);
 
 #endif
