@@ -6,8 +6,9 @@
 #include "agent/loop/ticker.h"
 #include "agent/rules/xid.h"
 #include "agent/sources/core/sampler.h"
-#include "agent/status/status.h"
+#include "agent/state/silences.h"
 #include "agent/system/process.h"
+#include "agent/system/state_dir.h"
 #include "common/config.h"
 #include "common/log.h"
 #include "proto/names.h"
@@ -90,13 +91,14 @@ static bool complete(struct settings *settings, struct error *err)
     if (!settings->uplink.node)
         take_host_name(settings);
     if (!settings->uplink.state_dir) {
-        settings->default_state = status_default_dir();
+        settings->default_state = state_dir_default();
         settings->uplink.state_dir = settings->default_state.text;
     }
     settings->probes.state_dir = settings->uplink.state_dir;
     settings->probes.interval_ms = settings->uplink.interval_ms;
-    return node_name_check(settings->uplink.node, err) && rules_silence(settings->silence, err) &&
-           xid_override(settings->xid, err) && workers_check_skip(settings->probes.skip, err) &&
+    return node_name_check(settings->uplink.node, err) && silences_check(settings->silence, err) &&
+           xid_check_overrides(settings->xid, err) &&
+           workers_check_skip(settings->probes.skip, err) &&
            (!settings->trainer || check_trainer(settings, err));
 }
 
@@ -114,7 +116,7 @@ void settings_read(struct call *call, struct settings *settings)
         {"cpus", OPTION_TEXT, &settings->cpus, "LIST", "run only on these, such as 0,2-3"},
         TICKER_INTERVAL_OPTION(&uplink->interval_ms),
         {"state", OPTION_TEXT, &uplink->state_dir, "DIR",
-         "for the status, findings and model (default " STATUS_NODE_DIR ")"},
+         "for the status, findings and model (default " STATE_DIR_OF_ROOT ")"},
         {"model", OPTION_TEXT, &settings->model, "MODEL",
          "score with this file, and take no other"},
         {"trainer", OPTION_TEXT, &settings->trainer, "HOST:PORT",
@@ -126,12 +128,11 @@ void settings_read(struct call *call, struct settings *settings)
         {"record", OPTION_TEXT, &settings->record, "FILE", "also write the samples, as history"},
         {"scores", OPTION_TEXT, &settings->scores, "FILE",
          "also write the scores, as a replay does"},
-        {"textfile", OPTION_TEXT, &settings->probes.textfile, "FILE",
+        {"textfile", OPTION_TEXT, &settings->probes.privileged.textfile, "FILE",
          "keep this file for node_exporter"},
         {"json-lines", OPTION_TEXT, &settings->json_lines, "FILE",
          "append findings and summaries; - for stdout"},
-        {"gpus", OPTION_COUNT, &settings->probes.gpus, "N", "how many GPUs the node should have", 0,
-         256},
+        {"gpus", OPTION_COUNT, &settings->gpus, "N", "how many GPUs the node should have", 0, 256},
         {"silence", OPTION_TEXT, &settings->silence, "LIST", "of RULE, @DEVICE and RULE@DEVICE"},
         {"xid", OPTION_TEXT, &settings->xid, "LIST", "of CODE:ignore, :job, :warning or :critical"},
         SAMPLER_OPTIONS(&settings->probes),

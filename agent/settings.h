@@ -11,7 +11,7 @@ struct settings {
     const char *config, *model, *record, *scores, *json_lines, *silence, *xid;
     const char *profile, *cpus, *user;
     const char *trainer, *trainer_key, *model_key;
-    int64_t count;
+    int64_t count, gpus;
     struct probe_settings probes;
     struct uplink_settings uplink;
     char *config_text; /* the strings above may point into it */

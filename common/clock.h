@@ -29,6 +29,17 @@ static inline int64_t clock_steady_ms(void)
     return clock_ns(CLOCK_MONOTONIC) / 1000000;
 }
 
+/* One moment on both clocks. Code that decides takes the time as an argument, so that a test or a
+ * simulation can own the clock. */
+struct instant {
+    int64_t wall_ms, steady_ms;
+};
+
+static inline struct instant clock_now(void)
+{
+    return (struct instant){clock_wall_ms(), clock_steady_ms()};
+}
+
 static inline struct timespec clock_timespec(int64_t ns)
 {
     return (struct timespec){.tv_sec = (time_t)(ns / 1000000000), .tv_nsec = ns % 1000000000};

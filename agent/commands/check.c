@@ -1,7 +1,8 @@
 #include <stdio.h>
 
 #include "agent/commands/commands.h"
-#include "agent/status/status.h"
+#include "agent/status/status_file.h"
+#include "agent/system/state_dir.h"
 #include "common/clock.h"
 #include "proto/names.h"
 
@@ -21,8 +22,7 @@ static void add_findings(struct text *out, const struct status *status)
 {
     const struct finding *gravest = NULL;
     size_t count = 0;
-    for (const struct finding *f = status->findings; f < status->findings + status->finding_count;
-         f++) {
+    EACH_FINDING (f, &status->findings) {
         count += finding_stands(f);
         if (finding_stands(f) && (!gravest || finding_weight(f) > finding_weight(gravest)))
             gravest = f;
@@ -51,12 +51,12 @@ static int run(struct call *call)
     char line[1200];
     struct text out = TEXT_IN(line);
     struct error err;
-    if (!status_read(status_find_dir(dir).text, &status, &running, &err)) {
+    if (!status_read(state_dir_find(dir).text, &status, &running, &err)) {
         text_add(&out, "%s; %s", err.cause, err.remedy);
         return answer(UNKNOWN, line);
     }
     const picket_State state = status_state(&status);
-    const bool silent = status_is_silent(&status, running);
+    const bool silent = status_is_silent(&status, running, clock_steady_ms());
     if (!silent)
         text_add(&out, "%s is %s", status.node, state_name(state));
     else if (running)

@@ -2,7 +2,8 @@
 #include <stdlib.h>
 
 #include "agent/commands/commands.h"
-#include "agent/control/control.h"
+#include "agent/control/client.h"
+#include "agent/system/state_dir.h"
 
 static int run(struct call *call)
 {
@@ -24,7 +25,8 @@ static int run(struct call *call)
 
     struct error err;
     uint32_t cleared = 0;
-    if (!control_give(status_find_dir(dir).text, ORDER_CLEAR, id, &cleared, &err))
+    if (!control_give(state_dir_find(dir).text, (struct order){ORDER_CLEAR, .number = id}, &cleared,
+                      &err))
         return log_error(&err);
     if (!cleared && !all) {
         error_set(&err, "`picket-agent status` lists them", "there is no open finding %s",

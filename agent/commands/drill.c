@@ -1,7 +1,8 @@
 #include <stdlib.h>
 
 #include "agent/commands/commands.h"
-#include "agent/control/control.h"
+#include "agent/control/client.h"
+#include "agent/system/state_dir.h"
 #include "common/clock.h"
 
 static int run(struct call *call)
@@ -20,7 +21,7 @@ static int run(struct call *call)
         cli_refuse(call, "--for is missing");
     struct error err;
     uint32_t result;
-    return control_give(status_find_dir(dir).text, ORDER_DRILL, (uint64_t)(ms * DRILL_JOBS + job),
+    return control_give(state_dir_find(dir).text, (struct order){ORDER_DRILL, ms, (uint64_t)job},
                         &result, &err)
                ? EXIT_SUCCESS
                : log_error(&err);

@@ -4,8 +4,9 @@
 #include <unistd.h>
 
 #include "agent/commands/commands.h"
-#include "agent/control/control.h"
+#include "agent/control/client.h"
 #include "agent/sources/gpu/child.h"
+#include "agent/system/state_dir.h"
 #include "common/clock.h"
 
 enum { RELEASE_TRIES = 100, TRY_MS = 100 };
@@ -15,12 +16,12 @@ static bool pause_gpus(const char *dir, int64_t ms, struct error *err)
 {
     uint32_t result;
     for (int tries = 0; tries < RELEASE_TRIES; tries++) {
-        if (!control_give(dir, ORDER_PAUSE, (uint64_t)ms, &result, err))
+        if (!control_give(dir, (struct order){ORDER_PAUSE_GPUS, ms}, &result, err))
             return false;
         if (child_lock(dir) >= 0)
             return true;
         if (errno != EWOULDBLOCK)
-            return FAIL_FILE(err, "lock", path_join(dir, CHILD_LOCK).text);
+            return FAIL_FILE(err, "lock", path_join(dir, STATE_GPU_LOCK).text);
         usleep(TRY_MS * 1000);
     }
     return FAIL(err, "it probably hangs in the driver, and the node needs a reboot",
@@ -45,8 +46,8 @@ static int run(struct call *call)
 
     struct error err;
     uint32_t result;
-    const struct path state = status_find_dir(dir);
-    if (resume ? !control_give(state.text, ORDER_PAUSE, 0, &result, &err)
+    const struct path state = state_dir_find(dir);
+    if (resume ? !control_give(state.text, (struct order){ORDER_PAUSE_GPUS}, &result, &err)
                : !pause_gpus(state.text, ms, &err))
         return log_error(&err);
     char until[32];

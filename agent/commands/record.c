@@ -12,7 +12,9 @@
 static bool record(struct sampler *sampler, struct ticker *ticker, int64_t count, const char *path,
                    struct error *err)
 {
-    const int fd = recording_start_history(path, err);
+    struct metric_table metrics;
+    metric_table_init(&metrics);
+    const int fd = recording_start_history(path, &metrics, err);
     if (fd < 0)
         return false;
     bool ok = true;
@@ -21,9 +23,9 @@ static bool record(struct sampler *sampler, struct ticker *ticker, int64_t count
         sampler_read(sampler);
         if (rows < 0)
             continue;
-        char line[ROWS_NUMBER_CHARS * (METRIC_COUNT + 1)];
+        char line[ROWS_NUMBER_CHARS * (METRICS_MAX + 1)];
         struct text out = TEXT_IN(line);
-        rows_history(&out, ticker->time_ms, sampler->sample, METRIC_COUNT);
+        rows_history(&out, ticker->time_ms, sampler->sample, metrics.count);
         ok = file_write_all(fd, line, out.length) || FAIL_FILE(err, "write", path);
     }
     if (close(fd) != 0 && ok)
@@ -35,6 +37,8 @@ static bool record(struct sampler *sampler, struct ticker *ticker, int64_t count
 
 static int run(struct call *call)
 {
+    static struct node_state state;
+    static struct rules rules;
     static struct sampler sampler;
     const char *path = NULL;
     int64_t count = 0;
@@ -52,11 +56,13 @@ static int run(struct call *call)
 
     struct error err;
     sampler.settings.interval_ms = ticker.interval_ms;
+    rules_init(&rules, &state);
+    sampler.settings.rules = &rules;
     if (!sampler_open(&sampler, &err))
         return log_error(&err);
     signals_hold();
     const bool ok = record(&sampler, &ticker, count, path, &err);
-    sampler_stop();
+    workers_stop();
     return ok ? EXIT_SUCCESS : log_error(&err);
 }
 

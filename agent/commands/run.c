@@ -1,3 +1,5 @@
+/* `picket-agent run`: puts the agent's parts together, in the order that privileges and threads
+ * allow. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,20 +15,54 @@
 #include "agent/privilege/broker.h"
 #include "agent/privilege/confine.h"
 #include "agent/settings.h"
-#include "agent/state/persist.h"
-#include "agent/state/watermarks.h"
-#include "agent/status/status.h"
 #include "agent/system/process.h"
+#include "agent/system/state_dir.h"
 #include "agent/system/watchdog.h"
-#include "agent/uplink/uplink.h"
 #include "common/signals.h"
 
-static struct scorer *first_scorer(const struct settings *settings, struct error *err)
+struct agent {
+    struct settings settings;
+    struct metric_table metrics;
+    struct node_state state;
+    struct rules rules;
+    struct persist persist;
+    struct status_file status;
+    struct control control;
+    struct loop loop;
+    struct uplink uplink;
+};
+
+static void connect_parts(struct agent *agent)
 {
+    const struct settings *settings = &agent->settings;
+    metric_table_init(&agent->metrics);
+    rules_init(&agent->rules, &agent->state);
+    agent->rules.xid_overrides = settings->xid;
+    agent->rules.gpus_wanted = settings->gpus;
+    agent->state.findings.interval_ms = settings->uplink.interval_ms;
+    agent->state.findings.silences = settings->silence;
+    agent->control = (struct control){&agent->rules, &agent->persist, &agent->status, -1};
+
+    struct reporter *reporter = &agent->uplink.reporter;
+    struct loop *loop = &agent->loop;
+    reporter->metrics = loop->metrics = &agent->metrics;
+    reporter->state = loop->state = &agent->state;
+    reporter->status = loop->status = &agent->status;
+    loop->uplink = settings->trainer ? &agent->uplink : NULL;
+    loop->ticker.interval_ms = settings->uplink.interval_ms;
+    loop->record_fd = loop->scores_fd = -1;
+    loop->sampler.settings = settings->probes;
+    loop->sampler.settings.rules = &agent->rules;
+}
+
+static struct scorer *first_scorer(const struct agent *agent, struct error *err)
+{
+    const struct settings *settings = &agent->settings;
     if (settings->model)
-        return scorer_from_file(settings->model, settings->uplink.node, err);
-    struct scorer *saved = settings->trainer ? uplink_saved_model(&settings->uplink) : NULL;
-    return saved ? saved : scorer_builtin(settings->uplink.interval_ms, err);
+        return scorer_from_file(settings->model, settings->uplink.node, &agent->metrics, err);
+    struct scorer *saved =
+        settings->trainer ? uplink_saved_model(&settings->uplink, &agent->metrics) : NULL;
+    return saved ? saved : scorer_builtin(&agent->metrics, settings->uplink.interval_ms, err);
 }
 
 /* Without one, as on a fake node, every start counts as the same boot. */
@@ -38,113 +74,139 @@ static const char *boot_id(struct probe *probe)
     return id ? id : "";
 }
 
-/* The saved findings are in the status before anyone can read it. */
-static bool start_status(const struct settings *settings, const struct loop *loop,
-                         struct error *err)
+static void fill_first_status(struct agent *agent)
 {
-    const char *dir = settings->uplink.state_dir;
-    struct status *status = status_lock();
+    const struct settings *settings = &agent->settings;
+    const struct scorer *scorer = agent->loop.scorer;
+    const int64_t drill_until_ms = drill_get_order(&agent->state.drill).until_ms;
+    struct status *status = status_lock(&agent->status);
     status->interval_ms = settings->uplink.interval_ms;
     status->tick_wall_ms = clock_wall_ms();
     status->tick_steady_ms = clock_steady_ms();
+    status->drill_until_ms = drill_until_ms;
     status->threshold = NAN;
-    status->summary = (picket_Status){.score = NAN, .model = loop->scorer->model.id};
+    status->summary = (picket_Status){.score = NAN, .model = scorer->model.id};
     snprintf(status->node, sizeof status->node, "%s", settings->uplink.node);
-    snprintf(status->summary.kernel, sizeof status->summary.kernel, "%s",
-             loop->scorer->kernel->name);
+    snprintf(status->summary.kernel, sizeof status->summary.kernel, "%s", scorer->kernel->name);
     snprintf(status->trainer, sizeof status->trainer, "%s",
              settings->trainer ? settings->trainer : "");
-    memcpy(status->sources, loop->sampler.health, sizeof status->sources);
-    status_unlock();
-    findings_start(settings->uplink.interval_ms);
-    return status_take_dir(dir, err) &&
-           persist_load(dir, boot_id(&(struct probe){&loop->sampler.settings}), err) &&
-           status_publish(dir, err);
+    memcpy(status->sources, agent->loop.sampler.health, sizeof status->sources);
+    status_unlock(&agent->status);
+}
+
+/* The saved findings are in the status before anyone can read it. */
+static bool start_state(struct agent *agent, struct error *err)
+{
+    const char *dir = agent->settings.uplink.state_dir;
+    struct probe probe = {&agent->loop.sampler.settings};
+    if (!status_file_init(&agent->status, &agent->state.findings, err) ||
+        !state_dir_take(dir, err) ||
+        !persist_load(&agent->persist, &agent->state, clock_now(), dir, boot_id(&probe), err))
+        return false;
+    fill_first_status(agent);
+    return status_file_publish(&agent->status, dir, err);
 }
 
 /* First, so that it inherits the OOM score and holds none of the agent's files. */
 static bool start_broker(const struct probe_settings *settings, struct error *err)
 {
     process_stay_resident();
-    return broker_start(settings, err);
+    return broker_start(&settings->privileged, err);
+}
+
+static bool open_outputs(const struct settings *settings, struct loop *loop, struct error *err)
+{
+    return (!settings->json_lines ||
+            events_open(&loop->events, settings->json_lines, settings->uplink.node, err)) &&
+           (!settings->record || (loop->record_fd = recording_start_history(
+                                      settings->record, loop->metrics, err)) >= 0) &&
+           (!settings->scores ||
+            (loop->scores_fd = recording_start_scores(settings->scores, err)) >= 0);
+}
+
+/* All that may need root. */
+static bool prepare(struct agent *agent, struct error *err)
+{
+    struct loop *loop = &agent->loop;
+    return sampler_open(&loop->sampler, err) && start_broker(&loop->sampler.settings, err) &&
+           (loop->scorer = first_scorer(agent, err)) && start_state(agent, err) &&
+           open_outputs(&agent->settings, loop, err);
 }
 
 /* The new user may not be able to reach the state folder by its path, so the agent moves in. */
-static bool confine(struct settings *settings, struct loop *loop, int *guard_fd, struct error *err)
+static bool confine(struct agent *agent, struct error *err)
 {
+    struct settings *settings = &agent->settings;
+    struct probe_settings *probes = &agent->loop.sampler.settings;
     if (chdir(settings->uplink.state_dir) != 0)
         return FAIL_FILE(err, "enter", settings->uplink.state_dir);
-    settings->uplink.state_dir = loop->sampler.settings.state_dir = ".";
-    persist_continue(".", loop->has_trainer ? uplink_share_memory : NULL);
-    if (!confine_user(settings->user, loop->sampler.settings.root_fd, err))
+    settings->uplink.state_dir = probes->state_dir = ".";
+    persist_move(&agent->persist, ".");
+    if (!confine_user(settings->user, probes->root_fd, err))
         return false;
-    *guard_fd = guard_open();
+    agent->control.guard_fd = guard_open();
     watchdog_open();
     confine_calls();
     return true;
 }
 
-static bool prepare(const struct settings *settings, struct loop *loop, struct error *err)
+static bool start_threads(struct agent *agent, struct error *err)
 {
-    loop->ticker.interval_ms = settings->uplink.interval_ms;
-    loop->has_trainer = settings->trainer != NULL;
-    loop->record_fd = loop->scores_fd = -1;
-    loop->sampler.settings = settings->probes;
-    loop->node = settings->uplink.node;
-    return sampler_open(&loop->sampler, err) && start_broker(&loop->sampler.settings, err) &&
-           (loop->scorer = first_scorer(settings, err)) && start_status(settings, loop, err) &&
-           (!settings->json_lines ||
-            events_open(&loop->events, settings->json_lines, settings->uplink.node, err)) &&
-           (!settings->record ||
-            (loop->record_fd = recording_start_history(settings->record, err)) >= 0) &&
-           (!settings->scores ||
-            (loop->scores_fd = recording_start_scores(settings->scores, err)) >= 0);
+    const struct settings *settings = &agent->settings;
+    const struct privileged_settings *privileged = &agent->loop.sampler.settings.privileged;
+    if (settings->trainer) {
+        if (!uplink_start(&agent->uplink, &settings->uplink, agent->loop.scorer->model.id,
+                          agent->persist.found, err))
+            return false;
+        agent->persist.share = uplink_share_memory;
+        agent->persist.context = &agent->uplink;
+    }
+    return control_start(&agent->control, settings->uplink.state_dir, err) &&
+           (!privileged->textfile ||
+            textfile_start(privileged, &agent->metrics, &agent->status, err));
+}
+
+static void run_until_stopped(struct agent *agent)
+{
+    struct error err;
+    process_stay_resident();
+    watchdog_say_ready();
+    loop_run(&agent->loop, (uint64_t)agent->settings.count);
+    textfile_finish();
+    workers_stop();
+    if (!persist_store(&agent->persist, &err))
+        log_warning(&err);
+    log_line("stopped");
 }
 
 static int run(struct call *call)
 {
-    static struct settings settings; /* the uplink's thread outlives this call */
-    static struct loop loop;
+    static struct agent agent; /* its threads outlive this call */
+    const struct settings *settings = &agent.settings;
     struct error err;
-    settings_read(call, &settings);
+    settings_read(call, &agent.settings);
     signals_hold();
-    const char *state_dir = settings.uplink.state_dir;
-    if (!prepare(&settings, &loop, &err)) {
+    connect_parts(&agent);
+    const char *state_dir = settings->uplink.state_dir;
+    if (!prepare(&agent, &err)) {
         broker_stop();
         return log_error(&err);
     }
-    findings_drill((int64_t)watermarks_get(WATERMARK_DRILL, 0, ""), 0);
     async_writer_take_log();
-    int guard_fd = -1;
-    const bool confined = confine(&settings, &loop, &guard_fd, &err);
-    if (!async_writer_start(&err) || !confined) {
-        log_error(&err);
-        broker_stop();
-        async_writer_finish();
-        return EXIT_FAILURE;
+    const bool confined = confine(&agent, &err);
+    bool ok = async_writer_start(&err) && confined;
+    if (ok) {
+        log_line("picket-agent " PICKET_VERSION " watches %s%s; its state is in %s",
+                 settings->uplink.node, settings->trainer ? "" : ", with no trainer", state_dir);
+        scorer_announce(agent.loop.scorer, settings->uplink.interval_ms);
+        ok = start_threads(&agent, &err);
     }
-
-    log_line("picket-agent " PICKET_VERSION " watches %s%s; its state is in %s",
-             settings.uplink.node, loop.has_trainer ? "" : ", with no trainer", state_dir);
-    scorer_announce(loop.scorer, settings.uplink.interval_ms);
-    const bool started =
-        (!loop.has_trainer || uplink_start(&settings.uplink, loop.scorer->model.id, &err)) &&
-        control_start(settings.uplink.state_dir, guard_fd, &err) &&
-        (!settings.probes.textfile || textfile_start(&loop.sampler.settings, &err));
-    if (started) {
-        process_stay_resident();
-        watchdog_say_ready();
-        loop_run(&loop, (uint64_t)settings.count);
-        textfile_finish();
-        sampler_stop();
-        if (!persist_store(&err))
-            log_warning(&err);
-        log_line("stopped");
-    } else {
+    if (ok)
+        run_until_stopped(&agent);
+    else
         log_error(&err);
-    }
     broker_stop();
-    return async_writer_finish() && started ? EXIT_SUCCESS : EXIT_FAILURE;
+    return async_writer_finish() && ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 const struct command command_run = {

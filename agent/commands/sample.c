@@ -50,6 +50,8 @@ static void print_source(const struct readings *readings, bool json)
 
 static int run(struct call *call)
 {
+    static struct node_state state;
+    static struct rules rules;
     static struct sampler sampler;
     sampler.settings = (struct probe_settings){.interval_ms = SECOND_MS, .once = true};
     bool json = false;
@@ -61,6 +63,8 @@ static int run(struct call *call)
     cli_parse(call, options, 0, 0);
 
     struct error err;
+    rules_init(&rules, &state);
+    sampler.settings.rules = &rules;
     if (!sampler_open(&sampler, &err))
         return log_error(&err);
     sampler_read(&sampler);
@@ -72,7 +76,7 @@ static int run(struct call *call)
         if (probes[i])
             print_source(probes[i], json);
     workers_return_all(probes);
-    sampler_stop();
+    workers_stop();
     return EXIT_SUCCESS;
 }
 

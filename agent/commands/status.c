@@ -1,18 +1,19 @@
-#include "agent/status/status.h"
-
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "agent/commands/commands.h"
+#include "agent/status/status_file.h"
+#include "agent/system/state_dir.h"
 #include "common/clock.h"
 #include "common/text.h"
 #include "proto/names.h"
 
 static const char *state_of(const struct status *status, bool running)
 {
-    return status_is_silent(status, running) ? "silent" : state_name(status_state(status));
+    return status_is_silent(status, running, clock_steady_ms()) ? "silent"
+                                                                : state_name(status_state(status));
 }
 
 static bool in_drill(const struct status *status)
@@ -24,12 +25,11 @@ static void add_json_findings(struct text *out, const struct status *status, boo
 {
     const char *comma = "";
     text_add(out, silenced ? ",\"silenced\":[" : ",\"findings\":[");
-    for (const struct finding *f = status->findings; f < status->findings + status->finding_count;
-         f++) {
+    EACH_FINDING (f, &status->findings) {
         if (f->end_ms || f->silenced != silenced)
             continue;
         text_add(out, "%s{", comma);
-        finding_add_json(out, f, &status->anomaly);
+        finding_add_json(out, f, &status->findings.anomaly);
         text_add(out, "}");
         comma = ",";
     }
@@ -60,7 +60,7 @@ static void add_json(struct text *out, const struct status *status, bool running
     text_add_member(out, "job", status->jobs);
     add_json_findings(out, status, false);
     add_json_findings(out, status, true);
-    text_add(out, ",\"findings_left_out\":%u,\"sources\":[", status->findings_left_out);
+    text_add(out, ",\"findings_left_out\":%u,\"sources\":[", status->findings.left_out);
     for (size_t i = 0; i < SOURCE_COUNT; i++) {
         text_add(out, "%s{\"name\":", i ? "," : "");
         text_add_json(out, status->sources[i].name);
@@ -94,8 +94,7 @@ static void add_plain_model(struct text *out, struct status *status)
 static void add_plain_findings(struct text *out, const struct status *status)
 {
     bool any = false;
-    for (const struct finding *f = status->findings; f < status->findings + status->finding_count;
-         f++) {
+    EACH_FINDING (f, &status->findings) {
         if (f->end_ms)
             continue;
         text_add(out, "%-9s %u, since ", f->silenced ? "silenced" : "finding", f->id);
@@ -106,9 +105,9 @@ static void add_plain_findings(struct text *out, const struct status *status)
         any = true;
     }
     text_add(out, "%s", any ? "" : "findings  none\n");
-    if (status->findings_left_out)
+    if (status->findings.left_out)
         text_add(out, "          the list was full, and left one out %u times\n",
-                 status->findings_left_out);
+                 status->findings.left_out);
 }
 
 static void add_plain(struct text *out, struct status *status, bool running)
@@ -152,7 +151,7 @@ static int run(struct call *call)
     static struct status status;
     struct error err;
     bool running = false;
-    if (!status_read(status_find_dir(dir).text, &status, &running, &err))
+    if (!status_read(state_dir_find(dir).text, &status, &running, &err))
         return log_error(&err);
 
     char chars[3 * sizeof status];

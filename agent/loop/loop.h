@@ -7,24 +7,24 @@
 #include "agent/outputs/events.h"
 #include "agent/scoring/anomaly.h"
 #include "agent/sources/core/sampler.h"
-#include "agent/uplink/recent_samples.h"
+#include "agent/uplink/uplink.h"
 
 struct loop {
     /* Set by the caller; the rest starts zeroed. */
+    const struct metric_table *metrics;
+    struct node_state *state;
+    struct status_file *status;
+    struct uplink *uplink; /* null without a trainer */
     struct sampler sampler;
     struct scorer *scorer;
     struct ticker ticker;
-    const char *node;
-    bool has_trainer;
     int record_fd, scores_fd; /* -1 for none */
     struct events events;
 
-    picket_State state;
+    struct instant now; /* when this tick's sources had been read */
+    picket_State health;
     int64_t baseline_age;
-    unsigned resting; /* samples until the detector judges again */
-    bool drill;
-    uint32_t drill_job;
-    unsigned drilled; /* samples until the history holds none of a drill */
+    unsigned settling; /* on a BMC whose host is or was off: samples until it is judged again */
     struct recent_samples recent;
     struct summary summary;
     struct anomaly anomaly;

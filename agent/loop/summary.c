@@ -1,22 +1,22 @@
 #include "agent/loop/summary.h"
 
 #include "agent/sources/gpu/means.h"
-#include "agent/state/job_table.h"
 #include "model_rt/base/maths.h"
 #include "proto/wire.h"
 
 static void restart(struct summary *summary, int64_t time_ms, uint32_t job)
 {
+    const size_t bytes = summary->metrics * sizeof(float);
     summary->job = job;
     summary->job_changed = false;
     summary->message = (picket_Summary){
         .start_ms = time_ms,
-        .mean = {summary->mean, sizeof summary->mean},
-        .min = {summary->min, sizeof summary->min},
-        .max = {summary->max, sizeof summary->max},
+        .mean = {summary->mean, bytes},
+        .min = {summary->min, bytes},
+        .max = {summary->max, bytes},
         .max_score = MRT_MISSING,
     };
-    for (size_t i = 0; i < METRIC_COUNT; i++) {
+    for (size_t i = 0; i < summary->metrics; i++) {
         summary->counts[i] = 0;
         summary->mean[i] = summary->min[i] = summary->max[i] = MRT_MISSING;
     }
@@ -29,7 +29,7 @@ const picket_Summary *summary_add(struct summary *summary, int64_t time_ms, uint
     if (message->samples % WIRE_SUMMARY_SAMPLES == 0)
         restart(summary, time_ms, job);
     summary->job_changed |= job != summary->job;
-    for (size_t i = 0; i < METRIC_COUNT; i++) {
+    for (size_t i = 0; i < summary->metrics; i++) {
         if (!mrt_known(sample[i]))
             continue;
         const float mean = summary->counts[i]++ ? summary->mean[i] : sample[i];
@@ -44,7 +44,8 @@ const picket_Summary *summary_add(struct summary *summary, int64_t time_ms, uint
         return NULL;
     summary->jobs[0] = '\0';
     if (!summary->job_changed)
-        job_table_name_jobs(summary->jobs, sizeof summary->jobs, 0);
+        job_table_name_jobs(summary->job_table, summary->jobs, sizeof summary->jobs,
+                            JOBS_RUNNING_ONLY);
     message->jobs = (struct slice){summary->jobs, strlen(summary->jobs)};
     gpu_means_take(message);
     return message;

@@ -1,21 +1,25 @@
-/* Each metric's mean, least and greatest value over a run of frames. */
+/* Each metric's mean, least and greatest value over a run of samples. */
 #ifndef AGENT_LOOP_SUMMARY_H
 #define AGENT_LOOP_SUMMARY_H
 
-#include "proto/catalogue.h"
+#include "agent/state/job_table.h"
+#include "proto/metric_table.h"
 #include "proto/picket.pb.h"
 
-/* Starts zeroed. */
+/* Starts zeroed, but for the first two. */
 struct summary {
+    size_t metrics;
+    struct job_table *job_table;
+
     picket_Summary message;
-    uint32_t job; /* as the first frame had it */
+    uint32_t job; /* as the first sample had it */
     bool job_changed;
     char jobs[128];
-    uint32_t counts[METRIC_COUNT];
-    float mean[METRIC_COUNT], min[METRIC_COUNT], max[METRIC_COUNT];
+    uint32_t counts[METRICS_MAX];
+    float mean[METRICS_MAX], min[METRICS_MAX], max[METRICS_MAX];
 };
 
-/* Returns the summary if this frame completes one, valid until the next call; otherwise null. */
+/* Returns the summary if this sample completes one, valid until the next call; otherwise null. */
 const picket_Summary *summary_add(struct summary *summary, int64_t time_ms, uint32_t job,
                                   const float *sample, float score);
 

@@ -7,7 +7,7 @@
 
 #include "common/error.h"
 
-/* From now on the log's lines are queued, and written once the scribe has started. */
+/* From now on the log's lines are queued, and written once the thread has started. */
 void async_writer_take_log(void);
 bool async_writer_start(struct error *err);
 

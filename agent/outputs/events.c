@@ -6,7 +6,6 @@
 #include "agent/outputs/async_writer.h"
 #include "common/clock.h"
 #include "common/files.h"
-#include "proto/catalogue.h"
 #include "proto/names.h"
 
 bool events_open(struct events *events, const char *path, const char *node, struct error *err)
@@ -43,18 +42,19 @@ void events_finding(const struct events *events, const struct finding *finding,
     async_writer_write(events->fd, line, out.length);
 }
 
-void events_summary(const struct events *events, const picket_Summary *summary, picket_State state)
+void events_summary(const struct events *events, const struct metric_table *metrics,
+                    const picket_Summary *summary, picket_State state)
 {
-    char line[64 * METRIC_COUNT + 512];
+    char line[(METRIC_NAME_CHARS + 24) * METRICS_MAX + 512];
     struct text out = TEXT_IN(line);
     const float *means = summary->mean.bytes;
-    const char *name = catalogue_names;
+    const char *name = metrics->names;
     if (!events->node)
         return;
     begin(&out, events, "summary", summary->end_ms);
     text_add_member(&out, "state", state_name(state));
     text_add_number_member(&out, "max_score", summary->max_score);
-    for (size_t i = 0; i < METRIC_COUNT; i++, name = mrt_next_name(name)) {
+    for (size_t i = 0; i < metrics->count; i++, name = mrt_next_name(name)) {
         text_add(&out, "%s\"%s\":", i ? "," : ",\"means\":{", name);
         text_add_json_number(&out, means[i]);
     }

@@ -3,8 +3,10 @@
 #define AGENT_OUTPUTS_EVENTS_H
 
 #include "agent/state/finding.h"
+#include "proto/metric_table.h"
 
-/* Starts zeroed, and then writes nothing. The lines go through the scribe, so they never block. */
+/* Starts zeroed, and then writes nothing. The lines go through the async writer, so they never
+ * block. */
 struct events {
     const char *node;
     int fd;
@@ -15,6 +17,7 @@ bool events_open(struct events *events, const char *path, const char *node, stru
 
 void events_finding(const struct events *events, const struct finding *finding,
                     const picket_Finding *anomaly);
-void events_summary(const struct events *events, const picket_Summary *summary, picket_State state);
+void events_summary(const struct events *events, const struct metric_table *metrics,
+                    const picket_Summary *summary, picket_State state);
 
 #endif

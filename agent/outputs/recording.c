@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "common/files.h"
-#include "proto/catalogue.h"
 #include "proto/rows.h"
 
 static int start(const char *path, const char *header, struct error *err)
@@ -21,11 +20,11 @@ static int start(const char *path, const char *header, struct error *err)
     return -1;
 }
 
-int recording_start_history(const char *path, struct error *err)
+int recording_start_history(const char *path, const struct metric_table *metrics, struct error *err)
 {
-    char header[48 * METRIC_COUNT];
+    char header[sizeof metrics->names + 16];
     struct text out = TEXT_IN(header);
-    rows_history_header(&out, catalogue_names, METRIC_COUNT);
+    rows_history_header(&out, metrics->names, metrics->count);
     return start(path, header, err);
 }
 

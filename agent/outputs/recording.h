@@ -3,9 +3,10 @@
 #ifndef AGENT_RECORDING_H
 #define AGENT_RECORDING_H
 
-#include "common/error.h"
+#include "proto/metric_table.h"
 
-int recording_start_history(const char *path, struct error *err);
+int recording_start_history(const char *path, const struct metric_table *metrics,
+                            struct error *err);
 int recording_start_scores(const char *path, struct error *err);
 
 #endif

@@ -8,19 +8,20 @@
 
 #include "agent/privilege/broker.h"
 #include "agent/sources/core/workers.h"
-#include "agent/status/status.h"
 #include "agent/system/process.h"
 #include "common/clock.h"
 #include "common/log.h"
 #include "proto/names.h"
 
 static struct {
-    const struct probe_settings *settings;
+    const struct privileged_settings *settings;
+    const struct metric_table *metrics;
+    struct status_file *status;
     const char *path;
     pthread_mutex_t lock;
     pthread_cond_t changed;
     bool wanted, stopping, stopped;
-    float sample[METRIC_COUNT];
+    float sample[METRICS_MAX];
 } textfile = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void add_family(FILE *out, const char *name, bool counter, const char *help)
@@ -43,7 +44,7 @@ static void add_finding(FILE *out, const struct finding *f)
     char labels[1024];
     struct text text = TEXT_IN(labels);
     text_add(&text, "id=\"%u\",kind=\"%s\",severity=\"%s\",blame=\"%s\",device=", f->id,
-             rules[f->rule].name, severity_name(finding_severity(f)), blame_name(f->blame));
+             rule_table[f->rule].name, severity_name(finding_severity(f)), blame_name(f->blame));
     text_add_label(&text, f->device);
     text_add(&text, ",job_id="); /* Prometheus has a label "job" of its own */
     text_add_label(&text, f->jobs);
@@ -66,9 +67,9 @@ static void add_status(FILE *out, const struct status *status, bool stopping)
     add_single(out, "score", false, "The detector's score.", status->summary.score);
     add_single(out, "threshold", false, "The score that opens an alert.", status->threshold);
     add_family(out, "finding", false, "1 for each open finding.");
-    for (size_t i = 0; i < status->finding_count; i++)
-        if (finding_stands(&status->findings[i]))
-            add_finding(out, &status->findings[i]);
+    EACH_FINDING (f, &status->findings)
+        if (finding_stands(f))
+            add_finding(out, f);
     add_family(out, "source_working", false, "1 if a source works, 0 if it fails; none if absent.");
     for (const struct source_health *s = status->sources; s < status->sources + SOURCE_COUNT; s++)
         if (s->state != SOURCE_ABSENT)
@@ -130,11 +131,11 @@ static bool write_file(const float *sample, bool stopping, struct error *err)
     FILE *out = open_memstream(&text, &size);
     if (!out)
         return FAIL_FILE(err, "write", textfile.path);
-    add_status(out, status_lock(), stopping);
-    status_unlock();
-    const char *name = catalogue_names;
-    for (size_t i = 0; sample && i < METRIC_COUNT; i++, name = mrt_next_name(name)) {
-        char node_name[64];
+    add_status(out, status_lock(textfile.status), stopping);
+    status_unlock(textfile.status);
+    const char *name = textfile.metrics->names;
+    for (size_t i = 0; sample && i < textfile.metrics->count; i++, name = mrt_next_name(name)) {
+        char node_name[METRIC_NAME_CHARS + 8];
         snprintf(node_name, sizeof node_name, "node_%s", name);
         add_single(out, node_name, false, "As the detector sees it.", sample[i]);
     }
@@ -152,7 +153,7 @@ static void *run(void *unused)
     struct complaint complaint = {0};
     pthread_mutex_lock(&textfile.lock);
     while (!textfile.stopped) {
-        float sample[METRIC_COUNT];
+        float sample[METRICS_MAX];
         struct error err;
         while (!textfile.wanted)
             pthread_cond_wait(&textfile.changed, &textfile.lock);
@@ -172,17 +173,20 @@ static void *run(void *unused)
     return NULL;
 }
 
-bool textfile_start(const struct probe_settings *settings, struct error *err)
+bool textfile_start(const struct privileged_settings *settings, const struct metric_table *metrics,
+                    struct status_file *status, struct error *err)
 {
     textfile.settings = settings;
+    textfile.metrics = metrics;
+    textfile.status = status;
     textfile.path = settings->textfile;
     process_steady_condition(&textfile.changed);
-    for (size_t i = 0; i < METRIC_COUNT; i++)
+    for (size_t i = 0; i < textfile.metrics->count; i++)
         textfile.sample[i] = NAN;
     return write_file(NULL, false, err) && process_spawn(run, NULL, err);
 }
 
-void textfile_refresh(const float sample[METRIC_COUNT])
+void textfile_refresh(const float sample[METRICS_MAX])
 {
     if (!textfile.path)
         return;

@@ -3,15 +3,16 @@
 #ifndef AGENT_OUTPUTS_TEXTFILE_H
 #define AGENT_OUTPUTS_TEXTFILE_H
 
-#include "agent/sources/core/probe.h"
-#include "common/error.h"
-#include "proto/catalogue.h"
+#include "agent/privilege/privileged_ops.h"
+#include "agent/status/status_file.h"
+#include "proto/metric_table.h"
 
-/* Keeps `path`, and writes the file once. Until then the others do nothing. */
-bool textfile_start(const struct probe_settings *settings, struct error *err);
+/* Keeps its arguments, and writes the file once. Until then the others do nothing. */
+bool textfile_start(const struct privileged_settings *settings, const struct metric_table *metrics,
+                    struct status_file *status, struct error *err);
 
-/* For the tick: has it written anew, with this frame. */
-void textfile_refresh(const float sample[METRIC_COUNT]);
+/* For the tick: has it written anew, with this sample. */
+void textfile_refresh(const float sample[METRICS_MAX]);
 
 /* Has it written a last time, with the state `silent`, and waits a moment for that. */
 void textfile_finish(void);

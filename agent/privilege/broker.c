@@ -1,11 +1,30 @@
+/* The broker: a child that keeps the agent's privileges after the agent has given them up.
+ *
+ * Design. It is forked before there are threads, and talks to the agent over a socket pair of
+ * packets. A request is one packet and so is its answer; descriptors travel beside them. It does
+ * one request at a time, and only what privileged_ops.c allows.
+ *
+ * Guarantees.
+ * - It trusts nothing in a request. Paths are matched against a fixed list, and programs and the
+ *   textfile come from its own copy of the settings, taken at the fork.
+ * - It parses nothing that a device or the network supplies. It opens, and the agent reads.
+ * - It ends when the agent does, since its socket then reads as closed.
+ * - If it is gone, a request fails with EPIPE. If it hangs, so does the asking thread, so the tick
+ *   never asks.
+ *
+ * Locks. One, held from a request until its answer so that threads do not take each other's. No
+ * other lock is taken under it, and no caller holds one. */
 #include "agent/privilege/broker.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "common/text.h"
 
 static int line_fd; /* 0 without a broker */
 static pid_t broker_pid;
@@ -42,7 +61,7 @@ static void close_all(const struct request *message)
         close(message->fds[i]);
 }
 
-static _Noreturn void serve(const struct probe_settings *settings)
+static _Noreturn void serve(const struct privileged_settings *settings)
 {
     for (struct request request = {0}; transfer(&request, false);) {
         const int result = privileged_op_run(settings, &request);
@@ -56,7 +75,7 @@ static _Noreturn void serve(const struct probe_settings *settings)
     _exit(0);
 }
 
-bool broker_start(const struct probe_settings *settings, struct error *err)
+bool broker_start(const struct privileged_settings *settings, struct error *err)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0 ||
@@ -78,7 +97,7 @@ void broker_stop(void)
         usleep(1000);
 }
 
-int broker_ask(const struct probe_settings *settings, struct request request)
+int broker_ask(const struct privileged_settings *settings, struct request request)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     if (!line_fd)
@@ -92,7 +111,7 @@ int broker_ask(const struct probe_settings *settings, struct request request)
     return -1;
 }
 
-int broker_open(const struct probe_settings *settings, const char *path, int flags)
+int broker_open(const struct privileged_settings *settings, const char *path, int flags)
 {
     const int fd = openat(settings->root_fd, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | flags);
     if (fd >= 0 || (errno != EACCES && errno != EPERM) || !line_fd || !privileged_op_allows(path))

@@ -7,13 +7,13 @@
 #include "common/error.h"
 
 /* Before there are threads. The broker works from a copy of the settings as they are now. */
-bool broker_start(const struct probe_settings *settings, struct error *err);
+bool broker_start(const struct privileged_settings *settings, struct error *err);
 void broker_stop(void);
 
-/* Returns what the duty does, or -1 with errno set. */
-int broker_ask(const struct probe_settings *settings, struct request request);
+/* Returns the operation's result, or -1 with errno set. */
+int broker_ask(const struct privileged_settings *settings, struct request request);
 
 /* Opens a file below the root for reading, through the broker if it must. */
-int broker_open(const struct probe_settings *settings, const char *path, int flags);
+int broker_open(const struct privileged_settings *settings, const char *path, int flags);
 
 #endif

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -77,7 +78,7 @@ static const char *find_helper(char path[PATH_MAX])
     return slash && access(path, X_OK) == 0 ? path : HELPER;
 }
 
-static int start_child(const struct probe_settings *settings, const struct request *request)
+static int start_child(const struct privileged_settings *settings, const struct request *request)
 {
     char path[PATH_MAX], query[sizeof request->text + 16], loop[24];
     const char *fields = request->text;
@@ -90,8 +91,8 @@ static int start_child(const struct probe_settings *settings, const struct reque
     char *const argv[] = {(char *)(given     ? given
                                    : *fields ? "nvidia-smi"
                                              : find_helper(path)),
-                          *fields ? query : NULL, "--format=csv", settings->once ? NULL : loop,
-                          NULL};
+                          *fields ? query : NULL, "--format=csv",
+                          settings->interval_ms ? loop : NULL, NULL};
     return spawn(argv, request);
 }
 
@@ -113,7 +114,7 @@ static int replace_textfile(const char *path, bool publish)
     return fd;
 }
 
-int privileged_op_run(const struct probe_settings *settings, const struct request *request)
+int privileged_op_run(const struct privileged_settings *settings, const struct request *request)
 {
     int status = 0;
     if (request->operation == OP_OPEN && privileged_op_allows(request->text))

@@ -2,9 +2,17 @@
 #ifndef AGENT_PRIVILEGE_PRIVILEGED_OPS_H
 #define AGENT_PRIVILEGE_PRIVILEGED_OPS_H
 
-#include "agent/sources/core/probe.h"
+#include <stdbool.h>
+#include <stdint.h>
 
 #define HELPER "picket-nvml"
+
+/* Only these, and never a request, choose what is opened, written or run. */
+struct privileged_settings {
+    int root_fd;
+    const char *gpu_helper, *nvidia_smi, *textfile; /* each may be null */
+    int64_t interval_ms; /* at which nvidia-smi is to loop; 0 for a single reading */
+};
 
 enum operation {
     OP_OPEN,  /* `text`, below the root, for reading */
@@ -27,6 +35,6 @@ struct request {
 bool privileged_op_allows(const char *path);
 
 /* Returns -1 with errno set if it fails. */
-int privileged_op_run(const struct probe_settings *settings, const struct request *request);
+int privileged_op_run(const struct privileged_settings *settings, const struct request *request);
 
 #endif

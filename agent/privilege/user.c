@@ -7,10 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "agent/control/guard_socket.h"
 #include "agent/privilege/confine.h"
-#include "agent/sources/gpu/child.h"
-#include "common/files.h"
+#include "agent/system/state_dir.h"
 #include "common/log.h"
 #include "common/scan.h"
 
@@ -41,8 +39,8 @@ static bool find_account(const char *name, struct account *account)
 /* A folder that has anything else in it is not the agent's to give away. */
 static bool holds_only_state(void)
 {
-    static const char *const own[] = {"lock",   "status",   "findings",   "model",
-                                      "orders", CHILD_LOCK, GUARD_SOCKET, NULL};
+    static const char *const own[] = {STATE_LOCK, STATE_STATUS,   STATE_FINDINGS, STATE_MODEL,
+                                      STATE_FIFO, STATE_GPU_LOCK, STATE_GUARD,    NULL};
     DIR *folder = opendir(".");
     bool only = folder != NULL;
     for (const struct dirent *entry; only && (entry = readdir(folder));)
@@ -63,8 +61,8 @@ static const char *become(struct account account, int root_fd)
     if (!holds_only_state())
         return "the state folder has other files in it";
     setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){LOCKED_BYTES, LOCKED_BYTES});
-    close(open(CHILD_LOCK, O_RDWR | O_CREAT | O_NOFOLLOW, 0600));
-    return setgroups(0, NULL) == 0 && lchown(CHILD_LOCK, user, group) == 0 &&
+    close(open(STATE_GPU_LOCK, O_RDWR | O_CREAT | O_NOFOLLOW, 0600));
+    return setgroups(0, NULL) == 0 && lchown(STATE_GPU_LOCK, user, group) == 0 &&
                    lchown(".", user, group) == 0 && setgid(group) == 0 && setuid(user) == 0
                ? NULL
                : strerror(errno);

@@ -5,7 +5,6 @@
 
 #include "agent/rules/trend.h"
 #include "agent/rules/xid.h"
-#include "common/clock.h"
 
 enum { CORRECTED_LIMIT = 10, PCIE_LIMIT = 100, UNCORRECTED_BIT = 61 };
 
@@ -66,7 +65,7 @@ static bool read_xid(const char *at, struct evidence *evidence, char *address, c
     return true;
 }
 
-static bool judge_nvidia(const char *message, struct evidence evidence)
+static bool judge_nvidia(struct rule_context ctx, const char *message, struct evidence evidence)
 {
     char address[ADDRESS_CHARS];
     const char *detail, *xid = scan_prefix(message, "NVRM: Xid (");
@@ -74,17 +73,17 @@ static bool judge_nvidia(const char *message, struct evidence evidence)
                            ? scan_past(message, "SXid (")
                            : NULL;
     if (xid && read_xid(xid, &evidence, address, &detail)) {
-        xid_judge(evidence, detail);
+        xid_judge(ctx, evidence, detail);
     } else if (sxid && read_xid(sxid, &evidence, address, &detail)) {
         evidence.rule = RULE_sxid;
         evidence.weight = scan_prefix(detail, "Fatal") ? AS_CRITICAL : AS_WARNING;
-        findings_raise(&evidence, "NVSwitch SXid %u: %.300s", evidence.code, detail);
+        rule_raise(ctx, &evidence, "NVSwitch SXid %u: %.300s", evidence.code, detail);
     } else if (scan_prefix(message, "NVRM: ") && strstr(message, "fallen off the bus")) {
         evidence.rule = RULE_gpu_lost;
         evidence.code = XID_OFF_THE_BUS;
         evidence.device = scan_address(message, address) ? address : "nvidia";
-        if (!findings_are_open(RULE_xid, evidence.device, XID_OFF_THE_BUS))
-            findings_raise(&evidence, "the GPU has fallen off the bus, says the driver");
+        if (!rule_is_open(ctx, RULE_xid, evidence.device, XID_OFF_THE_BUS))
+            rule_raise(ctx, &evidence, "the GPU has fallen off the bus, says the driver");
     } else {
         return false;
     }
@@ -109,40 +108,38 @@ static bool is_uncorrected(const char *message)
     return status && strtoull(status, NULL, 16) >> UNCORRECTED_BIT & 1;
 }
 
-static bool trends(enum rule rule, int64_t age_ms)
+static bool trends(struct rule_context ctx, enum rule rule, int64_t age_ms)
 {
-    static struct {
-        float level;
-        int64_t last_ms;
-    } corrected, pcie;
-    __typeof__(&pcie) trend = rule == RULE_link_errors ? &pcie : &corrected;
-    const int64_t time_ms = clock_steady_ms() - age_ms;
+    const bool pcie = rule == RULE_link_errors;
+    struct timed_trend *trend = pcie ? &ctx.rules->pcie_errors : &ctx.rules->corrected_errors;
+    const int64_t time_ms = ctx.now.steady_ms - age_ms;
     const double seconds = time_ms > trend->last_ms ? (double)(time_ms - trend->last_ms) / 1e3 : 0;
     trend->last_ms = time_ms;
-    return trend_fills(&trend->level, 1, trend == &pcie ? PCIE_LIMIT : CORRECTED_LIMIT, seconds);
+    return trend_fills(&trend->level, 1, pcie ? PCIE_LIMIT : CORRECTED_LIMIT, seconds);
 }
 
-static void apply(const struct pattern *pattern, const char *message, struct evidence evidence)
+static void apply(struct rule_context ctx, const struct pattern *pattern, const char *message,
+                  struct evidence evidence)
 {
     char device[FINDING_DEVICE_CHARS];
     evidence.rule = pattern->rule;
     evidence.weight = pattern->weight;
     evidence.device = find_device(pattern, message, device);
     /* The code keeps these apart from what other sources raise and close under the same rule. */
-    evidence.code = !(rules[pattern->rule].traits & EVENT) || pattern->weight == AS_JOBS_FAULT;
+    evidence.code = !(rule_table[pattern->rule].traits & EVENT) || pattern->weight == AS_JOBS_FAULT;
     if (pattern->weight == AS_JOBS_FAULT)
         evidence.remedy = "the job went over its memory limit: tell its owner";
     if (pattern->treatment == BY_STATUS && is_uncorrected(message))
         evidence.weight = AS_CRITICAL;
-    if (pattern->treatment == WORSE_IF_REPEATED && findings_are_open(RULE_lockup, NULL, ANY_CODE))
+    if (pattern->treatment == WORSE_IF_REPEATED && rule_is_open(ctx, RULE_lockup, NULL, ANY_CODE))
         evidence.weight = AS_CRITICAL;
     if (pattern->treatment != IF_IT_TRENDS)
-        findings_raise(&evidence, "the kernel says: %.300s", message);
-    else if (trends(pattern->rule, evidence.age_ms))
-        findings_raise(&evidence, "corrected errors are coming fast: %.300s", message);
+        rule_raise(ctx, &evidence, "the kernel says: %.300s", message);
+    else if (trends(ctx, pattern->rule, evidence.age_ms))
+        rule_raise(ctx, &evidence, "corrected errors are coming fast: %.300s", message);
 }
 
-bool kernel_log_judge(const char *message, int64_t age_ms)
+bool kernel_log_judge(struct rule_context ctx, const char *message, int64_t age_ms)
 {
     /* These quote paths and arguments, which a user chooses. */
     static const char *const quoting[] = {"audit", "oom-kill:", "Task in ", "Memory cgroup stats",
@@ -150,12 +147,12 @@ bool kernel_log_judge(const char *message, int64_t age_ms)
     const struct evidence evidence = {.age_ms = age_ms};
     if (name_starts_with(message, quoting))
         return false;
-    if (judge_nvidia(message, evidence))
+    if (judge_nvidia(ctx, message, evidence))
         return true;
     for (const struct pattern *p = patterns; p < patterns + sizeof patterns / sizeof *p; p++) {
         if (p->phrase[0] == '^' ? scan_prefix(message, p->phrase + 1)
                                 : strstr(message, p->phrase)) {
-            apply(p, message, evidence);
+            apply(ctx, p, message, evidence);
             return true;
         }
     }

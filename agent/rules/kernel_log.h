@@ -2,10 +2,9 @@
 #ifndef AGENT_RULES_KERNEL_LOG_H
 #define AGENT_RULES_KERNEL_LOG_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "agent/rules/rules.h"
 
 /* `age_ms` is 0 for a fresh message. Returns whether it tells of trouble. For one thread. */
-bool kernel_log_judge(const char *message, int64_t age_ms);
+bool kernel_log_judge(struct rule_context ctx, const char *message, int64_t age_ms);
 
 #endif

@@ -1,16 +1,13 @@
 #include "agent/rules/xid.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "agent/state/job_table.h"
-#include "common/clock.h"
 #include "common/log.h"
 
 enum action { IGNORE, JOB = AS_JOBS_FAULT, WARN = AS_WARNING, DRAIN = AS_CRITICAL, BY_DETAIL };
 
-enum { XID_RECOVERY = 154, MOST_GPUS = 32, SUSPECT_JOBS = 3 };
+enum { XID_RECOVERY = 154, SUSPECT_JOBS = 3 };
 
 #define DEBUG_JOB "tell the job's owner; compute-sanitizer finds most such bugs"
 #define INSPECT "drain the node, and run NVIDIA's diagnostics on the GPU"
@@ -48,8 +45,6 @@ static const struct xid {
     {0, 0, WARN, "not in Picket's table"},
 };
 
-static const char *overrides = "";
-
 static bool read_override(struct word item, uint64_t *code, enum action *action)
 {
     static const char *const names[] = {
@@ -64,13 +59,11 @@ static bool read_override(struct word item, uint64_t *code, enum action *action)
     return false;
 }
 
-bool xid_override(const char *list, struct error *err)
+bool xid_check_overrides(const char *list, struct error *err)
 {
     uint64_t code;
     enum action action;
-    overrides = list ? list : "";
-    list = overrides;
-    for (struct word item; (item = scan_item(&list)).length;)
+    for (struct word item; list && (item = scan_item(&list)).length;)
         if (!read_override(item, &code, &action))
             return FAIL(err, "write CODE:ignore, CODE:job, CODE:warning or CODE:critical",
                         "xid cannot have \"%.*s\"", (int)item.length, item.chars);
@@ -79,7 +72,8 @@ bool xid_override(const char *list, struct error *err)
 
 /* Xid 154 prints the action that the driver now asks for: 0 none, 1 reset, 2 reboot, 3 stop
  * peer-to-peer traffic, 4 drain and reset. */
-static enum action follow_detail(struct evidence *evidence, const char *detail)
+static enum action follow_detail(struct rule_context ctx, struct evidence *evidence,
+                                 const char *detail)
 {
     if (evidence->code != XID_RECOVERY) {
         const bool fatal = strstr(detail, " Fatal") != NULL;
@@ -89,50 +83,46 @@ static enum action follow_detail(struct evidence *evidence, const char *detail)
     const char *digits = scan_past(detail, " to 0x");
     const unsigned long wanted = digits ? strtoul(digits, NULL, 16) : 3;
     if (!wanted)
-        findings_close(RULE_xid, evidence->device, XID_RECOVERY,
-                       "the driver asks for nothing more");
+        rule_close(ctx, RULE_xid, evidence->device, XID_RECOVERY,
+                   "the driver asks for nothing more");
     evidence->remedy = wanted == 2 ? DRAIN_REBOOT : wanted == 3 ? RESET_WHEN_IDLE : DRAIN_RESET;
     return !wanted ? IGNORE : wanted == 3 ? WARN : DRAIN;
 }
 
 /* One job's bug is the job's. The same from one job after another points at the GPU. */
-static void count_jobs(const char *device)
+static void count_jobs(struct rule_context ctx, const char *device)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static struct suspect {
-        char device[ADDRESS_CHARS];
-        uint32_t last_job, jobs;
-        int64_t first_ms;
-    } suspects[MOST_GPUS];
-    const uint32_t job = job_table_key();
+    struct rules *rules = ctx.rules;
+    const uint32_t job = job_table_key(&rules->state->jobs);
     if (job <= JOBS_IDLE_KEY)
         return;
-    pthread_mutex_lock(&lock);
-    struct suspect *s = suspects;
-    while (s < suspects + MOST_GPUS - 1 && s->device[0] && strcmp(s->device, device) != 0)
-        s++;
-    if (strcmp(s->device, device) != 0 || clock_steady_ms() - s->first_ms > DAY_MS) {
-        *s = (struct suspect){.first_ms = clock_steady_ms()};
-        snprintf(s->device, sizeof s->device, "%s", device);
+    pthread_mutex_lock(&rules->lock);
+    struct xid_tally *tally = rules->xid_tallies, *const last = tally + XID_MOST_GPUS - 1;
+    while (tally < last && tally->device[0] && strcmp(tally->device, device) != 0)
+        tally++;
+    if (strcmp(tally->device, device) != 0 || ctx.now.steady_ms - tally->first_ms > DAY_MS) {
+        *tally = (struct xid_tally){.first_ms = ctx.now.steady_ms};
+        snprintf(tally->device, sizeof tally->device, "%s", device);
     }
-    const uint32_t jobs = s->last_job == job ? 0 : ++s->jobs;
-    s->last_job = job;
-    pthread_mutex_unlock(&lock);
+    const uint32_t jobs = tally->last_job == job ? 0 : ++tally->jobs;
+    tally->last_job = job;
+    pthread_mutex_unlock(&rules->lock);
     if (jobs >= SUSPECT_JOBS)
-        findings_raise(&(struct evidence){RULE_xid_across_jobs, device},
-                       "%u different jobs have had Xid errors on this GPU within a day", jobs);
+        rule_raise(ctx, &(struct evidence){RULE_xid_across_jobs, device},
+                   "%u different jobs have had Xid errors on this GPU within a day", jobs);
 }
 
-void xid_judge(struct evidence evidence, const char *detail)
+void xid_judge(struct rule_context ctx, struct evidence evidence, const char *detail)
 {
     const struct xid *xid = xids;
     while (xid->first && (evidence.code < xid->first || evidence.code > xid->last))
         xid++;
     evidence.rule = RULE_xid;
     evidence.remedy = xid->remedy;
-    enum action action = xid->action == BY_DETAIL ? follow_detail(&evidence, detail) : xid->action;
-    const char *list = overrides;
-    for (struct word item; (item = scan_item(&list)).length;) {
+    enum action action =
+        xid->action == BY_DETAIL ? follow_detail(ctx, &evidence, detail) : xid->action;
+    const char *list = ctx.rules->xid_overrides;
+    for (struct word item; list && (item = scan_item(&list)).length;) {
         uint64_t code;
         enum action wanted;
         if (read_override(item, &code, &wanted) && code == evidence.code && wanted != action) {
@@ -141,13 +131,13 @@ void xid_judge(struct evidence evidence, const char *detail)
         }
     }
     if (action == IGNORE) {
-        if (!evidence.age_ms && !evidence.echo && findings_started())
+        if (!evidence.age_ms && !evidence.echo && rule_findings(ctx)->interval_ms)
             log_line("noted Xid %u (%s) on %s", evidence.code, xid->meaning, evidence.device);
         return;
     }
     evidence.weight = (unsigned)action;
-    findings_raise(&evidence, "Xid %u (%s)%s%.300s", evidence.code, xid->meaning,
-                   *detail ? ": " : "", detail);
+    rule_raise(ctx, &evidence, "Xid %u (%s)%s%.300s", evidence.code, xid->meaning,
+               *detail ? ": " : "", detail);
     if (action == JOB && !evidence.age_ms)
-        count_jobs(evidence.device);
+        count_jobs(ctx, evidence.device);
 }

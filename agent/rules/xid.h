@@ -2,14 +2,14 @@
 #ifndef AGENT_RULES_XID_H
 #define AGENT_RULES_XID_H
 
-#include "agent/state/findings.h"
+#include "agent/rules/rules.h"
 
 enum { XID_OFF_THE_BUS = 79 };
 
-/* Keeps `list`, whose items are CODE:ACTION. */
-bool xid_override(const char *list, struct error *err);
+/* The key `xid`: a list of CODE:ACTION, or null. */
+bool xid_check_overrides(const char *list, struct error *err);
 
 /* `evidence` has the device and the code. `detail` is the rest of the kernel's line, or empty. */
-void xid_judge(struct evidence evidence, const char *detail);
+void xid_judge(struct rule_context ctx, struct evidence evidence, const char *detail);
 
 #endif

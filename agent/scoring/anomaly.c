@@ -3,14 +3,18 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "agent/state/findings.h"
-#include "agent/status/status.h"
-#include "proto/describe.h"
+#include "proto/units.h"
 #include "proto/wire.h"
 
 enum { LONG_SAMPLES = 300 };
 
-static void explain(struct anomaly *anomaly, const struct scorer *scorer,
+static enum metric_unit unit_of(const struct scorer *scorer, size_t model_metric)
+{
+    const size_t place = scorer->binding[model_metric];
+    return place < scorer->metrics->count ? scorer->metrics->units[place] : UNIT_NONE;
+}
+
+static void explain(struct anomaly *anomaly, struct instant now, const struct scorer *scorer,
                     struct mrt_verdict verdict)
 {
     struct mrt_cause causes[MRT_MAX_CAUSES];
@@ -27,29 +31,32 @@ static void explain(struct anomaly *anomaly, const struct scorer *scorer,
         cause->observed = causes[i].observed;
         cause->expected = causes[i].expected;
         text_add(&message, "%s", i ? "; " : "");
-        describe_cause(&message, cause->metric, cause->observed, cause->expected);
+        describe_cause(&message, cause->metric, unit_of(scorer, causes[i].metric), cause->observed,
+                       cause->expected);
     }
     if (details->causes_count && anomaly->age < LONG_SAMPLES) {
-        anomaly->metric = catalogue_find(details->causes[0].metric);
+        anomaly->metric = scorer->binding[causes[0].metric];
         anomaly->normal = causes[0].expected;
         anomaly->abnormal = causes[0].observed;
     }
-    status_lock()->anomaly = *details;
-    status_unlock();
-    findings_raise(&(struct evidence){RULE_anomaly, .time_ms = scorer->detector->time_ms}, "%s",
-                   details->message);
+    findings_describe_anomaly(anomaly->findings, details);
+    now.wall_ms = scorer->detector->time_ms; /* so that it starts at a sample's time */
+    findings_raise(anomaly->findings, now,
+                   &(struct evidence){RULE_anomaly, .weight = AS_BLAME_UNKNOWN}, details->message);
 }
 
-static void begin(struct anomaly *anomaly, const struct scorer *scorer, struct mrt_verdict verdict)
+static void begin(struct anomaly *anomaly, struct instant now, const struct scorer *scorer,
+                  struct mrt_verdict verdict)
 {
-    *anomaly = (struct anomaly){.open = true,
+    *anomaly = (struct anomaly){.findings = anomaly->findings,
+                                .open = true,
                                 .job = scorer->job,
-                                .metric = METRIC_COUNT,
+                                .metric = METRICS_MAX,
                                 .details = {.model = scorer->model.id}};
     if (scorer->model.id)
         snprintf(anomaly->details.kernel, sizeof anomaly->details.kernel, "%s",
                  scorer->kernel->name);
-    explain(anomaly, scorer, verdict);
+    explain(anomaly, now, scorer, verdict);
 }
 
 /* The baseline drifts, so a long alert ends by itself. That is no repair: while its first metric is
@@ -57,38 +64,38 @@ static void begin(struct anomaly *anomaly, const struct scorer *scorer, struct m
 static bool lasts(const struct anomaly *anomaly, const struct scorer *scorer, const float *sample)
 {
     const uint32_t metric = anomaly->metric;
-    return anomaly->age >= LONG_SAMPLES && anomaly->job == scorer->job && metric < METRIC_COUNT &&
-           catalogue_kinds[metric] == MRT_LEVEL &&
+    return anomaly->age >= LONG_SAMPLES && anomaly->job == scorer->job &&
+           metric < scorer->metrics->count && scorer->metrics->kinds[metric] == MRT_LEVEL &&
            fabsf(sample[metric] - anomaly->abnormal) < fabsf(sample[metric] - anomaly->normal) &&
-           findings_are_open(RULE_anomaly, NULL, 0);
+           findings_count(anomaly->findings, RULE_anomaly, NULL, 0);
 }
 
-void anomaly_follow(struct anomaly *anomaly, const struct scorer *scorer, const float *sample,
-                    struct mrt_verdict verdict)
+void anomaly_follow(struct anomaly *anomaly, struct instant now, const struct scorer *scorer,
+                    const float *sample, struct mrt_verdict verdict)
 {
     if (!anomaly->open) {
         if (verdict.alert)
-            begin(anomaly, scorer, verdict);
+            begin(anomaly, now, scorer, verdict);
         return;
     }
     anomaly->age++;
     anomaly->open = verdict.alert || lasts(anomaly, scorer, sample);
     if (!anomaly->open) {
-        findings_close(RULE_anomaly, NULL, 0, "the score is calm");
+        findings_close(anomaly->findings, now, RULE_anomaly, NULL, 0, "the score is calm");
         return;
     }
     /* The furthest sample explains it best. The score would not do: it jumps again as a fault ends,
      * when all values are back to normal. One that the operator has cleared stays closed. */
     if (scorer->detector->departure > anomaly->departure &&
-        findings_are_open(RULE_anomaly, NULL, 0)) {
-        explain(anomaly, scorer, verdict);
+        findings_count(anomaly->findings, RULE_anomaly, NULL, 0)) {
+        explain(anomaly, now, scorer, verdict);
         anomaly->unreported = true;
     }
     /* The trainer hears of a worse moment with the window's second half, then with each summary's
      * worth of samples. */
     if (anomaly->age == ANOMALY_SIDE_SAMPLES ||
         (anomaly->unreported && anomaly->age % WIRE_SUMMARY_SAMPLES == 0)) {
-        findings_retell(RULE_anomaly);
+        findings_report_again(anomaly->findings, RULE_anomaly);
         anomaly->unreported = false;
     }
 }

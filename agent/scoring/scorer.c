@@ -19,8 +19,8 @@ static bool bind(struct scorer *scorer, const struct mrt_baseline *baseline, str
     bool any = false;
     const char *name = scorer->model.names;
     for (size_t i = 0; i < scorer->model.metrics; i++, name = mrt_next_name(name)) {
-        scorer->binding[i] = (uint16_t)catalogue_find(name);
-        any |= scorer->binding[i] != METRIC_COUNT;
+        scorer->binding[i] = (uint16_t)metric_table_find(scorer->metrics, name);
+        any |= scorer->binding[i] < scorer->metrics->count;
     }
     if (!any)
         return FAIL(err, "train it on what agents send, or on `picket-agent record`'s files",
@@ -41,12 +41,14 @@ static struct scorer *keep_if(bool ok, struct scorer *scorer)
     return ok ? scorer : NULL;
 }
 
-struct scorer *scorer_builtin(int64_t interval_ms, struct error *err)
+struct scorer *scorer_builtin(const struct metric_table *metrics, int64_t interval_ms,
+                              struct error *err)
 {
     struct scorer *scorer = calloc(1, sizeof *scorer);
     if (!scorer)
         return keep_if(FAIL_MEMORY(err), NULL);
-    catalogue_model(&scorer->model, interval_ms);
+    scorer->metrics = metrics;
+    scorer->model = metric_table_model(metrics, interval_ms);
     return keep_if(bind(scorer, NULL, err), scorer);
 }
 
@@ -73,10 +75,12 @@ static bool load_parts(struct scorer *scorer, size_t shared_size, struct mrt_spa
 }
 
 struct scorer *scorer_from_parts(struct mrt_span shared, struct mrt_span baseline, const char *node,
-                                 struct error *err)
+                                 const struct metric_table *metrics, struct error *err)
 {
     struct scorer *scorer = calloc(1, sizeof *scorer);
     uint8_t *copy = aligned_copy(baseline);
+    if (scorer)
+        scorer->metrics = metrics;
     const bool ok =
         scorer && copy && (scorer->part = aligned_copy(shared))
             ? load_parts(scorer, shared.size, (struct mrt_span){copy, baseline.size}, node, err)
@@ -85,7 +89,8 @@ struct scorer *scorer_from_parts(struct mrt_span shared, struct mrt_span baselin
     return keep_if(ok, scorer);
 }
 
-struct scorer *scorer_from_file(const char *path, const char *node, struct error *err)
+struct scorer *scorer_from_file(const char *path, const char *node,
+                                const struct metric_table *metrics, struct error *err)
 {
     struct blob blob;
     struct mrt_file file;
@@ -94,7 +99,8 @@ struct scorer *scorer_from_file(const char *path, const char *node, struct error
     struct scorer *scorer = NULL;
     if (mrt_file_read(&file, blob.bytes, blob.size, err)) {
         struct mrt_baseline baseline;
-        scorer = scorer_from_parts(file.shared, mrt_file_find(&file, node, &baseline), node, err);
+        scorer = scorer_from_parts(file.shared, mrt_file_find(&file, node, &baseline), node,
+                                   metrics, err);
     }
     free(blob.bytes);
     if (!scorer)
@@ -115,20 +121,29 @@ void scorer_free(struct scorer *scorer)
 
 /* The built-in detector has no patterns, and knows only the job that it warmed up on. So it warms
  * up again for the next, unless the node was in trouble with no job to blame. */
-struct mrt_verdict scorer_step(struct scorer *scorer, int64_t time_ms, uint32_t job,
-                               const float *sample)
+static bool needs_warm_up_for(const struct scorer *scorer, const struct drill *drill, uint32_t job)
+{
+    const struct mrt_detector *d = scorer->detector;
+    const bool new_job = job != scorer->job && (job != MRT_NO_JOB_RECORDS || drill->running);
+    const bool sick_while_idle = d->alert.open && scorer->job == JOBS_IDLE_KEY;
+    return !scorer->model.pattern_count && d->started && new_job && !sick_while_idle;
+}
+
+struct mrt_verdict scorer_step(struct scorer *scorer, struct drill *drill, int64_t time_ms,
+                               uint32_t job, const float *sample)
 {
     struct mrt_detector *d = scorer->detector;
-    if ((scorer->tainted && !scorer->drill) ||
-        (!scorer->model.pattern_count && job != scorer->job && (job || scorer->drill) &&
-         d->started && (!d->alert.open || scorer->job != JOBS_IDLE_KEY)))
+    job = drill_job_key(drill, job);
+    const bool spoiled = drill->spoiled_warm_up && d->started; /* a new model has not started */
+    if ((spoiled && !drill->running) || needs_warm_up_for(scorer, drill, job))
         mrt_detector_init(d, &scorer->model, NULL, scorer->kernel);
-    scorer->tainted = scorer->drill && (scorer->tainted || d->stage != MRT_WATCHING);
-    d->frozen = scorer->drill && !scorer->tainted;
+    drill->spoiled_warm_up = drill->running && (spoiled || d->stage != MRT_WATCHING);
+    d->frozen = drill->running && !drill->spoiled_warm_up;
     scorer->job = job;
     for (size_t i = 0; i < scorer->model.metrics; i++)
-        scorer->values[i] = scorer->binding[i] == METRIC_COUNT ? NAN : sample[scorer->binding[i]];
-    return mrt_detector_step(scorer->detector, time_ms, job, scorer->values);
+        scorer->values[i] =
+            scorer->binding[i] < scorer->metrics->count ? sample[scorer->binding[i]] : NAN;
+    return mrt_detector_step(d, time_ms, job, scorer->values);
 }
 
 void scorer_announce(const struct scorer *scorer, int64_t interval_ms)

@@ -9,7 +9,7 @@
 void finding_add_line(struct text *out, const struct finding *finding)
 {
     text_add(out, "%s %s%s%s: %s", severity_name(finding_severity(finding)),
-             rules[finding->rule].name, finding->device[0] ? " on " : "", finding->device,
+             rule_table[finding->rule].name, finding->device[0] ? " on " : "", finding->device,
              finding->message);
     text_add(out, " [%sblame: %s", finding->drill ? "drill; " : "", blame_name(finding->blame));
     if (finding->jobs[0])
@@ -31,7 +31,7 @@ picket_Finding finding_as_message(const struct finding *finding, const picket_Fi
     message.blame = finding->blame;
     message.count = finding->count;
     message.drill = finding->drill;
-    snprintf(message.kind, sizeof message.kind, "%s", rules[finding->rule].name);
+    snprintf(message.kind, sizeof message.kind, "%s", rule_table[finding->rule].name);
     snprintf(message.message, sizeof message.message, "%s", finding->message);
     snprintf(message.device, sizeof message.device, "%s", finding->device);
     snprintf(message.jobs, sizeof message.jobs, "%s", finding->jobs);

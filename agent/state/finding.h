@@ -10,35 +10,51 @@ enum { FINDING_DEVICE_CHARS = 96, FINDING_JOBS_CHARS = 128, FINDINGS_MAX = 48 };
 
 enum { BEFORE_THE_BOOT = 0 }; /* as a time on the steady clock */
 
-/* What the outputs have yet to hear. */
+/* A change that the log of events and the trainer have yet to hear of. */
 enum finding_change { CHANGE_NONE, CHANGE_UPDATED, CHANGE_OPENED };
 
 /* A rule, a device and a code make one finding. Its text is printable ASCII. */
 struct finding {
     uint32_t id, rule;
-    uint32_t code;  /* an Xid's, or what else tells two of a rule and a device apart */
-    uint32_t count; /* of events */
-    uint8_t blame;  /* picket_Blame */
-    uint8_t critical, silenced, pending, drill;
+    uint32_t code;   /* an Xid's, or what else tells two of a rule and a device apart */
+    uint32_t count;  /* of events */
+    uint8_t blame;   /* picket_Blame */
+    uint8_t pending; /* enum finding_change */
+    uint8_t critical, silenced, drill;
     int64_t start_ms, end_ms; /* on the wall clock; no end while it is open */
     int64_t last_ms;          /* when it was last seen, on the steady clock */
     uint64_t observed;        /* see ACCEPTS */
     char device[FINDING_DEVICE_CHARS], jobs[FINDING_JOBS_CHARS], remedy[112], message[480];
 };
 
+/* An open finding stays in it until it has closed and that has been reported. */
+struct finding_list {
+    uint32_t count;
+    uint32_t left_out;      /* how often one found no room */
+    picket_Finding anomaly; /* the score, model and metrics of the detector's finding */
+    struct finding items[FINDINGS_MAX];
+};
+
+/* clang-format off */
+#define EACH_FINDING(f, list) \
+    for (__typeof__(&*(list)->items) (f) = (list)->items; (f) < (list)->items + (list)->count; (f)++)
+/* clang-format on */
+
 static inline bool finding_stands(const struct finding *finding)
 {
     return !finding->end_ms && !finding->silenced;
 }
 
-/* 0 if it does not stand, then a job's fault or a drill's, a warning and a confirmed fault. */
-enum { WEIGHT_WARNING = 2, WEIGHT_FAULT };
+/* How much a finding says against the node. */
+enum finding_weight { WEIGHT_NONE, WEIGHT_NOT_THE_NODES, WEIGHT_WARNING, WEIGHT_FAULT };
 
-static inline int finding_weight(const struct finding *f)
+static inline enum finding_weight finding_weight(const struct finding *f)
 {
-    return !finding_stands(f)                               ? 0
-           : f->blame == picket_Blame_BLAME_JOB || f->drill ? 1
-                                                            : WEIGHT_WARNING + f->critical;
+    if (!finding_stands(f))
+        return WEIGHT_NONE;
+    if (f->blame == picket_Blame_BLAME_JOB || f->drill)
+        return WEIGHT_NOT_THE_NODES;
+    return f->critical ? WEIGHT_FAULT : WEIGHT_WARNING;
 }
 
 static inline picket_Severity finding_severity(const struct finding *finding)

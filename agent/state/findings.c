@@ -1,35 +1,23 @@
 #include "agent/state/findings.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
-#include "agent/state/job_table.h"
-#include "agent/state/persist.h"
-#include "agent/state/watermarks.h"
-#include "agent/status/status.h"
-#include "common/clock.h"
+#include "agent/state/silences.h"
 #include "common/log.h"
 
 #define NODE_WARNING_MS HOUR_MS
 #define JOB_EVENT_MS (10 * MINUTE_MS)
 
-static int64_t tick_ms;     /* 0 until the start */
-static uint32_t last_given; /* of the IDs, by this agent */
-
-/* clang-format off */
-#define EACH_FINDING(f, status) \
-    for (struct finding *(f) = (status)->findings; \
-         (f) < (status)->findings + (status)->finding_count; (f)++)
-/* clang-format on */
-
-void findings_start(int64_t interval_ms)
+static struct finding_list *lock(struct findings *findings)
 {
-    tick_ms = interval_ms;
+    pthread_mutex_lock(&findings->lock);
+    return &findings->list;
 }
 
-bool findings_started(void)
+static void unlock(struct findings *findings)
 {
-    return tick_ms != 0;
+    if (findings->changed && findings->on_change)
+        findings->on_change(findings->context, &findings->list);
+    findings->changed = false;
+    pthread_mutex_unlock(&findings->lock);
 }
 
 static bool matches(const struct finding *f, enum rule rule, const char *device, uint32_t code)
@@ -41,60 +29,82 @@ static bool matches(const struct finding *f, enum rule rule, const char *device,
     return !device || strcmp(f->device, plain) == 0;
 }
 
-static int64_t life_ms(const struct finding *f)
+/* How long a warning stays open after it was last seen. */
+static int64_t life_ms(const struct findings *findings, const struct finding *f)
 {
-    return (f->blame == picket_Blame_BLAME_JOB ? JOB_EVENT_MS : NODE_WARNING_MS) + 3 * tick_ms;
+    return (f->blame == picket_Blame_BLAME_JOB ? JOB_EVENT_MS : NODE_WARNING_MS) +
+           3 * findings->interval_ms;
 }
 
-static void tell(struct finding *f, enum finding_change pending, const char *verb)
+/* Makes the change pending. With a `verb` it is logged too. */
+static void note_change(struct findings *findings, struct finding *f, enum finding_change change,
+                        const char *verb)
 {
+    findings->changed = true;
+    f->pending = f->pending > change ? f->pending : (uint8_t)change;
+    if (!verb)
+        return;
     char line[1000];
     struct text out = TEXT_IN(line);
-    f->pending = f->pending > pending ? f->pending : (uint8_t)pending;
     finding_add_line(&out, f);
-    if (verb)
-        log_line("finding %u %s%s: %s", f->id, verb, f->silenced ? ", and is silenced" : "", line);
+    log_line("finding %u %s%s: %s", f->id, verb, f->silenced ? ", and is silenced" : "", line);
 }
 
-static void close_one(struct finding *f, const char *because)
+static void close_one(struct findings *findings, struct instant now, struct finding *f,
+                      const char *because)
 {
-    f->end_ms = clock_wall_ms();
-    tell(f, CHANGE_UPDATED, NULL);
+    f->end_ms = now.wall_ms;
+    note_change(findings, f, CHANGE_UPDATED, NULL);
     log_line("finding %u closed: %s", f->id, because);
-    persist_touch();
+    unsaved_set(findings->unsaved);
 }
 
 /* When the list is full, a graver finding takes the place of the slightest. The trainer hears of
  * that one's end first, so the last few places are kept for such changes. */
-static struct finding *find_room(struct status *status, const struct finding *wanted)
+static struct finding *find_room(struct findings *findings, struct instant now,
+                                 const struct finding *wanted)
 {
     enum { SPARE = 4 };
+    struct finding_list *list = &findings->list;
     struct finding *slightest = NULL;
     size_t open = 0;
-    EACH_FINDING (f, status) {
+    EACH_FINDING (f, list) {
         open += !f->end_ms;
         if (!f->end_ms && finding_weight(f) < finding_weight(slightest ? slightest : wanted))
             slightest = f;
     }
     if (open >= FINDINGS_MAX - SPARE && slightest)
-        close_one(slightest, "its place is needed for a graver one");
-    if (status->finding_count < FINDINGS_MAX && (open < FINDINGS_MAX - SPARE || slightest))
-        return &status->findings[status->finding_count++];
-    status->findings_left_out += !slightest;
+        close_one(findings, now, slightest, "its place is needed for a graver one");
+    if (list->count < FINDINGS_MAX && (open < FINDINGS_MAX - SPARE || slightest))
+        return &list->items[list->count++];
+    list->left_out += !slightest;
     return slightest;
 }
 
-/* A drill's finding that is seen again after the drill was a real one. */
-static void renew(struct finding *f, const struct finding *seen, bool echo, bool more_jobs)
+/* A state names the jobs that ran as it began. An event names those of each time. A source may see
+ * its evidence some ticks late, so a job that has just ended counts too. */
+static bool name_jobs(struct findings *findings, struct instant now, struct finding *f,
+                      const struct evidence *e)
 {
-    const bool event = rules[f->rule].traits & EVENT,
-               graver = finding_weight(seen) > finding_weight(f) || f->drill > seen->drill ||
+    const int64_t late_ticks = rule_table[e->rule].traits & SLOW ? 11 : 4;
+    return e->age_ms < 10 * SECOND_MS &&
+           job_table_name_jobs(findings->jobs, f->jobs, sizeof f->jobs,
+                               now.steady_ms - late_ticks * findings->interval_ms);
+}
+
+/* A drill's finding that is seen again after the drill was a real one. */
+static void renew(struct findings *findings, struct instant now, struct finding *f,
+                  const struct finding *seen, const struct evidence *evidence)
+{
+    const bool event = rule_table[f->rule].traits & EVENT;
+    const bool counts = event && !evidence->echo;
+    const bool more_jobs = event && name_jobs(findings, now, f, evidence);
+    const bool graver = finding_weight(seen) > finding_weight(f) || f->drill > seen->drill ||
                         (f->drill && seen->critical > f->critical);
-    const bool noteworthy = graver || more_jobs;
     f->drill &= seen->drill;
-    if ((event && !echo) || noteworthy || f->observed != seen->observed)
-        persist_touch();
-    f->count += event && !echo && f->count < UINT32_MAX;
+    if (counts || graver || more_jobs || f->observed != seen->observed)
+        unsaved_set(findings->unsaved);
+    f->count += counts && f->count < UINT32_MAX;
     f->last_ms = seen->last_ms;
     f->observed = seen->observed;
     if (graver || !event) {
@@ -103,185 +113,203 @@ static void renew(struct finding *f, const struct finding *seen, bool echo, bool
         memcpy(f->message, seen->message, sizeof f->message);
         memcpy(f->remedy, seen->remedy, sizeof f->remedy);
     }
-    if (noteworthy)
-        tell(f, CHANGE_UPDATED, graver ? "got worse" : NULL);
+    if (graver || more_jobs)
+        note_change(findings, f, CHANGE_UPDATED, graver ? "got worse" : NULL);
 }
 
-static struct finding draft(const struct evidence *e, const char *message)
+static picket_Blame blame_for(const struct evidence *e)
 {
-    const bool critical = e->weight ? e->weight == AS_CRITICAL : rules[e->rule].traits & CRITICAL;
+    if (e->weight == AS_BLAME_UNKNOWN)
+        return picket_Blame_BLAME_UNKNOWN;
+    return e->weight == AS_JOBS_FAULT ? picket_Blame_BLAME_JOB : picket_Blame_BLAME_NODE;
+}
+
+static struct finding draft(const struct findings *findings, struct instant now,
+                            const struct evidence *e, const char *message)
+{
+    const struct rule_facts *rule = &rule_table[e->rule];
     struct finding f = {
         .rule = e->rule,
         .code = e->code,
         .count = 1,
-        .blame = e->rule == RULE_anomaly || e->weight == AS_UNPLACED ? picket_Blame_BLAME_UNKNOWN
-                 : e->weight == AS_JOBS_FAULT                        ? picket_Blame_BLAME_JOB
-                                                                     : picket_Blame_BLAME_NODE,
-        .critical = critical,
-        .start_ms = (e->time_ms ? e->time_ms : clock_wall_ms()) - e->age_ms,
-        .last_ms = (clock_steady_ms() - e->age_ms) | 1, /* never BEFORE_THE_BOOT */
+        .blame = (uint8_t)blame_for(e),
+        .critical =
+            e->weight == AS_RULED ? (rule->traits & CRITICAL) != 0 : e->weight == AS_CRITICAL,
+        .start_ms = now.wall_ms - e->age_ms,
+        .last_ms = (now.steady_ms - e->age_ms) | 1, /* never BEFORE_THE_BOOT */
         .observed = e->observed,
     };
     text_copy_plainly(f.device, sizeof f.device, e->device);
-    text_copy_plainly(f.remedy, sizeof f.remedy, e->remedy ? e->remedy : rules[e->rule].remedy);
+    text_copy_plainly(f.remedy, sizeof f.remedy, e->remedy ? e->remedy : rule->remedy);
     text_copy_plainly(f.message, sizeof f.message, message);
-    f.silenced = rule_is_silenced(e->rule, f.device);
+    f.silenced = silences_cover(findings->silences, e->rule, f.device);
     return f;
 }
 
-/* A state names the jobs that ran as it began. An event names those of each time. */
-static bool name_jobs(struct finding *f, const struct evidence *e)
+void findings_raise(struct findings *findings, struct instant now, const struct evidence *evidence,
+                    const char *message)
 {
-    return e->age_ms < 10 * SECOND_MS &&
-           job_table_name_jobs(f->jobs, sizeof f->jobs,
-                               (rules[e->rule].traits & SLOW ? 11 : 4) * tick_ms);
-}
-
-void findings_raise(const struct evidence *evidence, const char *format, ...)
-{
-    char message[sizeof(struct finding){0}.message];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(message, sizeof message, format, args);
-    va_end(args);
-    struct finding seen = draft(evidence, message), *f = NULL;
-    if (!tick_ms || (!seen.critical && evidence->age_ms > life_ms(&seen)))
+    struct finding seen = draft(findings, now, evidence, message), *f = NULL;
+    if (!findings->interval_ms || (!seen.critical && evidence->age_ms > life_ms(findings, &seen)))
         return;
 
-    struct status *status = status_lock();
-    EACH_FINDING (open, status)
+    struct finding_list *list = lock(findings);
+    findings->changed = true;
+    EACH_FINDING (open, list)
         if (matches(open, evidence->rule, seen.device, seen.code))
             f = open;
-    seen.drill = seen.last_ms < status->drill_until_ms && (!f || f->drill);
+    seen.drill = seen.last_ms < drill_get_order(findings->drill).until_ms && (!f || f->drill);
     if (f) {
-        renew(f, &seen, evidence->echo, rules[f->rule].traits & EVENT && name_jobs(f, evidence));
-    } else if ((f = find_room(status, &seen))) {
+        renew(findings, now, f, &seen, evidence);
+    } else if ((f = find_room(findings, now, &seen))) {
         *f = seen;
-        f->id = last_given = ++status->last_finding;
-        if (!name_jobs(f, evidence))
+        f->id = findings->highest_own_id = ++findings->highest_id;
+        if (!name_jobs(findings, now, f, evidence))
             text_copy_plainly(f->jobs, sizeof f->jobs, evidence->job);
-        tell(f, CHANGE_OPENED, "opened");
-        persist_touch();
+        note_change(findings, f, CHANGE_OPENED, "opened");
+        unsaved_set(findings->unsaved);
     }
-    status_unlock();
+    unlock(findings);
 }
 
-void findings_close(enum rule rule, const char *device, uint32_t code, const char *because)
+void findings_close(struct findings *findings, struct instant now, enum rule rule,
+                    const char *device, uint32_t code, const char *because)
 {
-    struct status *status = status_lock();
-    EACH_FINDING (f, status)
+    struct finding_list *list = lock(findings);
+    EACH_FINDING (f, list)
         if (matches(f, rule, device, code))
-            close_one(f, because);
-    status_unlock();
+            close_one(findings, now, f, because);
+    unlock(findings);
 }
 
-size_t findings_count(enum rule rule, const char *device, uint32_t code)
+void findings_close_from_last_boot(struct findings *findings, struct instant now, enum rule rule,
+                                   const char *device, const char *because)
+{
+    struct finding_list *list = lock(findings);
+    EACH_FINDING (f, list)
+        if (f->last_ms == BEFORE_THE_BOOT && matches(f, rule, device, ANY_CODE))
+            close_one(findings, now, f, because);
+    unlock(findings);
+}
+
+size_t findings_count(struct findings *findings, enum rule rule, const char *device, uint32_t code)
 {
     size_t count = 0;
-    struct status *status = status_lock();
-    EACH_FINDING (f, status)
+    const struct finding_list *list = lock(findings);
+    EACH_FINDING (f, list)
         count += matches(f, rule, device, code);
-    status_unlock();
+    unlock(findings);
     return count;
 }
 
-size_t findings_clear(uint32_t id)
+size_t findings_clear(struct findings *findings, struct instant now, uint32_t id)
 {
     size_t count = 0;
-    struct status *status = status_lock();
-    EACH_FINDING (f, status) {
+    struct finding_list *list = lock(findings);
+    EACH_FINDING (f, list) {
         if (f->end_ms || (id && f->id != id))
             continue;
-        if (rules[f->rule].traits & ACCEPTS)
-            watermarks_set(rules[f->rule].name, f->code, f->device, f->observed);
-        close_one(f, "the operator cleared it");
+        if (rule_table[f->rule].traits & ACCEPTS)
+            watermarks_set(findings->watermarks, rule_table[f->rule].name, f->code, f->device,
+                           f->observed);
+        close_one(findings, now, f, "the operator cleared it");
         count++;
     }
-    status_unlock();
+    unlock(findings);
     return count;
 }
 
-void findings_drill(int64_t until_ms, uint32_t job)
+void findings_expire(struct findings *findings, struct instant now)
 {
-    struct status *status = status_lock();
-    status->drill_until_ms = until_ms;
-    status->drill_job = job;
-    status_unlock();
-}
-
-void findings_expire(void)
-{
-    const int64_t now_ms = clock_steady_ms();
-    struct status *status = status_lock();
-    EACH_FINDING (f, status) {
-        const bool drilled = f->drill && now_ms >= status->drill_until_ms;
+    struct finding_list *list = lock(findings);
+    const bool drill_is_over = now.steady_ms >= drill_get_order(findings->drill).until_ms;
+    EACH_FINDING (f, list) {
         if (f->end_ms)
             continue;
-        if (drilled && f->critical) {
+        if (f->drill && drill_is_over && f->critical) {
             f->drill = false;
-            tell(f, CHANGE_UPDATED, "outlasts the drill");
-            persist_touch();
-        } else if (drilled) {
-            close_one(f, "the drill is over");
-        } else if (!f->critical && f->rule != RULE_anomaly && now_ms - f->last_ms > life_ms(f)) {
-            close_one(f, "it has not come again");
+            note_change(findings, f, CHANGE_UPDATED, "outlasts the drill");
+            unsaved_set(findings->unsaved);
+        } else if (f->drill && drill_is_over) {
+            close_one(findings, now, f, "the drill is over");
+        } else if (!f->critical && f->rule != RULE_anomaly &&
+                   now.steady_ms - f->last_ms > life_ms(findings, f)) {
+            close_one(findings, now, f, "it has not come again");
         }
     }
-    status_unlock();
+    unlock(findings);
 }
 
-void findings_retell(enum rule rule)
+void findings_describe_anomaly(struct findings *findings, const picket_Finding *details)
 {
-    struct status *status = status_lock();
-    EACH_FINDING (f, status)
+    lock(findings)->anomaly = *details;
+    findings->changed = true;
+    unlock(findings);
+}
+
+void findings_report_again(struct findings *findings, enum rule rule)
+{
+    struct finding_list *list = lock(findings);
+    EACH_FINDING (f, list)
         if (matches(f, rule, NULL, ANY_CODE))
-            tell(f, CHANGE_UPDATED, NULL);
-    status_unlock();
+            note_change(findings, f, CHANGE_UPDATED, NULL);
+    unlock(findings);
 }
 
-bool findings_take_pending(struct finding *finding)
+bool findings_take_pending(struct findings *findings, struct finding *finding)
 {
-    struct status *status = status_lock();
-    struct finding *f = status->findings, *const end = f + status->finding_count;
+    struct finding_list *list = lock(findings);
+    struct finding *f = list->items, *const end = f + list->count;
     while (f < end && !f->pending)
         f++;
     if (f < end) {
         *finding = *f;
         f->pending = CHANGE_NONE;
-        if (f->end_ms)
-            memmove(f, f + 1, (size_t)(status->findings + --status->finding_count - f) * sizeof *f);
+        if (f->end_ms) {
+            memmove(f, f + 1, (size_t)(end - f - 1) * sizeof *f);
+            list->count--;
+        }
+        findings->changed = true;
     }
-    status_unlock();
+    unlock(findings);
     return f < end;
 }
 
-void findings_restore(struct finding finding)
+void findings_restore(struct findings *findings, struct instant now, struct finding finding)
 {
-    const int64_t now_ms = clock_steady_ms();
-    finding.silenced = rule_is_silenced(finding.rule, finding.device);
-    finding.last_ms = finding.last_ms < now_ms ? finding.last_ms : now_ms;
-    struct status *status = status_lock();
+    finding.silenced = silences_cover(findings->silences, finding.rule, finding.device);
+    finding.last_ms = finding.last_ms < now.steady_ms ? finding.last_ms : now.steady_ms;
+    struct finding_list *list = lock(findings);
     bool known = false;
-    EACH_FINDING (f, status)
+    EACH_FINDING (f, list)
         known |= matches(f, finding.rule, finding.device, finding.code);
-    const bool id_taken = finding.id <= last_given;
-    if (id_taken)
-        finding.id = last_given = status->last_finding + 1;
-    if (finding.id > status->last_finding)
-        status->last_finding = finding.id;
-    if (!known && status->finding_count < FINDINGS_MAX) {
-        tell(&finding, CHANGE_UPDATED, tick_ms ? "is still open" : NULL);
-        status->findings[status->finding_count++] = finding;
+    if (finding.id <= findings->highest_own_id) /* this agent has given the ID to another */
+        finding.id = findings->highest_own_id = findings->highest_id + 1;
+    if (finding.id > findings->highest_id)
+        findings->highest_id = finding.id;
+    if (!known && list->count < FINDINGS_MAX) {
+        note_change(findings, &finding, CHANGE_UPDATED,
+                    findings->interval_ms ? "is still open" : NULL);
+        list->items[list->count++] = finding;
     }
-    status_unlock();
+    unlock(findings);
 }
 
-void findings_close_rebooted(const char *device)
+void findings_reserve_ids(struct findings *findings, uint32_t highest_id)
 {
-    struct status *status = status_lock();
-    EACH_FINDING (f, status)
-        if (f->last_ms == BEFORE_THE_BOOT && matches(f, f->rule, device, ANY_CODE) &&
-            (f->rule == RULE_xid || f->rule == RULE_gpu_lost || f->rule == RULE_gpu_frozen))
-            close_one(f, "the node has rebooted, and the GPU answers");
-    status_unlock();
+    lock(findings);
+    if (highest_id > findings->highest_id)
+        findings->highest_id = highest_id;
+    unlock(findings);
+}
+
+uint32_t findings_each(struct findings *findings,
+                       void (*visit)(const struct finding *finding, void *context), void *context)
+{
+    const struct finding_list *list = lock(findings);
+    EACH_FINDING (f, list)
+        visit(f, context);
+    const uint32_t highest_id = findings->highest_id;
+    unlock(findings);
+    return highest_id;
 }

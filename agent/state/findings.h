@@ -1,9 +1,15 @@
-/* The open findings. They live in the status, so a change shows at once. Any thread may call these,
- * and none blocks. Until findings_start, as in `sample` and `record`, nothing is raised. */
+/* The store of a node's open findings. Any thread may call these, and none blocks.
+ *
+ * Its lock may be held while those of the job table, the watermarks, the drill, the status and the
+ * log are taken, so no holder of one of those may call here. */
 #ifndef AGENT_STATE_FINDINGS_H
 #define AGENT_STATE_FINDINGS_H
 
+#include "agent/state/drill.h"
 #include "agent/state/finding.h"
+#include "agent/state/job_table.h"
+#include "agent/state/watermarks.h"
+#include "common/clock.h"
 
 #define ANY_CODE UINT32_MAX
 
@@ -12,51 +18,72 @@ struct evidence {
     const char *device; /* null for the node as a whole */
     uint32_t code;
     uint64_t observed;
-    enum { AS_RULED, AS_JOBS_FAULT, AS_WARNING, AS_CRITICAL, AS_UNPLACED } weight;
+    enum { AS_RULED, AS_JOBS_FAULT, AS_WARNING, AS_CRITICAL, AS_BLAME_UNKNOWN } weight;
     const char *remedy; /* if not the rule's */
     int64_t age_ms;     /* if it happened before the agent began */
-    int64_t time_ms;    /* if not now */
-    bool echo;          /* another source tells of it too, and better */
+    bool echo;          /* another source tells of it too, so it is not counted again */
     const char *job;    /* to name if the scheduler's records show none */
 };
 
-void findings_start(int64_t interval_ms);
-bool findings_started(void);
+/* node_state_init sets it up. */
+struct findings {
+    struct job_table *jobs;
+    struct watermarks *watermarks;
+    struct drill *drill;
+    struct unsaved *unsaved;
+
+    /* Set before there are threads. */
+    int64_t interval_ms;  /* while it is 0, as in `sample` and `record`, nothing is raised */
+    const char *silences; /* see silences.h */
+    /* If not null, it is called under the lock after each change. */
+    void (*on_change)(void *context, const struct finding_list *list);
+    void *context;
+
+    pthread_mutex_t lock;
+    struct finding_list list;
+    bool changed;            /* since the lock was taken */
+    uint32_t highest_id;     /* of this agent and all before it */
+    uint32_t highest_own_id; /* of this agent alone */
+};
 
 /* Opens a finding, or renews the one that is open. An event keeps its first message, which is
  * nearest the cause. */
-void findings_raise(const struct evidence *evidence, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+void findings_raise(struct findings *findings, struct instant now, const struct evidence *evidence,
+                    const char *message);
 
 /* For evidence of repair. Here and below, a null `device` is any. */
-void findings_close(enum rule rule, const char *device, uint32_t code, const char *because);
-size_t findings_count(enum rule rule, const char *device, uint32_t code);
+void findings_close(struct findings *findings, struct instant now, enum rule rule,
+                    const char *device, uint32_t code, const char *because);
+size_t findings_count(struct findings *findings, enum rule rule, const char *device, uint32_t code);
 
-static inline bool findings_are_open(enum rule rule, const char *device, uint32_t code)
-{
-    return findings_count(rule, device, code) != 0;
-}
+/* Only those that were last seen before the node booted. */
+void findings_close_from_last_boot(struct findings *findings, struct instant now, enum rule rule,
+                                   const char *device, const char *because);
 
 /* The operator's word: closes the finding, or all for 0. Returns how many. */
-size_t findings_clear(uint32_t id);
-
-/* What opens before that time on the steady clock is a drill's. `job` is the drill's own, or 0. */
-void findings_drill(int64_t until_ms, uint32_t job);
+size_t findings_clear(struct findings *findings, struct instant now, uint32_t id);
 
 /* Closes the warnings that have not been seen for a while, and those of a drill that is over.
- * No drill causes a critical finding on a real node, so one of those loses its mark instead. */
-void findings_expire(void);
+ * No drill causes a critical finding on a real node, so one of those becomes a real one instead. */
+void findings_expire(struct findings *findings, struct instant now);
 
-/* Has the anomaly reported again. */
-void findings_retell(enum rule rule);
+/* Keeps the details of the detector's finding. */
+void findings_describe_anomaly(struct findings *findings, const picket_Finding *details);
+
+/* Makes the rule's open findings pending again. */
+void findings_report_again(struct findings *findings, enum rule rule);
 
 /* For the tick: the next finding that opened, got worse or closed. */
-bool findings_take_pending(struct finding *finding);
-
-/* The reboot was the reset that this GPU's findings asked for. */
-void findings_close_rebooted(const char *device);
+bool findings_take_pending(struct findings *findings, struct finding *finding);
 
 /* Takes back a finding of an earlier agent, unless this one has raised it already. */
-void findings_restore(struct finding finding);
+void findings_restore(struct findings *findings, struct instant now, struct finding finding);
+
+/* No new finding gets an ID up to this one, which an earlier agent has used. */
+void findings_reserve_ids(struct findings *findings, uint32_t highest_id);
+
+/* Visits each in the list, under the lock. Returns the highest ID so far. */
+uint32_t findings_each(struct findings *findings,
+                       void (*visit)(const struct finding *finding, void *context), void *context);
 
 #endif

@@ -1,24 +1,37 @@
-/* The jobs on this node: those that run, and those that have only just ended. Any thread may ask.
- */
+/* The jobs on this node: those that run, and those that have just ended. Any thread may ask. */
 #ifndef AGENT_STATE_JOB_TABLE_H
 #define AGENT_STATE_JOB_TABLE_H
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 enum { JOB_ID_CHARS = 64, JOBS_MAX = 1024, JOBS_IDLE_KEY = 1 };
 
-/* A roll call: every job that runs, and then its end. `known` is false if the list cannot be
- * trusted to be whole, so that an empty one does not mean an idle node. */
-void job_table_note(const char *id);
-void job_table_finish(bool known);
+struct job_table {
+    pthread_mutex_t lock;
+    struct job *jobs;
+    size_t count;
+    _Atomic uint32_t key;
+};
 
-/* Changes with the set of jobs: JOBS_IDLE_KEY for none, MRT_NO_JOB_RECORDS if it is not known. */
-uint32_t job_table_key(void);
+void job_table_init(struct job_table *table);
+void job_table_free(struct job_table *table);
 
-/* Adds the running jobs to a list that commas divide; if there are none, those that ended within
- * `ms`. A list that is full ends in "...". Returns whether it grew. */
-bool job_table_name_jobs(char *list, size_t room, int64_t ms);
+/* An update notes every job that runs, and then finishes. `known` is false if the list may not be
+ * whole, so that an empty one does not mean an idle node. Times are on the steady clock. */
+void job_table_note(struct job_table *table, const char *id);
+void job_table_finish(struct job_table *table, bool known, int64_t now_ms);
+
+/* An odd number that changes with the set of jobs: JOBS_IDLE_KEY for none. MRT_NO_JOB_RECORDS if
+ * the set is not known. */
+uint32_t job_table_key(struct job_table *table);
+
+#define JOBS_RUNNING_ONLY INT64_MAX
+
+/* Adds the running jobs to a list that commas divide; if there are none, those that ended after
+ * `since_ms`. A list that is full ends in "...". Returns whether it grew. */
+bool job_table_name_jobs(struct job_table *table, char *list, size_t room, int64_t since_ms);
 
 #endif

@@ -1,32 +1,30 @@
-/* STATE/findings: the open findings and the marks, so that a restart forgets no fault. */
+/* STATE/findings: the state's text on disk, so that a restart forgets no fault. */
 #ifndef AGENT_STATE_PERSIST_H
 #define AGENT_STATE_PERSIST_H
 
-#include "common/error.h"
+#include "agent/state/node_state.h"
 #include "proto/slice.h"
 
-enum { PERSIST_VERSION = 1 };
+struct persist {
+    pthread_mutex_t lock; /* one writer at a time; taken before any of the state's locks */
+    struct node_state *state;
+    struct path path;
+    bool found; /* there was a whole file to load */
+
+    /* If not null, it gets each new text too. Set before there are threads. */
+    void (*share)(void *context, struct slice text);
+    void *context;
+};
 
 /* Needs the folder's lock. `boot` is the kernel's boot ID; null for the one that was saved. A
  * damaged file is set aside. Fails if it is unreadable, or of a later version. */
-bool persist_load(const char *dir, const char *boot, struct error *err);
+bool persist_load(struct persist *persist, struct node_state *state, struct instant now,
+                  const char *dir, const char *boot, struct error *err);
 
-/* Whether there was a file to load. */
-bool persist_found(void);
-
-/* Adds what such a file's text has to what is known already. Takes what it can, and returns
- * whether the text was whole. */
-bool persist_take(char *text);
-
-/* From now on the file is in `dir`, and each new text also goes to `share`, unless that is null. */
-void persist_continue(const char *dir, void (*share)(struct slice text));
-
-/* Notes that something has changed, and writes a newline to the descriptor given to persist_notify.
- */
-void persist_touch(void);
-void persist_notify(int fd);
+/* The folder is now reached as `dir`. The next persist_store writes the file in any case. */
+void persist_move(struct persist *persist, const char *dir);
 
 /* Writes the file if something has changed. It may block, so it is not for the tick. */
-bool persist_store(struct error *err);
+bool persist_store(struct persist *persist, struct error *err);
 
 #endif

@@ -10,7 +10,7 @@ enum rule_trait {
     EVENT = 2,    /* it happens, and repeats are counted; otherwise it is a state that holds */
     SLOW = 4,     /* a slow source may see it ten ticks late */
     LASTING = 8,  /* a count that starts again is no repair */
-    ACCEPTS = 16, /* `clear` makes what was observed the mark that it is held against */
+    ACCEPTS = 16, /* `clear` makes what was observed the watermark that it is held against */
 };
 
 #define DRAIN_RESET "drain the node; then `picket-agent pause-gpu` and `nvidia-smi -r`, or reboot"
@@ -71,13 +71,9 @@ struct rule_facts {
     const char *remedy;
 };
 
-extern const struct rule_facts rules[RULE_COUNT];
+extern const struct rule_facts rule_table[RULE_COUNT];
 
 /* RULE_COUNT if there is none. */
 enum rule rule_find(struct word name);
-
-/* Keeps `list`, whose items are RULE, @DEVICE or RULE@DEVICE. A device may end in '*'. */
-bool rules_silence(const char *list, struct error *err);
-bool rule_is_silenced(enum rule rule, const char *device);
 
 #endif

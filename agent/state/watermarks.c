@@ -1,98 +1,105 @@
 #include "agent/state/watermarks.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "agent/state/persist.h"
+#include "agent/state/finding.h"
 #include "common/hash.h"
 
-enum { CHAINS = 256 };
+struct key {
+    const char *name;
+    uint32_t code;
+    char device[FINDING_DEVICE_CHARS]; /* spelled as in a finding */
+};
 
-static struct {
-    pthread_mutex_t lock;
-    struct watermark *chains[CHAINS];
-    size_t count;
-} watermarks = {.lock = PTHREAD_MUTEX_INITIALIZER};
-
-/* Takes the lock. Writes `device` as a finding does, and returns the link that leads to its mark.
- */
-static struct watermark **find(const char *name, uint32_t code, const char *device,
-                               char plain[FINDING_DEVICE_CHARS])
+static struct key make_key(const char *name, uint32_t code, const char *device)
 {
-    text_copy_plainly(plain, FINDING_DEVICE_CHARS, device);
-    struct watermark **link = &watermarks.chains[hash_fnv1a(plain, strlen(plain)) % CHAINS];
-    pthread_mutex_lock(&watermarks.lock);
-    while (*link && ((*link)->code != code || strcmp((*link)->device, plain) != 0 ||
-                     strcmp((*link)->name, name) != 0))
+    struct key key = {name, code};
+    text_copy_plainly(key.device, sizeof key.device, device);
+    return key;
+}
+
+/* The link that leads to the key's watermark, or the null one at the end of its chain. */
+static struct watermark **find(struct watermarks *all, const struct key *key)
+{
+    struct watermark **link =
+        &all->chains[hash_fnv1a(key->device, strlen(key->device)) % WATERMARK_CHAINS];
+    while (*link && ((*link)->code != key->code || strcmp((*link)->device, key->device) != 0 ||
+                     strcmp((*link)->name, key->name) != 0))
         link = &(*link)->next;
     return link;
 }
 
-uint64_t watermarks_get(const char *name, uint32_t code, const char *device)
+void watermarks_init(struct watermarks *all, struct unsaved *unsaved)
 {
-    char plain[FINDING_DEVICE_CHARS];
-    const struct watermark *watermark = *find(name, code, device, plain);
+    *all = (struct watermarks){PTHREAD_MUTEX_INITIALIZER, unsaved};
+}
+
+void watermarks_free(struct watermarks *all)
+{
+    for (size_t i = 0; i < WATERMARK_CHAINS; i++) {
+        for (struct watermark *each = all->chains[i], *next; each; each = next) {
+            next = each->next;
+            free(each);
+        }
+    }
+}
+
+uint64_t watermarks_get(struct watermarks *all, const char *name, uint32_t code, const char *device)
+{
+    const struct key key = make_key(name, code, device);
+    pthread_mutex_lock(&all->lock);
+    const struct watermark *watermark = *find(all, &key);
     const uint64_t value = watermark ? watermark->value : 0;
-    pthread_mutex_unlock(&watermarks.lock);
+    pthread_mutex_unlock(&all->lock);
     return value;
 }
 
-bool watermarks_have(const char *name, uint32_t code, const char *device)
+bool watermarks_have(struct watermarks *all, const char *name, uint32_t code, const char *device)
 {
-    char plain[FINDING_DEVICE_CHARS];
-    const bool has = *find(name, code, device, plain) != NULL;
-    pthread_mutex_unlock(&watermarks.lock);
+    const struct key key = make_key(name, code, device);
+    pthread_mutex_lock(&all->lock);
+    const bool has = *find(all, &key) != NULL;
+    pthread_mutex_unlock(&all->lock);
     return has;
 }
 
-void watermarks_set(const char *name, uint32_t code, const char *device, uint64_t value)
+static struct watermark *new_watermark(const struct key *key)
 {
-    char plain[FINDING_DEVICE_CHARS];
-    struct watermark **link = find(name, code, device, plain);
+    const size_t device_bytes = strlen(key->device) + 1;
+    struct watermark *watermark = calloc(1, sizeof *watermark + device_bytes);
+    if (watermark) {
+        watermark->code = key->code;
+        snprintf(watermark->name, sizeof watermark->name, "%s", key->name);
+        memcpy(watermark->device, key->device, device_bytes);
+    }
+    return watermark;
+}
+
+void watermarks_set(struct watermarks *all, const char *name, uint32_t code, const char *device,
+                    uint64_t value)
+{
+    const struct key key = make_key(name, code, device);
+    pthread_mutex_lock(&all->lock);
+    struct watermark **link = find(all, &key);
     bool changed = *link && (*link)->value != value;
-    if (!*link && watermarks.count < WATERMARKS_MAX &&
-        (*link = calloc(1, sizeof **link + strlen(plain) + 1))) {
-        (*link)->code = code;
-        snprintf((*link)->name, sizeof(*link)->name, "%s", name);
-        memcpy((*link)->device, plain, strlen(plain) + 1);
-        watermarks.count++;
+    if (!*link && all->count < WATERMARKS_MAX && (*link = new_watermark(&key))) {
+        all->count++;
         changed = true;
     }
     if (*link)
         (*link)->value = value;
-    pthread_mutex_unlock(&watermarks.lock);
+    pthread_mutex_unlock(&all->lock);
     if (changed)
-        persist_touch();
+        unsaved_set(all->unsaved);
 }
 
-void watermarks_each(void (*visit)(const struct watermark *watermark, void *context), void *context)
+void watermarks_each(struct watermarks *all,
+                     void (*visit)(const struct watermark *watermark, void *context), void *context)
 {
-    pthread_mutex_lock(&watermarks.lock);
-    for (size_t i = 0; i < CHAINS; i++)
-        for (const struct watermark *watermark = watermarks.chains[i]; watermark;
-             watermark = watermark->next)
-            visit(watermark, context);
-    pthread_mutex_unlock(&watermarks.lock);
-}
-
-uint64_t watermarks_fell(const struct evidence *e)
-{
-    const uint64_t best = watermarks_get(rules[e->rule].name, e->code, e->device);
-    if (e->observed < best)
-        return best;
-    if (e->observed > best)
-        watermarks_set(rules[e->rule].name, e->code, e->device, e->observed);
-    findings_close(e->rule, e->device, e->code, "it is back as it was");
-    return 0;
-}
-
-bool watermarks_rose(const struct evidence *e)
-{
-    const uint64_t accepted = watermarks_get(rules[e->rule].name, e->code, e->device);
-    if (e->observed < accepted)
-        watermarks_set(rules[e->rule].name, e->code, e->device, e->observed);
-    if (e->observed <= accepted && !(rules[e->rule].traits & LASTING))
-        findings_close(e->rule, e->device, e->code, "a reset has cleared the count");
-    return e->observed > accepted;
+    pthread_mutex_lock(&all->lock);
+    for (size_t i = 0; i < WATERMARK_CHAINS; i++)
+        for (const struct watermark *each = all->chains[i]; each; each = each->next)
+            visit(each, context);
+    pthread_mutex_unlock(&all->lock);
 }

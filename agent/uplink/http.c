@@ -1,5 +1,6 @@
 #include "agent/uplink/http.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -58,9 +59,10 @@ static bool read_reply(struct http *http, size_t limit, struct http_reply *reply
     return true;
 }
 
-bool http_request(struct http *http, const char *target, struct slice body, size_t limit,
+bool http_request(void *context, const char *target, struct slice body, size_t limit,
                   struct http_reply *reply, struct error *err)
 {
+    struct http *http = context;
     *reply = (struct http_reply){0};
     for (;;) {
         const bool reused = http->tls.fd >= 0;
@@ -74,6 +76,15 @@ bool http_request(struct http *http, const char *target, struct slice body, size
         if (!reused) /* an idle connection may have been closed long ago; that is no failure */
             return false;
     }
+}
+
+bool http_fetch(struct transport transport, const char *route, const char *node,
+                struct http_reply *reply, struct error *err)
+{
+    char target[320];
+    snprintf(target, sizeof target, "%s?node=%s", route, node);
+    return transport.request(transport.context, target, (struct slice){0}, WIRE_MAX_MODEL, reply,
+                             err);
 }
 
 void http_refusal(const struct http_reply *reply, const char *what, struct error *err)

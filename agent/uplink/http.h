@@ -17,10 +17,21 @@ struct http_reply {
     struct blob body; /* the caller frees it */
 };
 
-/* A POST if there is a body, otherwise a GET. Succeeds on any complete reply of at most `limit`
- * bytes, within 30 seconds. */
-bool http_request(struct http *http, const char *target, struct slice body, size_t limit,
+/* How requests reach the trainer. A simulation has its own. */
+struct transport {
+    bool (*request)(void *context, const char *target, struct slice body, size_t limit,
+                    struct http_reply *reply, struct error *err);
+    void *context;
+};
+
+/* A transport's `request`, on a `struct http`. A POST if there is a body, otherwise a GET. Succeeds
+ * on any complete reply of at most `limit` bytes, within 30 seconds. */
+bool http_request(void *context, const char *target, struct slice body, size_t limit,
                   struct http_reply *reply, struct error *err);
+
+/* GET ROUTE?node=NODE. */
+bool http_fetch(struct transport transport, const char *route, const char *node,
+                struct http_reply *reply, struct error *err);
 
 /* Describes a reply that is not HTTP_OK, in the trainer's own words. */
 void http_refusal(const struct http_reply *reply, const char *what, struct error *err);

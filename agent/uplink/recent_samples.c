@@ -6,7 +6,7 @@ void recent_samples_add(struct recent_samples *recent, int64_t time_ms, uint32_t
     const size_t slot = recent->count++ % RECENT_SAMPLES;
     recent->times[slot] = time_ms;
     recent->jobs[slot] = job;
-    memcpy(recent->samples[slot], sample, sizeof recent->samples[slot]);
+    memcpy(recent->values + slot * recent->metrics, sample, recent->metrics * sizeof *sample);
 }
 
 bool recent_samples_have_job_change(const struct recent_samples *recent)
@@ -23,12 +23,13 @@ picket_Window recent_samples_window(struct recent_samples *recent, size_t sample
         const size_t slot = (recent->count - samples + i) % RECENT_SAMPLES;
         recent->window_times[i] = recent->times[slot];
         any_job |= recent->window_jobs[i] = recent->jobs[slot];
-        for (size_t metric = 0; metric < METRIC_COUNT; metric++)
-            recent->window_values[metric * samples + i] = recent->samples[slot][metric];
+        for (size_t metric = 0; metric < recent->metrics; metric++)
+            recent->window_values[metric * samples + i] =
+                recent->values[slot * recent->metrics + metric];
     }
     return (picket_Window){
         .times = {recent->window_times, samples * sizeof(int64_t)},
-        .values = {recent->window_values, samples * METRIC_COUNT * sizeof(float)},
+        .values = {recent->window_values, samples * recent->metrics * sizeof(float)},
         .jobs = {recent->window_jobs, any_job ? samples * sizeof(uint32_t) : 0},
     };
 }

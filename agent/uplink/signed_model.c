@@ -28,7 +28,8 @@ static bool verify(const char *what, struct slice part, struct slice signature,
 }
 
 struct scorer *signed_model_open(struct slice frame, const uint8_t key[WIRE_KEY_BYTES],
-                                 const char *node, struct error *err)
+                                 const char *node, const struct metric_table *metrics,
+                                 struct error *err)
 {
     size_t size;
     if (!wire_measure(frame, WIRE_MAX_MODEL, &size, err))
@@ -44,7 +45,7 @@ struct scorer *signed_model_open(struct slice frame, const uint8_t key[WIRE_KEY_
               verify("baseline", model.baseline, model.baseline_signature, key, err)))
         scorer = scorer_from_parts((struct mrt_span){model.shared.bytes, model.shared.size},
                                    (struct mrt_span){model.baseline.bytes, model.baseline.size},
-                                   node, err);
+                                   node, metrics, err);
     free(raw);
     return scorer;
 }

@@ -7,6 +7,7 @@
 
 /* `frame` holds a picket_SignedModel. Null on failure. */
 struct scorer *signed_model_open(struct slice frame, const uint8_t key[WIRE_KEY_BYTES],
-                                 const char *node, struct error *err);
+                                 const char *node, const struct metric_table *metrics,
+                                 struct error *err);
 
 #endif

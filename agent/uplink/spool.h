@@ -1,4 +1,4 @@
-/* Reports that wait for the uplink, in fixed memory. The tick puts, and the uplink takes. */
+/* Reports that wait for the uplink, in fixed memory. spool.c has the design. */
 #ifndef AGENT_UPLINK_SPOOL_H
 #define AGENT_UPLINK_SPOOL_H
 
@@ -18,7 +18,7 @@ enum spool_class {
 
 enum {
     SPOOL_BYTES = 256 << 10,
-    SPOOL_MAX_ITEM = RECENT_SAMPLES * (METRIC_COUNT * 4 + 12) + 4096, /* a window, and a finding */
+    SPOOL_MAX_ITEM = RECENT_SAMPLES * (METRICS_MAX * 4 + 12) + 4096, /* a window, and a finding */
 };
 
 struct spool {
@@ -36,8 +36,11 @@ void spool_init(struct spool *spool);
 void spool_put(struct spool *spool, enum spool_class class, const picket_Report *report,
                int64_t due_ms);
 
-/* Waits for a report that is due, moves it into `item`, and returns its size. */
-size_t spool_take(struct spool *spool, uint8_t item[SPOOL_MAX_ITEM]);
+/* Moves the most wanted report that is due into `item`. Returns false if none is. */
+bool spool_take(struct spool *spool, int64_t now_ms, uint8_t item[SPOOL_MAX_ITEM], size_t *size);
+
+/* Sleeps until one is due. */
+void spool_wait(struct spool *spool);
 
 /* Counts `more` reports as lost, and returns the total. */
 uint64_t spool_count_dropped(struct spool *spool, unsigned more);

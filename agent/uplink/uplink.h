@@ -4,9 +4,8 @@
 #define AGENT_UPLINK_UPLINK_H
 
 #include "agent/scoring/scorer.h"
-#include "agent/uplink/spool.h"
-#include "common/text.h"
-#include "proto/wire.h"
+#include "agent/uplink/reporter.h"
+#include "common/log.h"
 
 struct uplink_settings {
     struct endpoint trainer;
@@ -17,28 +16,44 @@ struct uplink_settings {
     bool takes_models; /* false if the operator gave a model */
 };
 
+/* Starts zeroed, but for the reporter's `metrics`, `state` and `status`. */
+struct uplink {
+    const struct uplink_settings *settings;
+
+    /* Shared with the tick. */
+    struct reporter reporter;
+    _Atomic float training_share;
+    struct scorer *_Atomic offered, *_Atomic retired;
+
+    /* The thread's own. */
+    struct http http;
+    bool ever_reached;
+    uint64_t model, refused_model;
+    unsigned model_retry_in;
+    struct complaint link_complaint, model_complaint;
+};
+
 /* The model that the last run accepted, checked anew; null if there is none. */
-struct scorer *uplink_saved_model(const struct uplink_settings *settings);
+struct scorer *uplink_saved_model(const struct uplink_settings *settings,
+                                  const struct metric_table *metrics);
 
-/* Keeps `settings`. `model` is the ID of the one in use. Needs status_publish(). */
-bool uplink_start(const struct uplink_settings *settings, uint64_t model, struct error *err);
+/* Keeps `settings`. `model` is the ID of the one in use. */
+bool uplink_start(struct uplink *uplink, const struct uplink_settings *settings, uint64_t model,
+                  bool has_saved_state, struct error *err);
 
-/* For persist_share. */
-void uplink_share_memory(struct slice text);
+/* For persist's `share`. */
+void uplink_share_memory(void *uplink, struct slice text);
 
 /* The rest are for the tick, and never block. */
 
-/* Only what the report carries need be set. */
-void uplink_send(enum spool_class class, const picket_Report *report);
-
 /* Draws whether to send a training window, at the share that the trainer asked for, times `odds`.
  */
-bool uplink_wants_training(double odds);
+bool uplink_wants_training(struct uplink *uplink, double odds);
 
 /* A new model that is ready to use, or null. */
-struct scorer *uplink_new_model(void);
+struct scorer *uplink_new_model(struct uplink *uplink);
 
 /* Hands over the model that it replaced, to be freed off the tick. */
-void uplink_retire(struct scorer *scorer);
+void uplink_retire(struct uplink *uplink, struct scorer *scorer);
 
 #endif

@@ -82,6 +82,12 @@ void mrt_detector_inherit_alert(struct mrt_detector *d)
     d->alert.open = true;
 }
 
+void mrt_detector_forget_alert(struct mrt_detector *d)
+{
+    d->alert = (struct mrt_alert){0};
+    d->has_score = false;
+}
+
 /* Rounding noise becomes 0, so that a constant metric never drags the sums into subnormals. */
 static float difference(float a, float b)
 {

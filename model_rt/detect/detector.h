@@ -80,6 +80,9 @@ size_t mrt_detector_explain(const struct mrt_detector *d, struct mrt_cause cause
 /* Continues an alert that another detector opened, so that one incident stays one alert. */
 void mrt_detector_inherit_alert(struct mrt_detector *d);
 
+/* Ends the alert without an event, and starts the smoothed score afresh. */
+void mrt_detector_forget_alert(struct mrt_detector *d);
+
 /* For the trainer, which knows a node's scales: from here on the detector only fits the rest. */
 void mrt_detector_fit(struct mrt_detector *d, const float *center, const float *scale);
 

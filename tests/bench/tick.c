@@ -14,7 +14,8 @@ static int ascending(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static double microseconds_a_tick(struct mrt_detector *detector, float samples[TICKS][METRIC_COUNT])
+static double microseconds_a_tick(struct mrt_detector *detector,
+                                  float samples[TICKS][CATALOGUE_COUNT])
 {
     const int64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     for (size_t i = 0; i < TICKS; i++)
@@ -24,12 +25,12 @@ static double microseconds_a_tick(struct mrt_detector *detector, float samples[T
 
 int main(void)
 {
-    static float samples[TICKS][METRIC_COUNT];
-    const struct mrt_model *model = toy_model(METRIC_COUNT);
+    static float samples[TICKS][CATALOGUE_COUNT];
+    const struct mrt_model *model = toy_model(CATALOGUE_COUNT);
     struct mrt_detector *detectors[MAX_KERNELS] = {0};
     double times[MAX_KERNELS][ROUNDS] = {{0}};
     for (size_t i = 0; i < TICKS; i++)
-        toy_sample(&(struct random){i}, METRIC_COUNT, samples[i]);
+        toy_sample(&(struct random){i}, CATALOGUE_COUNT, samples[i]);
     for (size_t k = 0; k < mrt_kernel_count; k++) {
         if (mrt_kernels[k].needs & ~mrt_cpu_features())
             continue;
@@ -43,7 +44,7 @@ int main(void)
     for (size_t k = 0; k < mrt_kernel_count; k++)
         qsort(times[k], ROUNDS, sizeof(double), ascending);
 
-    printf("One scored tick of %d metrics; the median of %d rounds of %d ticks.\n", METRIC_COUNT,
+    printf("One scored tick of %d metrics; the median of %d rounds of %d ticks.\n", CATALOGUE_COUNT,
            ROUNDS, TICKS);
     const double plain = times[mrt_kernel_count - 1][ROUNDS / 2];
     for (size_t k = 0; k < mrt_kernel_count; k++) {

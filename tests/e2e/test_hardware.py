@@ -86,7 +86,7 @@ def test_the_manual_lists_every_reading_metric_and_rule():
     sources = list((REPO / "agent/sources").rglob("*.c"))
     fields = names(r'\{\s*"(\w+)",\s+(?:NULL|"[^"]*"),\s+(?:GAUGE|SIGNED|COUNTER)', *sources)
     fields |= {"gpu_" + name for name in names(r'FIELD\(\w+, "(\w+)"', *sources)}
-    metrics = names(r"X\((\w+),\s+MRT", REPO / "proto/catalogue.h")
+    metrics = names(r"X\((\w+),\s+UNIT", REPO / "proto/catalogue.h")
     rules = names(r"X\((\w+), [0A-Z]", REPO / "agent/state/rule_table.h")
     assert len(fields) > 100 and len(metrics) > 90 and len(rules) > 30
     assert not (fields | metrics) - listed("sources.md") and not rules - listed("rules.md")

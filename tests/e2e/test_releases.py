@@ -112,7 +112,8 @@ def test_its_agents_state_is_taken_up(tmp_path, node, trainer, release, expected
     # A warning expires an hour after it was seen, by this machine's uptime.
     assert_same_rows(*([found for found in findings if found["severity"] == "critical"]
                        for findings in (status["findings"], expected["agent"]["findings"])))
-    assert "is still open: warning hung_task" in agent.log()
+    for old in expected["agent"]["findings"]:
+        assert f"finding {old['id']} is still open: {old['severity']} {old['kind']}" in agent.log()
     assert not (tmp_path / "state/findings.damaged").exists()
 
 

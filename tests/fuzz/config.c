@@ -1,11 +1,14 @@
-/* Configuration files, the notations within their values, and the agent's saved findings. */
+/* Configuration files, the notations within their values, the agent's saved findings, and its
+ * orders. */
 #include "tests/fuzz/fuzz.h"
 
+#include "agent/control/orders.h"
 #include "agent/rules/xid.h"
-#include "agent/state/findings.h"
-#include "agent/state/persist.h"
+#include "agent/state/silences.h"
+#include "agent/state/state_text.h"
 #include "common/config.h"
 #include "common/options.h"
+#include "tests/support/test_node.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -27,18 +30,21 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (config) {
         text_to_endpoint(text, &(struct endpoint){0});
         text_to_bytes(text, key, sizeof key);
-        xid_override(text, &err);
-        if (rules_silence(text, &err))
-            rule_is_silenced(RULE_xid, "0000:1a:00.0");
-        rules_silence(NULL, &err);
+        xid_check_overrides(text, &err);
+        if (silences_check(text, &err))
+            silences_cover(text, RULE_xid, "0000:1a:00.0");
     }
     free(config);
 
+    struct test_node *node = test_node_new();
+    struct order order;
     char *saved = strndup((const char *)data, size);
-    persist_take(saved);
+    if (order_read(saved, &order))
+        order_obey(&node->state, node->ctx.now, &order);
+    state_text_read(&node->state, node->ctx.now, saved);
     free(saved);
-    findings_clear(0);
-    while (findings_take_pending(&(struct finding){0})) {
-    }
+    test_node_wait(node, HOUR_MS);
+    findings_clear(&node->state.findings, node->ctx.now, 0);
+    test_node_free(node);
     return 0;
 }

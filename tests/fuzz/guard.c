@@ -1,21 +1,21 @@
-/* A guard's report, into findings. */
+/* A guard's reports, one a line, into findings. */
 #include "tests/fuzz/fuzz.h"
 
-#include "agent/control/guard_socket.h"
-#include "agent/state/findings.h"
-#include "common/clock.h"
+#include "agent/rules/guard.h"
+#include "tests/support/test_node.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static int64_t now_ms;
-    char *text = strndup((const char *)data, size);
-    findings_start(SECOND_MS);
-    guard_take(text, (uint32_t)size % 4, 1, now_ms += MINUTE_MS);
-    free(text);
-    if (size % 16 == 0)
-        findings_clear(0);
-    for (struct finding finding; findings_take_pending(&finding);)
-        if (finding.critical)
+    struct test_node *node = test_node_new();
+    char *const copy = strndup((const char *)data, size), *rest = copy;
+    for (const char *line; (line = scan_line(&rest));) {
+        guard_judge(node->ctx, line, (uint32_t)strlen(line) % 4, 1);
+        test_node_wait(node, SECOND_MS);
+    }
+    EACH_FINDING (f, &node->state.findings.list)
+        if (f->critical)
             abort();
+    free(copy);
+    test_node_free(node);
     return 0;
 }

@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         char *const copy = strndup((const char *)data, size), *rest = copy;
         struct readings readings = {sources[i % PARSED_COUNT]};
         struct table table = {0};
-        float sample[METRIC_COUNT] = {0};
+        float sample[CATALOGUE_COUNT] = {0};
         for (char *text; i < PARSED_COUNT && (text = strsep(&rest, "\f"));) {
             readings_begin(&readings);
             sources[i]->parse(&readings, 0, text);

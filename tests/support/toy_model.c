@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/catalogue.h"
+#include "proto/metric_table.h"
 
 static _Alignas(64) uint8_t memory[256 << 10];
 
@@ -25,18 +25,20 @@ static struct mrt_linear toy_linear(struct mrt_arena *arena, struct random *rand
 struct mrt_model *toy_model(size_t metrics)
 {
     static struct mrt_model model;
+    static struct metric_table table;
     struct mrt_arena arena = {.base = memory};
     struct random random = {1};
     memset(memory, 0, sizeof memory);
     float *carry = mrt_take_floats(&arena, metrics);
     for (size_t i = 0; i < metrics; i++)
         carry[i] = 0.5F;
-    catalogue_model(&model, 1000);
+    metric_table_init(&table);
+    model = metric_table_model(&table, 1000);
     model.id = 0x1234;
-    model.names_bytes = (uint32_t)(mrt_model_name(&model, metrics) - catalogue_names);
+    model.names_bytes = (uint32_t)(mrt_model_name(&model, metrics) - table.names);
     model.metrics = (uint32_t)metrics;
     model.shape = mrt_default_shape(metrics);
-    model.centers = catalogue_floors;
+    model.centers = table.floors;
     model.feature_scales = mrt_take_floats(&arena, metrics * MRT_FEATURES);
     model.pattern_count = 1;
     struct mrt_pattern *general = model.patterns;
@@ -66,7 +68,7 @@ void toy_sample(struct random *random, size_t metrics, float *values)
 {
     const double common = random_signed(random);
     for (size_t i = 0; i < metrics; i++)
-        values[i] = catalogue_floors[i] * (float)(10 + common + random_signed(random));
+        values[i] = catalogue[i].floor * (float)(10 + common + random_signed(random));
 }
 
 struct mrt_detector *toy_detector(const struct mrt_model *model,
@@ -82,7 +84,7 @@ struct mrt_detector *toy_detector(const struct mrt_model *model,
 struct mrt_verdict toy_feed(struct mrt_detector *detector, struct random *random, size_t count)
 {
     struct mrt_verdict verdict = {0};
-    float values[METRIC_COUNT];
+    float values[CATALOGUE_COUNT];
     while (count--) {
         toy_sample(random, detector->model->metrics, values);
         verdict = mrt_detector_step(detector, detector->time_ms + 1000, MRT_NO_JOB_RECORDS, values);

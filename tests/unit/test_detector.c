@@ -29,7 +29,7 @@ static void feed(struct rig *rig, size_t count, enum metric metric, float shift,
     for (size_t i = 0; i < count; i++) {
         float values[N];
         toy_sample(&rig->random, N, values);
-        values[metric] += (shift + slope * (float)i) * catalogue_floors[metric];
+        values[metric] += (shift + slope * (float)i) * catalogue[metric].floor;
         rig->last = mrt_detector_step(rig->detector, rig->detector->time_ms + 1000,
                                       MRT_NO_JOB_RECORDS, values);
         rig->opened += rig->last.event == MRT_OPENED;

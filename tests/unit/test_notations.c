@@ -6,7 +6,7 @@
 #include <time.h>
 
 #include "model_rt/base/maths.h"
-#include "proto/describe.h"
+#include "proto/units.h"
 #include "trainer/import/numbers.h"
 #include "trainer/import/times.h"
 
@@ -114,7 +114,7 @@ TEST(text_stays_text)
     text_add_json(&out, "a\"\\\n\xFF");
     assert_string_equal(chars, "\"a\\\"\\\\\\u000a?\"");
     out = TEXT_IN(chars);
-    describe_cause(&out, "x_bytes_per_second", 3 << 20, 100);
+    describe_cause(&out, "x_bytes_per_second", unit_of_name("x_bytes_per_second"), 3 << 20, 100);
     assert_string_equal(chars, "x_bytes_per_second is 3 MiB/s, expected 100 B/s");
     text_add(&out, "%200s", "");
     assert_int_equal(out.length, sizeof chars - 1);

@@ -24,7 +24,7 @@ TEST(the_broker_opens_only_what_is_listed)
 
 TEST(the_broker_takes_no_arguments_for_its_child_and_has_none_to_signal)
 {
-    const struct probe_settings settings = {.nvidia_smi = "/bin/false"};
+    const struct privileged_settings settings = {.nvidia_smi = "/bin/false"};
     const struct request requests[] = {
         {OP_SPAWN, 0, 2, {0, 1}, "index --gpu-reset"}, {OP_STOP}, {OP_REAP}, {OP_DRAFT}, {99}};
     for (size_t i = 0; i < sizeof requests / sizeof *requests; i++)

@@ -9,7 +9,7 @@
 #include "common/files.h"
 #include "trainer/util/random.h"
 
-static float sample[METRIC_COUNT];
+static float sample[CATALOGUE_COUNT];
 static struct source_health health[PARSED_COUNT];
 
 static void sample_twice(const char *file, const char *first, const char *second)
@@ -29,7 +29,7 @@ static void sample_twice(const char *file, const char *first, const char *second
         fclose(out);
         procfs_read(&procfs, i * INT64_C(2000000000));
     }
-    for (size_t i = 0; i < METRIC_COUNT; i++)
+    for (size_t i = 0; i < CATALOGUE_COUNT; i++)
         sample[i] = NAN;
     procfs_fold(&procfs, sample);
     memcpy(health, procfs.health, sizeof health);
@@ -167,7 +167,7 @@ TEST(damaged_files_stay_within_their_source)
             sample_twice(files[source], (char *)real.bytes, damaged);
             for (size_t other = 0; other < PARSED_COUNT; other++)
                 assert_int_equal(health[other].state == SOURCE_ABSENT, other != source);
-            for (size_t i = 0; i < METRIC_COUNT; i++)
+            for (size_t i = 0; i < CATALOGUE_COUNT; i++)
                 assert_false(sample[i] < 0);
             free(damaged);
         }

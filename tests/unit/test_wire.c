@@ -5,21 +5,22 @@
 #include "proto/window.h"
 #include "trainer/util/frame.h"
 
-static struct recent_samples history;
+static struct recent_samples recent;
 
 static picket_Report training_report(void)
 {
-    memset(&history, 0, sizeof history);
+    memset(&recent, 0, sizeof recent);
+    recent.metrics = CATALOGUE_COUNT;
     for (int t = 0; t < RECENT_SAMPLES + 30; t++) {
-        float frame[METRIC_COUNT];
-        for (int i = 0; i < METRIC_COUNT; i++)
+        float frame[CATALOGUE_COUNT];
+        for (int i = 0; i < CATALOGUE_COUNT; i++)
             frame[i] = i == 2 ? NAN : (float)(t * i);
-        recent_samples_add(&history, 1000L * t, 0, frame);
+        recent_samples_add(&recent, 1000L * t, 0, frame);
     }
     return (picket_Report){.node = "n1",
                            .sequence = 9,
                            .has_training = true,
-                           .training = recent_samples_window(&history, RECENT_SAMPLES)};
+                           .training = recent_samples_window(&recent, RECENT_SAMPLES)};
 }
 
 static bool unpacks(struct slice frame, struct error *err)
@@ -40,8 +41,8 @@ TEST(a_window_arrives_as_it_was_sampled)
     struct error err;
     assert_true(frame_unpack((struct slice){frame.bytes, frame.size}, WIRE_MAX_REPORT,
                              picket_Report_fields, &got, &raw, &err));
-    assert_true(window_check(&got.training, METRIC_COUNT, &err));
-    assert_false(window_check(&got.training, METRIC_COUNT + 1, &err));
+    assert_true(window_check(&got.training, CATALOGUE_COUNT, &err));
+    assert_false(window_check(&got.training, CATALOGUE_COUNT + 1, &err));
     assert_int_equal(window_samples(&got.training), RECENT_SAMPLES);
     assert_int_equal(window_time(&got.training, 0), 30000);
     assert_near(window_value(&got.training, 99, 5), 129 * 5, 0);
@@ -91,9 +92,11 @@ TEST(a_field_from_a_later_version_is_passed_over)
 
 TEST(a_summary_covers_sixty_samples_and_skips_what_is_missing)
 {
-    static struct summary summary;
+    static struct job_table jobs;
+    static struct summary summary = {CATALOGUE_COUNT, &jobs};
+    job_table_init(&jobs);
     for (int t = 0; t < 2 * WIRE_SUMMARY_SAMPLES; t++) {
-        const float frame[METRIC_COUNT] = {(float)t, t % 2 ? 5 : NAN, NAN};
+        const float frame[CATALOGUE_COUNT] = {(float)t, t % 2 ? 5 : NAN, NAN};
         const picket_Summary *done = summary_add(&summary, t, 0, frame,
                                                  t == 70 ? 3
                                                  : t % 2 ? 1
@@ -113,7 +116,8 @@ static uint64_t take_sequence(struct spool *spool)
     static uint8_t item[SPOOL_MAX_ITEM];
     picket_Report report = {0};
     struct error err;
-    const size_t size = spool_take(spool, item);
+    size_t size = 0;
+    assert_true(spool_take(spool, 0, item, &size));
     assert_true(wire_decode((struct slice){item, size}, picket_Report_fields, &report, &err));
     return report.sequence;
 }
@@ -143,7 +147,7 @@ TEST(a_day_of_reports_keeps_every_finding_and_summaries_of_every_hour)
     enum { MINUTES = 24 * 60, FINDING_EVERY = 10 };
     static struct spool spool;
     static uint8_t item[SPOOL_MAX_ITEM];
-    static float values[METRIC_COUNT];
+    static float values[CATALOGUE_COUNT];
     const struct slice metrics = {values, sizeof values};
     spool_init(&spool);
     for (uint32_t minute = 1; minute <= MINUTES; minute++) {
@@ -158,10 +162,10 @@ TEST(a_day_of_reports_keeps_every_finding_and_summaries_of_every_hour)
     }
     size_t findings = 0, windows = 0, summaries = 0;
     int64_t last = 0;
-    while (spool.used) {
+    for (size_t size; spool_take(&spool, 0, item, &size);) {
         picket_Report report = {0};
-        assert_true(wire_decode((struct slice){item, spool_take(&spool, item)},
-                                picket_Report_fields, &report, &(struct error){0}));
+        assert_true(wire_decode((struct slice){item, size}, picket_Report_fields, &report,
+                                &(struct error){0}));
         assert_false(report.has_finding && summaries);
         findings += report.has_finding && strcmp(report.finding.kind, "xid") == 0;
         windows += report.finding.has_window;

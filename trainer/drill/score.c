@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "proto/describe.h"
+#include "proto/units.h"
 #include "trainer/drill/json_member.h"
 #include "trainer/util/table.h"
 
@@ -28,7 +28,7 @@ static bool explain_by_metrics(const struct drill *drill, json_t *metrics, struc
         const bool right = is_sign(drill, observed > expected ? "+" : "-", name);
         if (right || !out->length) {
             *out = text_in(out->chars, out->room);
-            describe_cause(out, name, (float)observed, (float)expected);
+            describe_cause(out, name, unit_of_name(name), (float)observed, (float)expected);
         }
         if (right)
             return true;

@@ -4,7 +4,7 @@
 
 #include "common/clock.h"
 #include "model_rt/detect/detector.h"
-#include "proto/catalogue.h"
+#include "proto/metric_table.h"
 #include "trainer/util/alloc.h"
 #include "trainer/util/statistics.h"
 
@@ -25,13 +25,21 @@ void features_score(const struct node_past *past, struct unit_past *unit)
     uint8_t kinds[CASES_MOST_CHANNELS] = {0}, channels[CASES_MOST_CHANNELS];
     int8_t signs[CASES_MOST_CHANNELS];
     float floors[CASES_MOST_CHANNELS], noise[CASES_MOST_CHANNELS];
-    for (size_t i = 0; i < n; i++)
-        channels[i] = (uint8_t)i, signs[i] = 1, floors[i] = 1, noise[i] = CATALOGUE_NOISE;
-    struct mrt_model model;
-    catalogue_model(&model, past->cases->step_ms);
-    model.metrics = model.shape.channels = (uint32_t)n;
-    model.kinds = kinds, model.channels = channels, model.signs = signs;
-    model.scales = floors, model.noise = noise;
+    for (size_t i = 0; i < n; i++) {
+        channels[i] = (uint8_t)i;
+        signs[i] = 1;
+        floors[i] = 1;
+        noise[i] = CATALOGUE_NOISE;
+    }
+    const struct mrt_model model = {.interval_ms = (uint32_t)past->cases->step_ms,
+                                    .metrics = (uint32_t)n,
+                                    .shape = {.channels = (uint32_t)n},
+                                    .tuning = builtin_detector_tuning(),
+                                    .kinds = kinds,
+                                    .channels = channels,
+                                    .signs = signs,
+                                    .scales = floors,
+                                    .noise = noise};
     void *memory = must_alloc(mrt_detector_bytes(&model), 1);
     struct mrt_detector *detector = NULL;
     for (size_t step = 0; step < past->steps; step++) {

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "proto/describe.h"
+#include "proto/units.h"
 #include "trainer/util/alloc.h"
 #include "trainer/util/json.h"
 
@@ -45,7 +45,7 @@ static void describe_channel(struct text *out, const struct models *m, size_t ch
         if (isnan(figures[i]) || (i == 1 && figures[i] - mean <= 0.2F * fabsf(mean)))
             continue;
         text_add(out, "%s", words[i]);
-        describe_value(out, name, figures[i]);
+        describe_value(out, unit_of_name(name), figures[i]);
     }
 }
 

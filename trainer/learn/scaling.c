@@ -44,10 +44,10 @@ void draft_choose_kinds(struct draft *draft)
     for (size_t i = 0; i < dataset->metrics.count; i++) {
         const enum metric known = catalogue_find(dataset->metrics.names[i]);
         size_t votes = 0;
-        for (size_t node = 0; known == METRIC_COUNT && ranks_is_mine(i) && node < dataset->count;
+        for (size_t node = 0; known == CATALOGUE_COUNT && ranks_is_mine(i) && node < dataset->count;
              node++)
             votes += ratchets(dataset, &dataset->series[node], i);
-        kinds[i] = known != METRIC_COUNT        ? catalogue_kinds[known]
+        kinds[i] = known != CATALOGUE_COUNT     ? (uint8_t)catalogue[known].kind
                    : 2 * votes > dataset->count ? MRT_CHANGE
                                                 : MRT_LEVEL;
     }
@@ -112,7 +112,7 @@ static void find_typical(const struct draft *draft, size_t metric, float *center
 float draft_noise_floor(const struct draft *draft, size_t metric)
 {
     const enum metric known = catalogue_find(draft->dataset->metrics.names[metric]);
-    return known == METRIC_COUNT ? 0 : catalogue_floors[known];
+    return known == CATALOGUE_COUNT ? 0 : catalogue[known].floor;
 }
 
 /* The patterns of a model that is updated are in its nodes' old units, so those stay. */

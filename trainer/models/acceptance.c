@@ -79,8 +79,8 @@ static void measure_deviations(const struct dataset *dataset, const struct serie
             moments_add(&moments, series->values[sample * dataset->metrics.count + i]);
         const enum metric known = catalogue_find(dataset->metrics.names[i]);
         deviations[i] = fmaxf((float)moments_deviation(&moments),
-                              known == METRIC_COUNT ? 0.01F * fabsf((float)moments.mean)
-                                                    : catalogue_floors[known]);
+                              known == CATALOGUE_COUNT ? 0.01F * fabsf((float)moments.mean)
+                                                       : catalogue[known].floor);
     }
 }
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "proto/describe.h"
+#include "proto/units.h"
 #include "trainer/alerts/alerts.h"
 
 static const struct {
@@ -32,14 +32,14 @@ static void describe(struct text *out, const struct peer_finding *v)
     else if (v->kind == PEER_SHARED)
         text_add(out, "%zu jobs changed at once: ", v->peers);
     if (v->kind != PEER_STRAGGLER) {
-        describe_cause(out, v->metric, v->observed, v->expected);
+        describe_cause(out, v->metric, unit_of_name(v->metric), v->observed, v->expected);
         return;
     }
     text_add(out, "%s is ", v->metric);
-    describe_value(out, v->metric, v->observed);
+    describe_value(out, unit_of_name(v->metric), v->observed);
     text_add(out, ", where %zu other %s have ", v->peers,
              v->gpu[0] ? "GPUs of the node" : "nodes of the job");
-    describe_value(out, v->metric, v->expected);
+    describe_value(out, unit_of_name(v->metric), v->expected);
     const double share = fabs((double)v->observed / v->expected - 1);
     if (share < 10)
         text_add(out, " (%.0f%% %s)", 100 * share, v->observed > v->expected ? "more" : "less");

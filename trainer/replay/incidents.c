@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/describe.h"
+#include "proto/units.h"
 
 bool incident_follow(struct incident *incident, const struct mrt_detector *detector,
                      struct mrt_verdict verdict)
@@ -65,6 +65,7 @@ void incident_add_causes(struct text *out, const struct incident *incident,
     for (const struct mrt_cause *cause = incident->causes;
          cause < incident->causes + incident->cause_count; cause++) {
         text_add(out, "%s", cause == incident->causes ? "" : "; ");
-        describe_cause(out, mrt_model_name(model, cause->metric), cause->observed, cause->expected);
+        const char *name = mrt_model_name(model, cause->metric);
+        describe_cause(out, name, unit_of_name(name), cause->observed, cause->expected);
     }
 }

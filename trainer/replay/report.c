@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "common/files.h"
-#include "proto/describe.h"
+#include "proto/units.h"
 #include "trainer/util/alloc.h"
 
 enum { SCORE, THRESHOLD, ALERT, EXTRA_LINES };
@@ -156,7 +156,7 @@ static void draw_label(FILE *file, const struct chart *chart, float value)
 {
     char chars[32];
     struct text out = TEXT_IN(chars);
-    describe_value(&out, chart->name, value);
+    describe_value(&out, unit_of_name(chart->name), value);
     fprintf(file, "<text x=%d y=%.0f text-anchor=end>%s</text>", LEFT - 6,
             height_of(chart, value) + 4, chars);
 }

@@ -4,7 +4,7 @@
 
 #include "proto/catalogue.h"
 
-static const enum role catalogue_roles[METRIC_COUNT] = {
+static const enum role catalogue_roles[CATALOGUE_COUNT] = {
     [M_cpu_user_ratio] = ROLE_CPU_LOAD,
     [M_cpu_system_ratio] = ROLE_PACE,
     [M_cpu_iowait_ratio] = ROLE_PACE,
@@ -67,8 +67,8 @@ static bool has_one_of(const char *name, const char *words)
 struct meaning meaning_of(const char *metric, bool of_a_gpu)
 {
     const enum metric known = catalogue_find(metric);
-    if (known != METRIC_COUNT)
-        return (struct meaning){catalogue_roles[known], catalogue_floors[known]};
+    if (known != CATALOGUE_COUNT)
+        return (struct meaning){catalogue_roles[known], catalogue[known].floor};
     of_a_gpu |= has_one_of(metric, "gpu dcgm");
     for (size_t i = 0; i < sizeof hints / sizeof *hints; i++)
         if ((of_a_gpu || !hints[i].gpus_only) && has_one_of(metric, hints[i].these) &&

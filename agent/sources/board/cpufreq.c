@@ -12,7 +12,7 @@ static void read_cpus(struct probe *probe)
     static size_t first;
     struct listing listing;
     size_t place = 0;
-    const int64_t until_ms = probe->now_ms + probe->settings->patience_ms / 2;
+    const int64_t until_ms = probe->now.steady_ms + probe->settings->patience_ms / 2;
     probe_list(probe, &listing, "sys/devices/system/cpu");
     for (const char *name; (name = listing_next(&listing));) {
         struct device *cpu = name_is_numbered(name, "cpu") ? probe_device(probe, name + 3) : NULL;

@@ -2,13 +2,13 @@
  * named CHIP/DEVICE/SENSOR. One that fails is asked once at each reading, and never given up. */
 #include <stdio.h>
 
+#include "agent/rules/heat.h"
 #include "agent/sources/core/probe.h"
-#include "agent/state/findings.h"
 
 enum { TEMPERATURE, FAN, POWER, VOLTAGE, CURRENT, KINDS };
 
 /* In thousandths of a degree. A sensor that is not connected reads far outside these. */
-enum { COLDEST = -55000, LEAST_LIMIT = 40000, HOTTEST = 126999, COOLED_BY = 5000 };
+enum { COLDEST = -55000, LEAST_LIMIT = 40000, HOTTEST = 126999 };
 
 static const struct field fields[KINDS] = {
     [TEMPERATURE] = {"sensor_temperature_celsius", "temp", SIGNED_GAUGE, 1e-3, NO_METRIC},
@@ -39,19 +39,18 @@ static void examine(struct probe *probe, struct device *sensor, const char *stem
         memo->limit = 0;
 }
 
-static void judge_heat(struct device *sensor)
+static void judge_heat(struct probe *probe, struct device *sensor)
 {
-    const int64_t limit = (int64_t)((struct memo *)sensor->memo)->limit;
-    const int64_t now = (int64_t)sensor->now[TEMPERATURE];
-    sensor->counted = now >= COLDEST && now <= HOTTEST;
-    if (!limit || !sensor->counted)
-        return;
-    if (now >= limit && sensor->has_before && (int64_t)sensor->before[TEMPERATURE] >= limit)
-        findings_raise(&(struct evidence){RULE_overheated, sensor->name},
-                       "%s is at %d C, and its critical temperature is %d C", sensor->label,
-                       (int)(now / 1000), (int)(limit / 1000));
-    else if (now <= limit - COOLED_BY)
-        findings_close(RULE_overheated, sensor->name, 0, "it has cooled");
+    const struct heat_reading reading = {
+        .sensor = sensor->name,
+        .label = sensor->label,
+        .now = (int64_t)sensor->now[TEMPERATURE],
+        .before = sensor->has_before ? (int64_t)sensor->before[TEMPERATURE] : INT64_MIN,
+        .limit = (int64_t)((struct memo *)sensor->memo)->limit,
+    };
+    sensor->counted = reading.now >= COLDEST && reading.now <= HOTTEST;
+    if (reading.limit && sensor->counted)
+        heat_judge(probe_context(probe), &reading);
 }
 
 /* Returns the kind of sensor that the file is the value of, or KINDS. */
@@ -89,7 +88,7 @@ static bool read_sensors(struct probe *probe, const char *chip, const char *hwmo
         if (!probe_field(probe, sensor, kind, file))
             continue;
         if (kind == TEMPERATURE)
-            judge_heat(sensor);
+            judge_heat(probe, sensor);
         else if (kind == FAN)
             sensor->counted = memo->has_spun |= sensor->now[FAN] != 0;
     }

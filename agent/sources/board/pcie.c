@@ -65,8 +65,8 @@ static void read_width(struct probe *probe, struct device *device)
     device_set(device, WIDTH, width);
     if (probe_number(probe, "max_link_width", &width) && width <= WIDEST)
         device_set(device, MAX_WIDTH, width);
-    if (!gpu_has_own_width(device->name))
-        link_judge_size(device->name, PCIE_LANES, device->now[WIDTH]);
+    if (!gpu_has_own_width(probe_context(probe), device->name))
+        link_judge_size(probe_context(probe), device->name, PCIE_LANES, device->now[WIDTH]);
 }
 
 /* Errors from before the first reading are not judged: many cards log some as they start. */
@@ -82,14 +82,10 @@ static void read_device(struct probe *probe, struct device *device)
     read_errors(probe, device, FATAL, "aer_dev_fatal");
     if (memo->kind == CARD)
         read_width(probe, device);
-    link_judge_errors(device->name, &memo->errors, device_growth(device, CORRECTED), probe->seconds,
-                      "corrected PCIe errors");
-    if (device_growth(device, NONFATAL))
-        findings_raise(&(struct evidence){RULE_link_errors, device->name},
-                       "AER has counted an uncorrectable PCIe error that was not fatal");
-    if (device_growth(device, FATAL))
-        findings_raise(&(struct evidence){RULE_pcie_fatal, device->name},
-                       "AER has counted a fatal PCIe error");
+    link_judge_errors(probe_context(probe), device->name, &memo->errors,
+                      device_growth(device, CORRECTED), probe->seconds, "corrected PCIe errors");
+    link_judge_aer(probe_context(probe), device->name, device_growth(device, NONFATAL),
+                   device_growth(device, FATAL));
 }
 
 static void read_devices(struct probe *probe)

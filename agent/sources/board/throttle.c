@@ -1,29 +1,21 @@
 /* How often each CPU, and its package, has been slowed down for heat. Only Intel's count that. */
-#include <stdio.h>
-
-#include "agent/rules/trend.h"
+#include "agent/rules/heat.h"
 #include "agent/sources/core/probe.h"
-#include "agent/state/findings.h"
 
 enum { CORE, PACKAGE };
-enum { LIMIT = 10 };
 
 static const struct field fields[] = {
     [CORE] = {"cpu_core_throttles_total", "core_throttle_count", COUNTER, 1, NO_METRIC},
     [PACKAGE] = {"cpu_package_throttles_total", "package_throttle_count", COUNTER, 1, NO_METRIC},
 };
 
-/* Every CPU repeats its package's count, so one finding stands for the package. */
 static void judge(struct probe *probe, const struct device *cpu)
 {
     const uint64_t core = device_growth(cpu, CORE), package = device_growth(cpu, PACKAGE);
-    if (!trend_fills(cpu->memo, core > package ? core : package, LIMIT, probe->seconds))
+    if (!heat_throttles_too_often(cpu->memo, core > package ? core : package, probe->seconds))
         return;
-    char device[32];
     const char *number = probe_line(probe, "../topology/physical_package_id");
-    snprintf(device, sizeof device, "package%.16s", number ? number : "");
-    findings_raise(&(struct evidence){RULE_cpu_throttled, device, .echo = true},
-                   "cpu%s is being throttled for heat, over %d times an hour", cpu->name, LIMIT);
+    heat_raise_throttled(probe_context(probe), cpu->name, number ? number : "");
 }
 
 static void read_cpus(struct probe *probe)

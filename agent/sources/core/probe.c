@@ -63,11 +63,12 @@ static void judge_health(struct probe *probe)
         probe_health(probe, SOURCE_ABSENT, "%s", probe->readings.source->absent);
 }
 
-void probe_run(struct probe *probe, int64_t now_ms)
+void probe_run(struct probe *probe, struct instant now)
 {
     const struct source *source = probe->readings.source;
-    probe->seconds = (double)(now_ms > probe->now_ms ? now_ms - probe->now_ms : 1) / 1e3;
-    probe->now_ms = now_ms;
+    const int64_t passed_ms = now.steady_ms - probe->now.steady_ms;
+    probe->seconds = (double)(passed_ms > 0 ? passed_ms : 1) / 1e3;
+    probe->now = now;
     probe->health.reason[0] = '\0';
     probe->health_given = probe->dormant = probe->expected = false;
     readings_begin(&probe->readings);

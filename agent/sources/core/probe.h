@@ -4,13 +4,16 @@
 #ifndef AGENT_SOURCES_CORE_PROBE_H
 #define AGENT_SOURCES_CORE_PROBE_H
 
+#include "agent/privilege/privileged_ops.h"
+#include "agent/rules/rules.h"
 #include "agent/sources/core/source.h"
 
 struct probe_settings {
+    struct rules *rules;
+    struct privileged_settings privileged;
     const char *root, *skip;
     const char *state_dir; /* null if there is none */
-    const char *gpu_helper, *nvidia_smi, *host_power, *textfile;
-    int64_t gpus; /* how many there should be; 0 if that is not known */
+    const char *host_power;
     int64_t interval_ms;
     int64_t patience_ms; /* after this long, a source is stuck */
     bool acpi_power, network_mounts;
@@ -21,8 +24,8 @@ struct probe_settings {
 struct probe {
     const struct probe_settings *settings;
     struct readings readings;
-    int64_t now_ms; /* steady, at the start of this reading */
-    double seconds; /* since the one before */
+    struct instant now; /* at the start of this reading */
+    double seconds;     /* since the one before */
     struct source_health health;
     bool health_given; /* by the source; otherwise its readings decide */
 
@@ -40,7 +43,7 @@ struct probe {
 };
 
 /* Runs the source once, and judges its health. */
-void probe_run(struct probe *probe, int64_t now_ms);
+void probe_run(struct probe *probe, struct instant now);
 void probe_free(struct probe *probe);
 
 void probe_health(struct probe *probe, enum source_state state, const char *format, ...)
@@ -49,6 +52,17 @@ void probe_health(struct probe *probe, enum source_state state, const char *form
 /* Notes probe->error as the reason for a missing reading. A file that is not there is no trouble.
  */
 void probe_trouble(struct probe *probe, const char *file);
+
+/* For a rule that judges this reading. */
+static inline struct rule_context probe_context(const struct probe *probe)
+{
+    return (struct rule_context){probe->settings->rules, probe->now};
+}
+
+static inline struct node_state *probe_state(const struct probe *probe)
+{
+    return probe->settings->rules->state;
+}
 
 static inline struct device *probe_device(struct probe *probe, const char *name)
 {

@@ -113,7 +113,7 @@ static int open_file(struct probe *probe, const char *file, int flags, struct he
     if (holds && !probe_has(probe, file) &&
         probe->error != EACCES) /* most that are asked for and not held do not exist */
         return -1;
-    const int fd = broker_open(probe->settings, path, flags);
+    const int fd = broker_open(&probe->settings->privileged, path, flags);
     if (fd >= 0 && (!holds || hold(probe, fd, hash, held)))
         return fd;
     probe->error = errno;

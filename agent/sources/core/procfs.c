@@ -113,7 +113,7 @@ void procfs_read(struct procfs *procfs, int64_t steady_ns)
         read_source(procfs, i);
 }
 
-void procfs_fold(const struct procfs *procfs, float sample[METRIC_COUNT])
+void procfs_fold(const struct procfs *procfs, float sample[CATALOGUE_COUNT])
 {
     for (size_t i = 0; i < PARSED_COUNT; i++)
         readings_fold(&procfs->readings[i], procfs->seconds, sample);

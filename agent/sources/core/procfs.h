@@ -29,6 +29,6 @@ void procfs_close(struct procfs *procfs);
 void procfs_read(struct procfs *procfs, int64_t steady_ns);
 
 /* Sets these sources' metrics, from the last two readings. */
-void procfs_fold(const struct procfs *procfs, float sample[METRIC_COUNT]);
+void procfs_fold(const struct procfs *procfs, float sample[CATALOGUE_COUNT]);
 
 #endif

@@ -1,9 +1,8 @@
 #include "agent/sources/core/sampler.h"
 
 #include <fcntl.h>
+#include <math.h>
 
-#include "agent/sources/gpu/nvidia.h"
-#include "agent/state/job_table.h"
 #include "common/clock.h"
 #include "common/files.h"
 #include "common/log.h"
@@ -18,20 +17,16 @@ bool sampler_open(struct sampler *sampler, struct error *err)
     settings->root_fd = open(settings->root, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (settings->root_fd < 0)
         return FAIL_FILE(err, "open the root", settings->root);
+    settings->privileged.root_fd = settings->root_fd;
+    settings->privileged.interval_ms = settings->once ? 0 : settings->interval_ms;
+    for (size_t i = 0; i < METRICS_MAX; i++)
+        sampler->sample[i] = NAN;
     procfs_open(&sampler->procfs, settings->root_fd);
     if (!workers_prepare(settings, err))
         return false;
     memcpy(sampler->health, sampler->procfs.health, sizeof sampler->procfs.health);
     workers_collect(sampler->probed, sampler->health + PARSED_COUNT);
     return true;
-}
-
-void sampler_stop(void)
-{
-    const struct readings *probes[PROBED_COUNT];
-    workers_borrow_all(probes); /* for good, so that nothing starts again */
-    if (probes[SOURCE_nvidia - PARSED_COUNT])
-        nvidia_stop();
 }
 
 /* Every tenth tick, but at a long interval as near to every ten seconds as it allows. */
@@ -47,10 +42,11 @@ static bool slow_are_due(struct sampler *sampler)
     return true;
 }
 
-/* A job's own reference starts at its ninth sample. By then, two readings must lie within it. */
+/* The detector takes a job's baseline from its ninth sample on. A slow source's rate must be the
+ * new job's by then, and a rate takes two readings, so they are brought forward. */
 static void follow_job(struct sampler *sampler)
 {
-    const uint32_t job = job_table_key();
+    const uint32_t job = job_table_key(&sampler->settings.rules->state->jobs);
     if (job != sampler->job && sampler->job) {
         sampler->slow_in = 1;
         sampler->slow_after = 5;
@@ -91,12 +87,12 @@ bool sampler_read(struct sampler *sampler)
 
     struct source_health probed[PROBED_COUNT];
     bool changed = false;
-    const bool news = workers_collect(sampler->probed, probed);
+    const bool updated = workers_collect(sampler->probed, probed);
     for (size_t i = 0; i < PARSED_COUNT; i++)
         changed |= follow_health(&sampler->health[i], &sampler->procfs.health[i], false);
-    for (size_t i = 0; news && i < PROBED_COUNT; i++)
+    for (size_t i = 0; updated && i < PROBED_COUNT; i++)
         changed |= follow_health(&sampler->health[PARSED_COUNT + i], &probed[i], true);
-    memcpy(sampler->sample, sampler->probed, sizeof sampler->sample);
+    memcpy(sampler->sample, sampler->probed, sizeof sampler->probed);
     procfs_fold(&sampler->procfs, sampler->sample);
     return changed;
 }

@@ -1,28 +1,26 @@
-/* Every source, as one frame for each tick. A process has one sampler. */
+/* Every source, as one sample for each tick. A process has one sampler. */
 #ifndef AGENT_SOURCES_CORE_SAMPLER_H
 #define AGENT_SOURCES_CORE_SAMPLER_H
 
 #include "agent/sources/core/procfs.h"
 #include "agent/sources/core/workers.h"
+#include "proto/metric_table.h"
 
 struct sampler {
     struct probe_settings settings; /* set by the caller; the rest starts zeroed */
     struct procfs procfs;
     unsigned slow_in, slow_after; /* ticks until the slow sources are read, and from then to next */
-    float probed[METRIC_COUNT];   /* what the crew last had */
+    float probed[CATALOGUE_COUNT]; /* what the workers last had */
 
     /* Of the newest reading. */
-    float sample[METRIC_COUNT]; /* NaN for what is missing */
-    uint32_t job;               /* as mrt_detector_step takes it */
-    bool slow;                  /* it set the slow sources going */
+    float sample[METRICS_MAX]; /* NaN for what is missing */
+    uint32_t job;              /* as mrt_detector_step takes it */
+    bool slow;                 /* it set the slow sources going */
     struct source_health health[SOURCE_COUNT];
 };
 
 /* The sampler must last as long as the process, since a stuck probe may. */
 bool sampler_open(struct sampler *sampler, struct error *err);
-
-/* Lets go of the GPU driver. */
-void sampler_stop(void);
 
 /* Returns whether any source's health changed, and logs what the operator should know of that. */
 bool sampler_read(struct sampler *sampler);
@@ -34,9 +32,9 @@ bool sampler_read(struct sampler *sampler);
     {"skip", OPTION_TEXT, &(s)->skip, "LIST", "sources to leave alone, such as hwmon,nvidia"}, \
     {"patience", OPTION_DURATION, &(s)->patience_ms, "TIME", \
      "until a source counts as stuck (default 5s)", 200, HOUR_MS}, \
-    {"gpu-helper", OPTION_TEXT, &(s)->gpu_helper, "FILE", \
+    {"gpu-helper", OPTION_TEXT, &(s)->privileged.gpu_helper, "FILE", \
      "picket-nvml (default: beside the agent, or on the PATH)"}, \
-    {"nvidia-smi", OPTION_TEXT, &(s)->nvidia_smi, "FILE", "its fallback (default: on the PATH)"}, \
+    {"nvidia-smi", OPTION_TEXT, &(s)->privileged.nvidia_smi, "FILE", "its fallback (default: on the PATH)"}, \
     {"host-power", OPTION_TEXT, &(s)->host_power, "FILE", \
      "on a BMC: says whether its host is on or off"}, \
     {"acpi-power", OPTION_SWITCH, &(s)->acpi_power, NULL, "also read ACPI power meters"}, \

@@ -1,6 +1,6 @@
 /* A source is a table of fields, and a way to fill them for each of its devices. One that only
  * reads a file in /proc has a parser, and runs on the tick. Any other may block, so it has a probe,
- * which the crew runs. */
+ * which a worker thread runs. */
 #ifndef AGENT_SOURCES_CORE_SOURCE_H
 #define AGENT_SOURCES_CORE_SOURCE_H
 
@@ -10,7 +10,7 @@
 
 enum { SOURCE_MAX_FILES = 3, SOURCE_MAX_DEVICES = 16384, SOURCE_MAX_NAME = 255 };
 
-#define NO_METRIC METRIC_COUNT
+#define NO_METRIC CATALOGUE_COUNT
 
 enum field_type {
     GAUGE,
@@ -71,6 +71,9 @@ struct source {
     const char *absent;  /* the reason, if it finds nothing */
     bool every_tick;     /* and not every tenth; but see probe.dormant */
     bool holds_no_files; /* between readings: they would pin a module */
+
+    /* Optional: lets go of what it holds, as the agent stops. */
+    void (*stop)(void);
 
     /* Optional: whether a device adds to the metrics. A partition would count its disk twice. */
     bool (*counts)(const char *device);

@@ -1,3 +1,25 @@
+/* The worker threads, which run every source that may block.
+ *
+ * Design. Each such source is a task in one of four states:
+ *
+ *     IDLE --the tick--> DUE --a worker--> BUSY --its probe returns--> IDLE
+ *     IDLE --workers_borrow_all--> LENT --workers_return_all--> IDLE, or DUE if it fell due
+ *
+ * While all is well one thread runs them in turn. A thread that has been in one probe for
+ * HANDOVER_MS counts as held up, and if all are, another is started for the tasks that are due. A
+ * thread ends when it has no work and another is waiting already. There is no timer: whoever calls
+ * in notices what is held up or stuck.
+ *
+ * Guarantees.
+ * - A probe never runs twice at once, so one that never returns costs one thread, once.
+ * - The tick never waits for a probe longer than it asked to.
+ * - A probe's readings belong to the thread that made it BUSY or LENT. The tick sees only the copy
+ *   that a worker makes under the lock, so never half a reading.
+ * - A probe that is stuck has missing metrics, and never its last ones.
+ *
+ * Locks. One covers all of `workers` but the probes, and is not held while a probe runs. It comes
+ * first in the agent's order: findings are raised and lines logged under it. docs/architecture.md
+ * has the whole order. */
 #include "agent/sources/core/workers.h"
 
 #include <math.h>
@@ -5,7 +27,6 @@
 #include <pthread.h>
 #include <stdio.h>
 
-#include "agent/state/findings.h"
 #include "agent/system/process.h"
 #include "common/clock.h"
 #include "common/log.h"
@@ -22,10 +43,11 @@ struct task {
     struct probe probe; /* belongs to whoever made it BUSY or LENT */
     enum { IDLE, DUE, BUSY, LENT } state;
     bool skipped, stuck;
-    bool owed;               /* it fell due while it was lent */
-    bool dormant, searching; /* as its last reading left it */
+    bool owed;      /* it fell due while it was lent */
+    bool dormant;   /* as its last reading left it */
+    bool searching; /* absent, or dormant with a descriptor: it is read less often */
     int64_t began_ms, rest_until_ms;
-    float sample[METRIC_COUNT];
+    float sample[CATALOGUE_COUNT];
     struct source_health health;
 };
 
@@ -34,7 +56,7 @@ static struct {
     pthread_mutex_t lock;
     pthread_cond_t work, done;
     size_t threads, waiting, rounds;
-    bool news; /* since the last collection */
+    bool updated; /* a sample or a health has changed since the last collection */
 
     /* While all is calm, no probe is at work and none needs the next tick. Such a tick looks at
      * nothing but these descriptors. */
@@ -49,9 +71,14 @@ static struct {
     for (__typeof__ (&*workers.tasks)(task) = workers.tasks;                                       \
          (task) < workers.tasks + PROBED_COUNT; (task)++)
 
-static void blank(float sample[METRIC_COUNT])
+static struct rule_context context_now(void)
 {
-    for (size_t i = 0; i < METRIC_COUNT; i++)
+    return (struct rule_context){workers.settings->rules, clock_now()};
+}
+
+static void blank(float sample[CATALOGUE_COUNT])
+{
+    for (size_t i = 0; i < CATALOGUE_COUNT; i++)
         sample[i] = NAN;
 }
 
@@ -60,7 +87,7 @@ static void set_health(struct task *task, enum source_state state, const char *r
     task->health.state = state;
     snprintf(task->health.reason, sizeof task->health.reason, "%s", reason);
     blank(task->sample);
-    workers.news = true;
+    workers.updated = true;
 }
 
 static const struct source *const sources[PROBED_COUNT] = {PROBED_SOURCES(AS_SOURCE)};
@@ -101,12 +128,13 @@ bool workers_prepare(const struct probe_settings *settings, struct error *err)
 /* Called and returns with the lock held. */
 static void run_task(struct task *task)
 {
-    float sample[METRIC_COUNT];
+    float sample[CATALOGUE_COUNT];
     const bool first = !task->began_ms; /* an earlier agent may have left it stuck */
     task->state = BUSY;
-    task->began_ms = clock_steady_ms();
+    const struct instant began = clock_now();
+    task->began_ms = began.steady_ms;
     pthread_mutex_unlock(&workers.lock);
-    probe_run(&task->probe, task->began_ms);
+    probe_run(&task->probe, began);
     blank(sample);
     readings_fold(&task->probe.readings, task->probe.seconds, sample);
     const int64_t now_ms = clock_steady_ms(), took_ms = now_ms - task->began_ms;
@@ -116,7 +144,7 @@ static void run_task(struct task *task)
     memcpy(task->sample, sample, sizeof sample);
     task->health = task->probe.health;
     if (task->stuck || first)
-        findings_close(RULE_source_stuck, task->health.name, 0, "it answers again");
+        rule_close(context_now(), RULE_source_stuck, task->health.name, 0, "it answers again");
     task->rest_until_ms =
         task->stuck ? 0 : now_ms + (rest_ms < LONGEST_REST_MS ? rest_ms : LONGEST_REST_MS);
     task->dormant = task->probe.dormant;
@@ -124,7 +152,7 @@ static void run_task(struct task *task)
                                     : task->health.state == SOURCE_ABSENT && !task->probe.expected;
     workers.wakers[task - workers.tasks].fd =
         task->dormant && task->searching ? task->probe.wake_fd : -1;
-    workers.news = true;
+    workers.updated = true;
     task->stuck = false;
     task->state = IDLE;
 }
@@ -164,11 +192,11 @@ static void note_stuck(struct task *task, int64_t busy_ms)
     snprintf(reason, sizeof reason, "stuck: no answer for %lld s", (long long)(busy_ms / 1000));
     set_health(task, SOURCE_FAILING, reason);
     task->stuck = true;
-    findings_raise(&(struct evidence){RULE_source_stuck, task->health.name},
-                   "source %s is %s, so its devices are not watched", task->health.name, reason);
+    rule_raise(context_now(), &(struct evidence){RULE_source_stuck, task->health.name},
+               "source %s is %s, so its devices are not watched", task->health.name, reason);
 }
 
-/* Notes the probes that are stuck, and sees to it that someone is free for those that are due. */
+/* Notes the probes that are stuck, and sees to it that a thread is free for those that are due. */
 static void supervise(void)
 {
     const int64_t now_ms = clock_steady_ms();
@@ -257,21 +285,21 @@ void workers_wait(bool all, int64_t ms)
     pthread_mutex_unlock(&workers.lock);
 }
 
-bool workers_collect(float sample[METRIC_COUNT], struct source_health health[PROBED_COUNT])
+bool workers_collect(float sample[CATALOGUE_COUNT], struct source_health health[PROBED_COUNT])
 {
     pthread_mutex_lock(&workers.lock);
-    const bool news = workers.news;
-    workers.news = false;
-    if (news)
+    const bool updated = workers.updated;
+    workers.updated = false;
+    if (updated)
         blank(sample);
-    for (const struct task *task = workers.tasks; news && task < workers.tasks + PROBED_COUNT;
+    for (const struct task *task = workers.tasks; updated && task < workers.tasks + PROBED_COUNT;
          task++) {
         *health++ = task->health;
-        for (size_t i = 0; task->health.state != SOURCE_ABSENT && i < METRIC_COUNT; i++)
+        for (size_t i = 0; task->health.state != SOURCE_ABSENT && i < CATALOGUE_COUNT; i++)
             sample[i] = isnan(sample[i]) ? task->sample[i] : sample[i];
     }
     pthread_mutex_unlock(&workers.lock);
-    return news;
+    return updated;
 }
 
 void workers_borrow_all(const struct readings *probes[PROBED_COUNT])
@@ -283,6 +311,15 @@ void workers_borrow_all(const struct readings *probes[PROBED_COUNT])
         task->state = task->state == IDLE ? LENT : task->state;
     }
     pthread_mutex_unlock(&workers.lock);
+}
+
+void workers_stop(void)
+{
+    const struct readings *probes[PROBED_COUNT];
+    workers_borrow_all(probes); /* and never returned, so that nothing starts again */
+    for (size_t i = 0; i < PROBED_COUNT; i++)
+        if (probes[i] && sources[i]->stop)
+            sources[i]->stop();
 }
 
 void workers_return_all(const struct readings *const probes[PROBED_COUNT])

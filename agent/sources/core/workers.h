@@ -1,5 +1,4 @@
-/* Runs the probes, on one thread while all is well. A probe that takes long keeps that thread, and
- * a new one carries on with the others. So a probe that never returns costs one thread, once. */
+/* Runs the probes off the tick. workers.c has the design. */
 #ifndef AGENT_SOURCES_CORE_WORKERS_H
 #define AGENT_SOURCES_CORE_WORKERS_H
 
@@ -24,12 +23,15 @@ bool workers_send(enum workers_call call);
 /* Waits up to `ms` for the probes that run every tick, or for all that are not stuck. */
 void workers_wait(bool all, int64_t ms);
 
-/* The probes' newest metrics and health. False, and nothing is written, if there is no news. */
-bool workers_collect(float sample[METRIC_COUNT], struct source_health health[PROBED_COUNT]);
+/* The probes' newest metrics and health. False, and nothing is written, if nothing is new. */
+bool workers_collect(float sample[CATALOGUE_COUNT], struct source_health health[PROBED_COUNT]);
 
 /* Every probe's readings, for another thread than the tick. Null for one that does not finish
  * within a second. Until they are returned, those probes do not run. */
 void workers_borrow_all(const struct readings *probes[PROBED_COUNT]);
 void workers_return_all(const struct readings *const probes[PROBED_COUNT]);
+
+/* Runs no probe again, and stops each source that is not stuck. */
+void workers_stop(void);
 
 #endif

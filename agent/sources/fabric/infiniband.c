@@ -81,13 +81,12 @@ static void judge_counters(struct probe *probe, struct device *port)
     }
     if (port->has_now >> RECEIVED)
         device_set(port, SATURATED, saturated);
-    if (worst)
-        findings_raise(&(struct evidence){RULE_link_saturated, port->name},
-                       "%s is saturated: it has stuck at its greatest value", worst);
-    else if (device_has(port, SYMBOL_ERRORS))
-        findings_close(RULE_link_saturated, port->name, 0, "the counters were cleared");
-    link_judge_errors(port->name, &memo->errors, errors, probe->seconds, "link errors");
-    link_judge_drops(port->name, &memo->drops, device_growth(port, DOWNED), probe->seconds);
+    if (worst || device_has(port, SYMBOL_ERRORS))
+        link_judge_saturation(probe_context(probe), port->name, worst);
+    link_judge_errors(probe_context(probe), port->name, &memo->errors, errors, probe->seconds,
+                      "link errors");
+    link_judge_drops(probe_context(probe), port->name, &memo->drops, device_growth(port, DOWNED),
+                     probe->seconds);
 }
 
 static void read_port(struct probe *probe, struct device *port)
@@ -99,11 +98,11 @@ static void read_port(struct probe *probe, struct device *port)
     if (!device_has(port, STATE))
         return;
     const bool up = port->now[STATE] >= ACTIVE;
-    link_judge_up(port->name, up, true, up ? "" : states[port->now[STATE]]);
+    link_judge_up(probe_context(probe), port->name, up, true, up ? "" : states[port->now[STATE]]);
     if (up && device_has(port, LANES))
-        link_judge_size(port->name, FABRIC_LANES, port->now[LANES]);
+        link_judge_size(probe_context(probe), port->name, FABRIC_LANES, port->now[LANES]);
     if (up && device_has(port, RATE))
-        link_judge_size(port->name, MEGABITS, port->now[RATE]);
+        link_judge_size(probe_context(probe), port->name, MEGABITS, port->now[RATE]);
 }
 
 /* A virtual function comes and goes with its job, so its end is no fault. */
@@ -128,7 +127,7 @@ static void read_ports(struct probe *probe)
     }
     EACH_DEVICE (port, &probe->readings)
         if (!port->listed)
-            link_judge_up(port->name, false, true, "gone, with its adapter");
+            link_judge_up(probe_context(probe), port->name, false, true, "gone, with its adapter");
 }
 
 static void finish(const struct readings *readings, double seconds, float *sample)

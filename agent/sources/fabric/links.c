@@ -39,19 +39,18 @@ static void read_link(struct probe *probe, struct device *link)
     const bool up = !strstr(state, "down") && !probe_is(probe, "carrier", "0");
     device_set(link, UP, up);
     probe_field(probe, link, CHANGES, "carrier_changes");
-    if (!up && probe_number(probe, "flags", &flags) && !(flags & FLAG_UP)) { /* on purpose */
-        if (watermarks_get(rules[RULE_link_down].name, 0, link->name))
-            watermarks_set(rules[RULE_link_down].name, 0, link->name, 0);
-        link_judge_up(link->name, false, false, "");
+    if (!up && probe_number(probe, "flags", &flags) && !(flags & FLAG_UP)) {
+        link_turned_off(probe_context(probe), link->name);
         return;
     }
-    /* An Ethernet port often has a twin in a bond. A node cannot do without its fabric. */
-    link_judge_up(link->name, up, scan_prefix(link->name, "hsn") != NULL, "down");
-    link_judge_drops(link->name, &memo->drops, (device_growth(link, CHANGES) + !up) / 2,
-                     probe->seconds);
+    /* An Ethernet port is often one of a bond, so only Slingshot's are critical. */
+    link_judge_up(probe_context(probe), link->name, up, scan_prefix(link->name, "hsn") != NULL,
+                  "down");
+    link_judge_drops(probe_context(probe), link->name, &memo->drops,
+                     (device_growth(link, CHANGES) + !up) / 2, probe->seconds);
     if (up && probe_number(probe, "speed", &speed) && speed && speed <= FASTEST_MEGABITS) {
         device_set(link, SPEED, speed);
-        link_judge_size(link->name, MEGABITS, speed);
+        link_judge_size(probe_context(probe), link->name, MEGABITS, speed);
     }
 }
 

@@ -26,7 +26,8 @@ static void read_adapters(struct probe *probe)
             continue;
         probe_enter(probe, "sys/class/cxi/%s/device/telemetry", name);
         probe_fields(probe, adapter);
-        link_judge_errors(name, adapter->memo, device_growth(adapter, UNCORRECTED), probe->seconds,
+        link_judge_errors(probe_context(probe), name, adapter->memo,
+                          device_growth(adapter, UNCORRECTED), probe->seconds,
                           "uncorrected codewords");
     }
 }

@@ -14,7 +14,7 @@
 
 int child_lock(const char *state_dir)
 {
-    const int fd = open(path_join(state_dir, CHILD_LOCK).text,
+    const int fd = open(path_join(state_dir, STATE_GPU_LOCK).text,
                         O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
     if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) == 0)
         return fd;
@@ -25,8 +25,8 @@ int child_lock(const char *state_dir)
 }
 
 /* Its input is a socket, so that writing to a dead child raises no SIGPIPE in `sample`. */
-int child_start(struct child *child, const struct probe_settings *settings, struct request request,
-                int lock_fd)
+int child_start(struct child *child, const struct privileged_settings *settings,
+                struct request request, int lock_fd)
 {
     int input[2] = {-1, -1}, output[2] = {-1, -1};
     pid_t pid = -1;

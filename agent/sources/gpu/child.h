@@ -8,15 +8,13 @@
 #include <sys/types.h>
 
 #include "agent/privilege/broker.h"
-
-/* Below the state folder. The child holds it for as long as it lives, even past its agent. */
-#define CHILD_LOCK "gpu.lock"
+#include "agent/system/state_dir.h"
 
 enum { CHILD_LINE_BYTES = 16 << 10 };
 
 /* Starts zeroed. */
 struct child {
-    const struct probe_settings *settings;
+    const struct privileged_settings *settings;
     pid_t pid; /* 0 once it is reaped */
     int to, from;
     bool silent;        /* its output has ended */
@@ -32,8 +30,8 @@ int child_lock(const char *state_dir);
 
 /* `request` is a OP_SPAWN. The child inherits `lock_fd`, unless that is -1. Returns an errno, or
  * 0. */
-int child_start(struct child *child, const struct probe_settings *settings, struct request request,
-                int lock_fd);
+int child_start(struct child *child, const struct privileged_settings *settings,
+                struct request request, int lock_fd);
 
 void child_send(struct child *child);
 

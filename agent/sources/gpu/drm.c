@@ -2,7 +2,9 @@
  * it, and show a load that is not there. */
 #include <stdio.h>
 
+#include "agent/rules/gpu_presence.h"
 #include "agent/rules/gpus.h"
+#include "agent/sources/gpu/gpu.h"
 
 #define CARD "sys/class/drm/%s"
 
@@ -155,7 +157,7 @@ static void read_card(struct probe *probe, enum gpu_vendor vendor, const char *n
         gpu->row = card.row;
     } else {
         (vendor == GPU_AMD ? read_amd : read_intel)(&card);
-        gpu_judge(gpu, &card.row, probe->now_ms);
+        gpu_judge(probe_context(probe), gpu, &card.row);
     }
     device->expected = gpu->has_ever;
     gpu_show(gpu, device);
@@ -180,7 +182,7 @@ static void read_cards(struct probe *probe, enum gpu_vendor vendor)
             read_card(probe, vendor, name, device);
         }
     }
-    gpus_judge_presence(vendor, addresses, count, probe->settings->gpus);
+    gpus_judge_presence(probe_context(probe), vendor, addresses, count);
 }
 
 static void read_amd_cards(struct probe *probe)

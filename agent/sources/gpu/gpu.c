@@ -1,8 +1,6 @@
 #include "agent/sources/gpu/gpu.h"
 
 #include "agent/sources/gpu/means.h"
-#include "agent/state/watermarks.h"
-#include "common/clock.h"
 #include "model_rt/base/maths.h"
 
 #define FIELD(id, name, type, unit) [GPU_##id] = {"gpu_" name, NULL, type, unit, NO_METRIC}
@@ -70,7 +68,9 @@ void gpu_finish(const struct readings *readings, double seconds, float *sample)
 
 bool gpu_paused(struct probe *probe)
 {
-    const int64_t left_ms = (int64_t)watermarks_get(WATERMARK_GPU_PAUSE, 0, "") - clock_steady_ms();
+    const int64_t left_ms =
+        (int64_t)watermarks_get(&probe_state(probe)->watermarks, WATERMARK_GPU_PAUSE, 0, "") -
+        probe->now.steady_ms;
     if (left_ms > 0)
         probe_health(probe, SOURCE_ABSENT, "paused by `picket-agent pause-gpu`, for %lld s more",
                      (long long)(left_ms + 999) / 1000);

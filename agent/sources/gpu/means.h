@@ -1,4 +1,4 @@
-/* Each GPU's own means since the last summary. The crew adds, and the tick takes. */
+/* Each GPU's own means since the last summary. The workers add, and the tick takes. */
 #ifndef AGENT_SOURCES_GPU_MEANS_H
 #define AGENT_SOURCES_GPU_MEANS_H
 

@@ -1,5 +1,5 @@
-#include "agent/sources/gpu/nvidia.h"
-
+/* NVIDIA's GPUs. The static agent cannot load NVML, and must not hang with it, so another process
+ * asks the driver: picket-nvml, or else one long-running nvidia-smi. */
 #include <errno.h>
 #include <stdio.h>
 #include <sys/wait.h>
@@ -61,13 +61,12 @@ static void end_round(struct probe *probe)
                   nvidia.smi ? "through nvidia-smi, with fewer readings" : "");
     else
         SET_STATE(known ? SOURCE_FAILING : SOURCE_ABSENT, "the driver lists no GPU");
-    findings_close(RULE_gpu_hung, NULL, 0, "the driver answers again");
-    findings_close(RULE_gpu_unreadable, "nvidia", 0, "the driver answers again");
+    gpu_driver_answers(probe_context(probe));
     nvidia.answered = true;
     nvidia.in_round = false;
     nvidia.failures = 0;
     nvidia.asking[0] = '\0';
-    nvidia.asked_ms = nvidia.smi ? probe->now_ms : 0;
+    nvidia.asked_ms = nvidia.smi ? probe->now.steady_ms : 0;
 }
 
 /* nvidia-smi does not say where a round ends, so it ends when a GPU comes again. */
@@ -75,9 +74,9 @@ static void take_row(struct probe *probe, const struct table_row *row)
 {
     if (nvidia_gpus_repeat(&nvidia.gpus, row))
         end_round(probe);
-    nvidia_gpus_take(&nvidia.gpus, row, probe->now_ms);
+    nvidia_gpus_take(&nvidia.gpus, probe_context(probe), row);
     nvidia.in_round = true;
-    nvidia.asked_ms = probe->now_ms;
+    nvidia.asked_ms = probe->now.steady_ms;
     if (nvidia.smi && nvidia.state != SOURCE_WORKING)
         SET_STATE(SOURCE_WORKING, "through nvidia-smi, with fewer readings");
 }
@@ -125,7 +124,8 @@ static void take_line(struct probe *probe, char *line)
         scan_address(rest, nvidia.asking);
     } else if ((rest = scan_prefix(line, GPU_SAYS_XID))) {
         if (scan_number(&rest, ' ', &code) && code < ANY_CODE && scan_address(rest, address))
-            xid_judge((struct evidence){.device = address, .code = (uint32_t)code, .echo = true},
+            xid_judge(probe_context(probe),
+                      (struct evidence){.device = address, .code = (uint32_t)code, .echo = true},
                       "");
     } else if ((rest = scan_prefix(line, NO_HANDLE))) {
         take_lost(probe, rest);
@@ -143,16 +143,15 @@ static void retry_later(const struct probe *probe)
 {
     const int64_t wait_ms = probe->settings->interval_ms
                             << (nvidia.failures < 12 ? nvidia.failures : 12);
-    nvidia.retry_ms = probe->now_ms + (wait_ms < MINUTE_MS ? wait_ms : MINUTE_MS);
+    nvidia.retry_ms = probe->now.steady_ms + (wait_ms < MINUTE_MS ? wait_ms : MINUTE_MS);
     nvidia.failures++;
 }
 
 static void note_failure(const struct probe *probe, bool certain, const char *cause)
 {
     SET_STATE(SOURCE_FAILING, "%s: %s", child_name(), cause);
-    if ((certain || nvidia.failures) && !findings_are_open(RULE_gpu_hung, NULL, 0))
-        findings_raise(&(struct evidence){RULE_gpu_unreadable, "nvidia"},
-                       "source nvidia cannot read the GPUs: %s", nvidia.reason);
+    if (certain || nvidia.failures)
+        gpu_driver_fails(probe_context(probe), nvidia.reason);
     retry_later(probe);
 }
 
@@ -200,7 +199,7 @@ static int start_child(const struct probe_settings *settings, int lock_fd)
     struct text fields = TEXT_IN(request.text);
     if (nvidia.smi)
         table_query(&nvidia.table, &fields);
-    return child_start(&nvidia.child, settings, request, lock_fd);
+    return child_start(&nvidia.child, &settings->privileged, request, lock_fd);
 }
 
 static void start(struct probe *probe, int lock_fd)
@@ -225,7 +224,7 @@ static void start(struct probe *probe, int lock_fd)
         nvidia.absent = nvidia.answered = nvidia.in_round = false;
         nvidia.child_report = NO_REPORT;
         nvidia.words[0] = nvidia.asking[0] = '\0';
-        nvidia.asked_ms = probe->now_ms;
+        nvidia.asked_ms = probe->now.steady_ms;
         child_send(&nvidia.child);
     }
 }
@@ -239,15 +238,15 @@ static bool driver_has_come(struct probe *probe)
 /* The lock keeps a new agent from starting a second child beside one that hangs. */
 static void start_if_due(struct probe *probe)
 {
-    if (probe->now_ms < nvidia.retry_ms)
+    if (probe->now.steady_ms < nvidia.retry_ms)
         return;
     if (nvidia.absent && !driver_has_come(probe)) {
-        nvidia.retry_ms = probe->now_ms + 10 * probe->settings->interval_ms;
+        nvidia.retry_ms = probe->now.steady_ms + 10 * probe->settings->interval_ms;
         return;
     }
     const int lock_fd = probe->settings->state_dir ? child_lock(probe->settings->state_dir) : -1;
     if (probe->settings->state_dir && lock_fd < 0 && errno == EWOULDBLOCK)
-        nvidia.asked_ms = nvidia.asked_ms ? nvidia.asked_ms : probe->now_ms;
+        nvidia.asked_ms = nvidia.asked_ms ? nvidia.asked_ms : probe->now.steady_ms;
     else if (!gpu_paused(probe))
         start(probe, lock_fd);
     if (lock_fd >= 0)
@@ -258,7 +257,7 @@ static void judge_silence(struct probe *probe)
 {
     const struct probe_settings *settings = probe->settings;
     const int64_t silent_ms =
-        probe->now_ms - nvidia.asked_ms - (nvidia.smi ? settings->interval_ms : 0);
+        probe->now.steady_ms - nvidia.asked_ms - (nvidia.smi ? settings->interval_ms : 0);
     const int64_t patiences = silent_ms / settings->patience_ms;
     const bool started = nvidia.answered || nvidia.in_round || nvidia.asking[0];
     if (!nvidia.asked_ms || patiences < 1)
@@ -268,9 +267,7 @@ static void judge_silence(struct probe *probe)
               nvidia.child.pid ? "" : "an earlier agent's ", child_name(),
               (long long)(silent_ms / 1000));
     if (patiences >= (started ? HUNG_AFTER : HUNG_AT_START_AFTER))
-        findings_raise(
-            &(struct evidence){RULE_gpu_hung, nvidia.asking[0] ? nvidia.asking : "nvidia"},
-            "the GPU driver hangs, and source nvidia is stuck: %s", nvidia.reason);
+        gpu_driver_hangs(probe_context(probe), nvidia.asking, nvidia.reason);
     if (patiences >= GIVE_UP_AFTER)
         child_stop(&nvidia.child, 0);
 }
@@ -289,12 +286,12 @@ static void follow_child(struct probe *probe)
 
 static void read_once(struct probe *probe)
 {
-    const int64_t until_ms = probe->now_ms + SAMPLE_WAITS * probe->settings->patience_ms;
-    while (!nvidia.answered && !nvidia.failures && probe->now_ms < until_ms) {
+    const int64_t until_ms = probe->now.steady_ms + SAMPLE_WAITS * probe->settings->patience_ms;
+    while (!nvidia.answered && !nvidia.failures && probe->now.steady_ms < until_ms) {
         if (!nvidia.child.pid)
             start(probe, -1);
         child_await(&nvidia.child, AWAIT_MS);
-        probe->now_ms = clock_steady_ms();
+        probe->now = clock_now();
         follow_child(probe);
     }
     if (!nvidia.answered && !nvidia.failures)
@@ -320,7 +317,7 @@ static void read_gpus(struct probe *probe)
             start_if_due(probe);
         if (nvidia.child.pid && !nvidia.asked_ms) {
             child_send(&nvidia.child);
-            nvidia.asked_ms = probe->now_ms;
+            nvidia.asked_ms = probe->now.steady_ms;
         }
         judge_silence(probe);
         probe->dormant = nvidia.absent && !nvidia.child.pid && !nvidia.asked_ms;
@@ -329,7 +326,8 @@ static void read_gpus(struct probe *probe)
     probe_health(probe, nvidia.state, "%s", nvidia.reason);
 }
 
-void nvidia_stop(void)
+/* Ends the child, and waits a moment for it. */
+static void stop(void)
 {
     const int64_t until_ms = clock_steady_ms() + GRACE_MS + GRACE_MS / 2;
     while (!child_reap(&nvidia.child) && clock_steady_ms() < until_ms) {
@@ -342,5 +340,6 @@ const struct source source_nvidia = {
     .name = "nvidia",
     GPU_SOURCE,
     .probe = read_gpus,
+    .stop = stop,
     .every_tick = true,
 };

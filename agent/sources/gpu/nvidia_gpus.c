@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "agent/rules/gpus.h"
+
 enum { NVIDIA_ID = 0x10DE, DISPLAY_CLASS = 3 };
 
 /* By PCI address, since numbers shift when a GPU goes. A lost one may give nothing but its number.
@@ -24,7 +26,8 @@ bool nvidia_gpus_repeat(struct nvidia_gpus *gpus, const struct table_row *row)
     return known && known->in_round;
 }
 
-void nvidia_gpus_take(struct nvidia_gpus *gpus, const struct table_row *row, int64_t now_ms)
+void nvidia_gpus_take(struct nvidia_gpus *gpus, struct rule_context ctx,
+                      const struct table_row *row)
 {
     struct nvidia_gpu *known = find(gpus, row);
     if (!known && gpus->count < GPUS_MAX && (known = calloc(1, sizeof *known))) {
@@ -43,7 +46,7 @@ void nvidia_gpus_take(struct nvidia_gpus *gpus, const struct table_row *row, int
         if (gpus->all[i] != known && strcmp(gpus->all[i]->gpu.label, known->gpu.label) == 0)
             gpus->all[i]->shown = false;
     known->in_round = known->shown = true;
-    gpu_judge(&known->gpu, &row->row, now_ms);
+    gpu_judge(ctx, &known->gpu, &row->row);
 }
 
 /* Not those that are passed through to a guest, or that another driver has. */
@@ -61,7 +64,7 @@ static void search_bus(struct probe *probe)
         const char *driver = probe_link(probe, "driver"),
                    *name = driver ? strrchr(driver, '/') : NULL;
         if (!name || strcmp(name, "/nvidia") == 0)
-            gpus_expect(GPU_NVIDIA, address);
+            gpus_expect(probe_context(probe), GPU_NVIDIA, address);
     }
 }
 
@@ -83,7 +86,7 @@ size_t nvidia_gpus_end_round(struct nvidia_gpus *gpus, struct probe *probe, size
         search_bus(probe);
         gpus->bus_searched = true;
     }
-    const size_t had = gpus_judge_presence(GPU_NVIDIA, addresses, count, probe->settings->gpus);
+    const size_t had = gpus_judge_presence(probe_context(probe), GPU_NVIDIA, addresses, count);
     if (known)
         *known = had;
     return count + unaddressed;

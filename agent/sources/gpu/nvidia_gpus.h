@@ -2,7 +2,7 @@
 #ifndef AGENT_SOURCES_GPU_NVIDIA_GPUS_H
 #define AGENT_SOURCES_GPU_NVIDIA_GPUS_H
 
-#include "agent/rules/gpus.h"
+#include "agent/rules/gpu_presence.h"
 #include "agent/sources/gpu/table.h"
 
 /* Starts zeroed. It outlasts the process that tells of them, so a reset in between is noticed. */
@@ -18,7 +18,8 @@ struct nvidia_gpus {
 /* Whether the round has had this GPU already, so that the row begins the next. */
 bool nvidia_gpus_repeat(struct nvidia_gpus *gpus, const struct table_row *row);
 
-void nvidia_gpus_take(struct nvidia_gpus *gpus, const struct table_row *row, int64_t now_ms);
+void nvidia_gpus_take(struct nvidia_gpus *gpus, struct rule_context ctx,
+                      const struct table_row *row);
 
 /* Ends a round, in which the driver may have listed none. Returns how many GPUs it listed, and in
  * `known` how many the node should have. With a null `known`, the PCI bus is not asked. */

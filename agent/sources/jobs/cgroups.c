@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "agent/sources/core/mounts.h"
-#include "agent/state/job_table.h"
 
 enum { MOST_ROOTS = 12, MOST_FOLDERS = 256, MOST_DEPTH = 6, SEARCH_TICKS = 59 };
 
@@ -98,7 +97,7 @@ static void note_job(struct walk *walk, const char *id)
     probe_enter(probe, "%s", walk->path);
     if (probe_is(probe, "cgroup.events", "populated 0"))
         return;
-    job_table_note(id);
+    job_table_note(&probe_state(probe)->jobs, id);
     EACH_DEVICE (job, &probe->readings) /* each v1 hierarchy has it again */
         if (job->listed && strcmp(job->name, id) == 0)
             return;
@@ -150,8 +149,8 @@ static void read_jobs(struct probe *probe)
     for (char events[4096]; read(probe->wake_fd, events, sizeof events) > 0;) {
     }
     probe->dormant = true;
-    if (probe->now_ms >= search_ms) {
-        search_ms = probe->now_ms + SEARCH_TICKS * probe->settings->interval_ms;
+    if (probe->now.steady_ms >= search_ms) {
+        search_ms = probe->now.steady_ms + SEARCH_TICKS * probe->settings->interval_ms;
         find_roots(probe);
     }
     for (size_t i = 0; i < root_count || !i; i++) {
@@ -165,7 +164,9 @@ static void read_jobs(struct probe *probe)
                      walk.stranger);
     else if (walk.scheduled && !probe->health.reason[0])
         probe_health(probe, SOURCE_WORKING, "%s", "");
-    job_table_finish(probe->health_given && probe->health.state == SOURCE_WORKING);
+    job_table_finish(&probe_state(probe)->jobs,
+                     probe->health_given && probe->health.state == SOURCE_WORKING,
+                     probe->now.steady_ms);
 }
 
 const struct source source_jobs = {

@@ -8,8 +8,6 @@
 #include "agent/privilege/broker.h"
 #include "agent/rules/kernel_log.h"
 #include "agent/sources/core/probe.h"
-#include "agent/state/watermarks.h"
-#include "common/clock.h"
 
 enum { RECORDS, TROUBLES, GAPS };
 enum { RECORD_BYTES = 8192, MOST_READS = 20000, MOST_BYTES = 2 << 20, LAST_KERNEL_PRIORITY = 7 };
@@ -32,7 +30,7 @@ static struct {
 } kmsg;
 
 /* Users cannot write as facility 0, and a line led by a blank only annotates the one before. */
-static void take_record(const char *line)
+static void take_record(const struct probe *probe, const char *line)
 {
     uint64_t priority, sequence, microseconds;
     const char *message = scan_past(line, ";");
@@ -42,21 +40,21 @@ static void take_record(const char *line)
     kmsg.counts[RECORDS]++;
     if (priority > LAST_KERNEL_PRIORITY || (!kmsg.caught_up && sequence < kmsg.resume))
         return;
-    const int64_t age_ms = clock_steady_ms() - (int64_t)(microseconds / 1000);
+    const int64_t age_ms = probe->now.steady_ms - (int64_t)(microseconds / 1000);
     const bool old = !kmsg.caught_up && S_ISCHR(kmsg.about.st_mode) && age_ms > 0;
-    if (kernel_log_judge(message, old ? age_ms : 0)) {
+    if (kernel_log_judge(probe_context(probe), message, old ? age_ms : 0)) {
         kmsg.counts[TROUBLES]++;
-        watermarks_set(WATERMARK_KERNEL_LOG, 0, "", sequence + 1);
+        watermarks_set(&probe_state(probe)->watermarks, WATERMARK_KERNEL_LOG, 0, "", sequence + 1);
     }
 }
 
-static void take_lines(void)
+static void take_lines(const struct probe *probe)
 {
     char *line = kmsg.text, *const end = kmsg.text + kmsg.used;
     for (char *stop; (stop = memchr(line, '\n', (size_t)(end - line))); line = stop + 1) {
         *stop = '\0';
         if (!kmsg.overlong)
-            take_record(line);
+            take_record(probe, line);
         kmsg.overlong = false;
     }
     kmsg.used = (size_t)(end - line);
@@ -88,13 +86,13 @@ static bool keep_open(struct probe *probe)
         return true;
     if (!probe_has(probe, "kmsg"))
         return false;
-    if (probe->now_ms >= retry_ms) {
-        const int fd = broker_open(probe->settings, "dev/kmsg", 0);
+    if (probe->now.steady_ms >= retry_ms) {
+        const int fd = broker_open(&probe->settings->privileged, "dev/kmsg", 0);
         error = errno;
         kmsg.fd = fd > 0 && fstat(fd, &kmsg.about) == 0 ? fd : 0;
-        kmsg.resume = watermarks_get(WATERMARK_KERNEL_LOG, 0, "");
+        kmsg.resume = watermarks_get(&probe_state(probe)->watermarks, WATERMARK_KERNEL_LOG, 0, "");
         kmsg.caught_up = false;
-        retry_ms = kmsg.fd ? 0 : probe->now_ms + 60 * probe->settings->interval_ms;
+        retry_ms = kmsg.fd ? 0 : probe->now.steady_ms + 60 * probe->settings->interval_ms;
     }
     probe->error = error;
     return kmsg.fd != 0;
@@ -117,7 +115,7 @@ static void read_log(struct probe *probe)
         if (got > 0) {
             kmsg.used += (size_t)got;
             bytes += (size_t)got;
-            take_lines();
+            take_lines(probe);
         } else if (got < 0 && errno == EPIPE) { /* the ring has overwritten some */
             kmsg.counts[GAPS]++;
         } else if (got < 0 && errno != EAGAIN) {

@@ -5,15 +5,11 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "agent/rules/filesystems.h"
 #include "agent/sources/core/mounts.h"
-#include "agent/state/watermarks.h"
-#include "common/files.h"
-#include "proto/describe.h"
 
 enum { SIZE, AVAILABLE, FILES, FILES_FREE, READ_ONLY };
 enum { MOST_MOUNTS = 256 };
-
-#define LITTLE_BYTES 0x1p30
 
 static const struct field fields[] = {
     [SIZE] = {"filesystem_size_bytes", NULL, GAUGE, 1, NO_METRIC},
@@ -94,50 +90,26 @@ static bool measure(struct probe *probe, struct device *device)
     return about.f_blocks != 0;
 }
 
-static void judge_space(const struct device *device, bool network)
+static void judge_space(struct probe *probe, const struct device *device, bool network)
 {
-    const double size = (double)device->now[SIZE], left = (double)device->now[AVAILABLE];
-    const bool no_files = device->now[FILES] && !device->now[FILES_FREE];
-    const double little = size / 100 < LITTLE_BYTES ? size / 100 : LITTLE_BYTES;
-    char amount[32];
-    struct text out = TEXT_IN(amount);
-    describe_value(&out, "_bytes", (float)left);
-    /* A shared file system that is full is so for every node, and draining them would not help. */
-    const struct evidence evidence = {RULE_filesystem_full, device->name,
-                                      .weight = (no_files || left == 0) && !network ? AS_CRITICAL
-                                                                                    : AS_WARNING};
-    if (no_files || left < little)
-        findings_raise(&evidence, "the file system is full: %s left",
-                       no_files ? "no inodes" : amount);
-    else if (left >= 2 * little)
-        findings_close(RULE_filesystem_full, device->name, 0, "it has room again");
+    const struct space_reading reading = {
+        device->name, device->now[SIZE], device->now[AVAILABLE],
+        .out_of_inodes = device->now[FILES] && !device->now[FILES_FREE], .shared = network};
+    filesystem_judge_space(probe_context(probe), &reading);
 }
 
-/* After an error, the kernel turns the file system read-only beneath a mount that still says rw. */
-static bool judge_writing(struct device *device, const struct mount *mount)
+/* Returns whether it can be written. */
+static bool read_access(struct probe *probe, struct device *device, const struct mount *mount)
 {
-    const bool asked = scan_has_item(mount->options, "ro");
-    const bool forced = scan_has_item(mount->super_options, "ro") ||
-                        scan_has_item(mount->super_options, "emergency_ro") ||
-                        scan_has_item(mount->super_options, "shutdown");
-    const struct evidence evidence = {RULE_filesystem_read_only, device->name, 0,
-                                      !asked && !forced};
-    if (forced && !asked && !watermarks_have(rules[evidence.rule].name, 0, device->name))
-        watermarks_set(rules[evidence.rule].name, 0, device->name, 1);
-    if (watermarks_fell(&evidence))
-        findings_raise(&evidence, "%s has turned read-only", mount->origin);
-    device_set(device, READ_ONLY, asked || forced);
-    return evidence.observed;
-}
-
-static void forget_unmounted(const struct readings *readings)
-{
-    EACH_DEVICE (device, readings) {
-        if (device->listed)
-            continue;
-        watermarks_set(rules[RULE_filesystem_read_only].name, 0, device->name, 0);
-        findings_close(RULE_filesystem_full, device->name, 0, "it was unmounted");
-    }
+    const struct access_reading reading = {
+        device->name, mount->origin, .mounted_read_only = scan_has_item(mount->options, "ro"),
+        .forced_read_only = scan_has_item(mount->super_options, "ro") ||
+                            scan_has_item(mount->super_options, "emergency_ro") ||
+                            scan_has_item(mount->super_options, "shutdown")};
+    const bool read_only = reading.mounted_read_only || reading.forced_read_only;
+    filesystem_judge_access(probe_context(probe), &reading);
+    device_set(device, READ_ONLY, read_only);
+    return !read_only;
 }
 
 static void read_mounts(struct probe *probe, bool network)
@@ -151,11 +123,13 @@ static void read_mounts(struct probe *probe, bool network)
         struct device *device = probe_device(probe, mounts[i].point);
         if (!device)
             continue;
-        device->counted = judge_writing(device, &mounts[i]);
+        device->counted = read_access(probe, device, &mounts[i]);
         if (measure(probe, device) && device->counted)
-            judge_space(device, network);
+            judge_space(probe, device, network);
     }
-    forget_unmounted(&probe->readings);
+    EACH_DEVICE (device, &probe->readings)
+        if (!device->listed)
+            filesystem_unmounted(probe_context(probe), device->name);
 }
 
 static void read_local(struct probe *probe)

@@ -1,0 +1,81 @@
+/* What every rule works with. A rule takes plain readings and a context, which has the node's state
+ * and the time. It reads no file and no clock, and keeps nothing in a global. */
+#ifndef AGENT_RULES_RULES_H
+#define AGENT_RULES_RULES_H
+
+#include "agent/state/node_state.h"
+
+enum gpu_vendor { GPU_NVIDIA, GPU_AMD, GPU_INTEL, GPU_VENDORS };
+enum { XID_MOST_GPUS = 32, GUARD_RATE_BUCKETS = 61 };
+
+/* The level of trend_fills, and when it was last raised. */
+struct timed_trend {
+    float level;
+    int64_t last_ms;
+};
+
+/* The jobs that have had Xid errors on one GPU. */
+struct xid_tally {
+    char device[ADDRESS_CHARS];
+    uint32_t last_job, jobs;
+    int64_t first_ms;
+};
+
+/* One node's settings for its rules, and what they remember that belongs to no one device. */
+struct rules {
+    struct node_state *state;
+    const char *xid_overrides; /* see xid.h; may be null */
+    int64_t gpus_wanted;       /* over all vendors; 0 if that is not known */
+
+    /* Of the one thread that reads the kernel log. */
+    struct timed_trend corrected_errors, pcie_errors;
+
+    /* Of the one thread that hears the guard: when each user may next send a whole burst. */
+    int64_t guard_rested_ms[GUARD_RATE_BUCKETS];
+
+    pthread_mutex_t lock; /* for the rest; no other is taken while it is held */
+    struct xid_tally xid_tallies[XID_MOST_GPUS];
+    bool gpus_counted[GPU_VENDORS];
+    size_t gpu_counts[GPU_VENDORS];
+};
+
+struct rule_context {
+    struct rules *rules;
+    struct instant now;
+};
+
+/* Sets up the state too. Both start zeroed, but for the rules' settings. */
+void rules_init(struct rules *rules, struct node_state *state);
+
+static inline struct findings *rule_findings(struct rule_context ctx)
+{
+    return &ctx.rules->state->findings;
+}
+
+static inline struct watermarks *rule_watermarks(struct rule_context ctx)
+{
+    return &ctx.rules->state->watermarks;
+}
+
+/* As in findings.h. */
+void rule_raise(struct rule_context ctx, const struct evidence *evidence, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+void rule_close(struct rule_context ctx, enum rule rule, const char *device, uint32_t code,
+                const char *because);
+bool rule_is_open(struct rule_context ctx, enum rule rule, const char *device, uint32_t code);
+
+/* Each of these two holds `evidence->observed` against its watermark, and closes the finding if all
+ * is well. */
+
+/* Returns the best value so far if this one is less, and otherwise 0. */
+uint64_t rule_fell(struct rule_context ctx, const struct evidence *evidence);
+
+/* Whether a counter is above what the operator has accepted. */
+bool rule_rose(struct rule_context ctx, const struct evidence *evidence);
+
+/* The watermark that those two use for this evidence. */
+bool rule_has_watermark(struct rule_context ctx, const struct evidence *evidence);
+uint64_t rule_get_watermark(struct rule_context ctx, const struct evidence *evidence);
+void rule_set_watermark(struct rule_context ctx, const struct evidence *evidence, uint64_t value);
+
+#endif

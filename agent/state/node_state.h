@@ -1,0 +1,21 @@
+/* All that an agent knows of its node's health. Nothing in this folder reads a clock or keeps a
+ * global, so a test or a simulation can hold many nodes, on a clock of its own. */
+#ifndef AGENT_STATE_NODE_STATE_H
+#define AGENT_STATE_NODE_STATE_H
+
+#include "agent/state/findings.h"
+
+struct node_state {
+    char boot[64]; /* the kernel's boot ID */
+    struct job_table jobs;
+    struct watermarks watermarks;
+    struct drill drill;
+    struct unsaved unsaved;
+    struct findings findings;
+};
+
+/* `state` starts zeroed, and must not move afterwards. */
+void node_state_init(struct node_state *state);
+void node_state_free(struct node_state *state);
+
+#endif

@@ -1,0 +1,155 @@
+#include "agent/status/status_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "agent/system/state_dir.h"
+#include "proto/names.h"
+
+/* Raise it with any change to `struct status`. */
+enum { STATUS_VERSION = 3 };
+
+struct status_image {
+    char magic[4];
+    uint32_t version;
+    _Atomic uint32_t edits; /* odd during an edit */
+    struct status status;
+};
+
+static const char magic[4] = {'P', 'K', 'S', 'T'};
+
+struct status *status_lock(struct status_file *file)
+{
+    pthread_mutex_lock(&file->lock);
+    atomic_fetch_add(&file->image->edits, 1);
+    return &file->image->status;
+}
+
+void status_unlock(struct status_file *file)
+{
+    atomic_fetch_add(&file->image->edits, 1);
+    pthread_mutex_unlock(&file->lock);
+}
+
+static void copy_findings(void *file, const struct finding_list *list)
+{
+    const size_t used = offsetof(struct finding_list, items) + list->count * sizeof *list->items;
+    memcpy(&status_lock(file)->findings, list, used);
+    status_unlock(file);
+}
+
+bool status_file_init(struct status_file *file, struct findings *findings, struct error *err)
+{
+    *file = (struct status_file){PTHREAD_MUTEX_INITIALIZER, calloc(1, sizeof *file->image)};
+    if (!file->image)
+        return FAIL(err, "free some memory", "there is no memory for the status");
+    memcpy(file->image->magic, magic, sizeof magic);
+    file->image->version = STATUS_VERSION;
+    findings->on_change = copy_findings;
+    findings->context = file;
+    return true;
+}
+
+void status_file_free(struct status_file *file)
+{
+    free(file->image);
+}
+
+bool status_file_publish(struct status_file *file, const char *dir, struct error *err)
+{
+    struct status_image *private = file->image, *shared;
+    struct path draft = path_join(dir, STATE_STATUS ".XXXXXX");
+    const struct path path = path_join(dir, STATE_STATUS);
+
+    /* Readers test for this lock, which ends with the process however that ends. */
+    struct flock alive = {.l_type = F_WRLCK};
+    const int fd = mkostemp(draft.text, O_CLOEXEC);
+    if (fd < 0 || !file_write_all(fd, private, sizeof *private) ||
+        fcntl(fd, F_OFD_SETLK, &alive) != 0 ||
+        (shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)) ==
+            MAP_FAILED ||
+        fchmod(fd, 0644) != 0 || rename(draft.text, path.text) != 0) {
+        file_error(err, "write", path.text);
+        unlink(draft.text);
+        return false;
+    }
+    file->image = shared;
+    free(private);
+    return true;
+}
+
+/* Tries for a copy that no edit overlapped. An agent that stopped mid-edit never allows one, and
+ * then the last copy has to do. */
+static bool read_whole(int fd, struct status_image *file)
+{
+    for (int tries = 0; tries < 100; tries++) {
+        uint32_t before, after;
+        const off_t at = offsetof(struct status_image, edits);
+        if (pread(fd, &before, sizeof before, at) != sizeof before ||
+            pread(fd, file, sizeof *file, 0) != sizeof *file ||
+            pread(fd, &after, sizeof after, at) != sizeof after)
+            return false;
+        if (before == after && before % 2 == 0)
+            break;
+        usleep(1000);
+    }
+    return memcmp(file->magic, magic, sizeof magic) == 0 && file->version == STATUS_VERSION;
+}
+
+#define TERMINATE(array) ((array)[sizeof(array) - 1] = '\0')
+
+/* The file may be damaged; nothing in it may lead a reader outside it. */
+static bool make_safe(struct status *status)
+{
+    TERMINATE(status->node);
+    TERMINATE(status->summary.kernel);
+    TERMINATE(status->summary.problem);
+    TERMINATE(status->trainer);
+    TERMINATE(status->trainer_problem);
+    for (size_t i = 0; i < SOURCE_COUNT; i++) {
+        TERMINATE(status->sources[i].name);
+        TERMINATE(status->sources[i].reason);
+    }
+    TERMINATE(status->jobs);
+    if (status->findings.count > FINDINGS_MAX)
+        return false;
+    EACH_FINDING (f, &status->findings) {
+        TERMINATE(f->device);
+        TERMINATE(f->jobs);
+        TERMINATE(f->remedy);
+        TERMINATE(f->message);
+        if (f->rule >= RULE_COUNT || !blame_name(f->blame))
+            return false;
+    }
+    picket_Finding *anomaly = &status->findings.anomaly;
+    const size_t most_causes = sizeof anomaly->causes / sizeof *anomaly->causes;
+    for (size_t i = 0; i < most_causes; i++)
+        TERMINATE(anomaly->causes[i].metric);
+    return anomaly->causes_count <= most_causes;
+}
+
+bool status_read(const char *dir, struct status *status, bool *running, struct error *err)
+{
+    const struct path path = path_join(dir, STATE_STATUS);
+    const int fd = open(path.text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0 && errno == ENOENT)
+        return FAIL(err, "start `picket-agent run`, or give the --state that it uses",
+                    "no agent has run on %.300s", dir);
+    if (fd < 0)
+        return FAIL_FILE(err, "read", path.text);
+    struct status_image file;
+    struct flock alive = {.l_type = F_RDLCK};
+    const bool whole = read_whole(fd, &file);
+    *running = fcntl(fd, F_OFD_GETLK, &alive) == 0 && alive.l_type != F_UNLCK;
+    close(fd);
+    if (!whole || !make_safe(&file.status))
+        return FAIL(err, "restart the agent, and ask with the same program",
+                    "%.300s is damaged, or from another version of the agent", path.text);
+    *status = file.status;
+    return true;
+}

@@ -1,0 +1,31 @@
+/* STATE/status, a mapped file. The agent updates it without a system call, and another process
+ * reads it without the agent's help, so it answers when the agent hangs. */
+#ifndef AGENT_STATUS_STATUS_FILE_H
+#define AGENT_STATUS_STATUS_FILE_H
+
+#include "agent/state/findings.h"
+#include "agent/status/status.h"
+
+struct status_file {
+    pthread_mutex_t lock; /* no other is taken while it is held */
+    struct status_image *image;
+};
+
+/* The status starts zeroed and in private memory. From now on it follows each change of `findings`.
+ */
+bool status_file_init(struct status_file *file, struct findings *findings, struct error *err);
+
+/* Only for one that was never published. */
+void status_file_free(struct status_file *file);
+
+/* Moves the status into the folder, before there are threads. */
+bool status_file_publish(struct status_file *file, const char *dir, struct error *err);
+
+/* Every access by the agent's threads stands between these two. */
+struct status *status_lock(struct status_file *file);
+void status_unlock(struct status_file *file);
+
+/* From another process. `running` tells whether the agent that wrote it is alive. */
+bool status_read(const char *dir, struct status *status, bool *running, struct error *err);
+
+#endif

@@ -1,0 +1,26 @@
+/* The agent's state folder, and the files in it. */
+#ifndef AGENT_SYSTEM_STATE_DIR_H
+#define AGENT_SYSTEM_STATE_DIR_H
+
+#include "common/files.h"
+
+#define STATE_DIR_OF_ROOT "/run/picket"
+
+#define STATE_LOCK "lock"         /* held by the agent that has the folder */
+#define STATE_STATUS "status"     /* status/status.h */
+#define STATE_FINDINGS "findings" /* state/persist.h */
+#define STATE_MODEL "model"       /* the trainer's, as it came */
+#define STATE_FIFO "orders"       /* control/control.h */
+#define STATE_GUARD "guard"       /* control/guard_socket.h */
+#define STATE_GPU_LOCK "gpu.lock" /* held by the GPU helper while it lives, even past its agent */
+
+/* /run/picket for root, and a folder of the user's own for others. */
+struct path state_dir_default(void);
+
+/* `dir` if it is not null. Otherwise the default; but a user who has no agent means the node's. */
+struct path state_dir_find(const char *dir);
+
+/* Takes the folder for this process, or fails if an agent has it. */
+bool state_dir_take(const char *dir, struct error *err);
+
+#endif

@@ -1,0 +1,176 @@
+#include "agent/uplink/reporter.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "agent/state/state_text.h"
+#include "common/hash.h"
+
+enum { FIRST_RETRY_MS = 250 };
+
+void reporter_start(struct reporter *reporter, int64_t steady_ms, bool has_saved_state)
+{
+    reporter->recalled = has_saved_state;
+    spool_init(&reporter->spool);
+    reporter_queue(reporter, steady_ms, SPOOL_STATUS, &(picket_Report){0});
+}
+
+/* Nodes that boot together also fill their summaries together, so each holds its routine reports
+ * back by a delay of its own. */
+void reporter_queue(struct reporter *reporter, int64_t steady_ms, enum spool_class class,
+                    const picket_Report *report)
+{
+    const int64_t delay_ms = class >= SPOOL_SUMMARY ? reporter->stagger_ms : 0;
+    spool_put(&reporter->spool, class, report, steady_ms + delay_ms);
+}
+
+void reporter_queue_finding(struct reporter *reporter, int64_t steady_ms,
+                            const struct finding *finding, const picket_Finding *anomaly,
+                            const picket_Window *window)
+{
+    picket_Report report = {.has_finding = true, .finding = finding_as_message(finding, anomaly)};
+    report.finding.has_window = window != NULL;
+    if (window)
+        report.finding.window = *window;
+    reporter_queue(reporter, steady_ms, SPOOL_FINDING, &report);
+}
+
+/* On a memory, the trainer closes all that earlier agents left open. So it is held back for three
+ * ticks, in which this agent reports those findings as its own. */
+void reporter_queue_memory(struct reporter *reporter, int64_t steady_ms, struct slice text)
+{
+    picket_Report report = {.has_memory = true};
+    if (text.size <= WIRE_MAX_KEPT)
+        report.memory.text = text;
+    if (reporter->recalled)
+        spool_put(&reporter->spool, SPOOL_MEMORY, &report,
+                  steady_ms + 3 * reporter->interval_ms + SECOND_MS / 4);
+}
+
+/* A diskless node has lost its state folder with its reboot, and the trainer has a copy. */
+static bool recall(struct reporter *reporter, struct instant now, struct error *err)
+{
+    struct http_reply reply;
+    picket_Memory memory = {0};
+    if (!http_fetch(reporter->transport, WIRE_ROUTE_MEMORY, reporter->node, &reply, err))
+        return false;
+    char *raw = calloc(SPOOL_MAX_ITEM + 1, 1);
+    if (reply.status != HTTP_OK)
+        http_refusal(&reply, "a request", err);
+    else if (raw &&
+             wire_unpack((struct slice){reply.body.bytes, reply.body.size}, raw, SPOOL_MAX_ITEM,
+                         picket_Memory_fields, &memory, err) &&
+             memory.text.size)
+        state_text_read(reporter->state, now, (char *)memory.text.bytes);
+    free(raw);
+    free(reply.body.bytes);
+    reporter->recalled = reply.status == HTTP_OK;
+    unsaved_set(&reporter->state->unsaved);
+    return reporter->recalled;
+}
+
+/* Protobuf messages merge when they are joined, so the spooled item only needs the rest of the
+ * report after it. */
+static struct slice frame_report(struct reporter *reporter)
+{
+    const struct metric_table *metrics = reporter->metrics;
+    picket_Report report = {
+        .stream = reporter->stream,
+        .sequence = reporter->sequence,
+        .interval_ms = (uint32_t)reporter->interval_ms,
+        .schema = hash_fnv1a(metrics->names, metrics->names_bytes),
+        .metric_names = {metrics->names, reporter->schema_known ? 0 : metrics->names_bytes},
+        .has_status = true,
+    };
+    snprintf(report.node, sizeof report.node, "%s", reporter->node);
+    snprintf(report.group, sizeof report.group, "%s", reporter->group);
+    char failing[WIRE_MAX_FAILING + 1];
+    struct text out = TEXT_IN(failing);
+    const uint64_t dropped = spool_count_dropped(&reporter->spool, 0);
+
+    struct status *status = status_lock(reporter->status);
+    status->summary.dropped = dropped;
+    report.status = status->summary;
+    report.status.state = status_state(status);
+    for (const struct source_health *s = status->sources; s < status->sources + SOURCE_COUNT; s++)
+        if (s->state == SOURCE_FAILING)
+            text_add(&out, "%s: %s\n", s->name, s->reason);
+    status_unlock(reporter->status);
+
+    report.status.tls_key = reporter->tls_key;
+    report.failing = (struct slice){failing, out.length};
+    size_t size = reporter->item_size;
+    size += wire_encode(picket_Report_fields, &report, reporter->raw + size, REPORT_BYTES - size);
+    return (struct slice){reporter->frame,
+                          wire_pack(reporter->raw, size, reporter->frame, sizeof reporter->frame)};
+}
+
+static bool read_ack(const struct reporter *reporter, const struct http_reply *reply,
+                     picket_Ack *ack, struct error *err)
+{
+    uint8_t raw[WIRE_MAX_ACK];
+    *ack = (picket_Ack){0};
+    if (!wire_unpack((struct slice){reply->body.bytes, reply->body.size}, raw, sizeof raw,
+                     picket_Ack_fields, ack, err))
+        return FAIL_IN(err, "the trainer's acknowledgement");
+    return ack->sequence == reporter->sequence ||
+           FAIL(err, "see the trainer's log", "the trainer acknowledged another report");
+}
+
+/* If the trainer asks for the metric names, it sends the report again with them. */
+static bool post(struct reporter *reporter, struct http_reply *reply, struct error *err)
+{
+    const struct transport transport = reporter->transport;
+    while (transport.request(transport.context, WIRE_ROUTE_REPORT, frame_report(reporter),
+                             WIRE_MAX_ACK, reply, err)) {
+        if (reply->status != WIRE_STATUS_UNKNOWN_SCHEMA || !reporter->schema_known)
+            return true;
+        reporter->schema_known = false;
+        free(reply->body.bytes);
+    }
+    return false;
+}
+
+static enum attempt send_item(struct reporter *reporter, struct instant now, picket_Ack *ack,
+                              struct error *err)
+{
+    struct http_reply reply;
+    if ((!reporter->recalled && !recall(reporter, now, err)) || !post(reporter, &reply, err))
+        return ATTEMPT_FAILED;
+    enum attempt outcome = ATTEMPT_FAILED;
+    if (reply.status != HTTP_OK) {
+        http_refusal(&reply, "a report", err);
+        if (reply.status == HTTP_BAD_REQUEST || reply.status == HTTP_TOO_LARGE)
+            outcome = ATTEMPT_REJECTED;
+    } else if (read_ack(reporter, &reply, ack, err)) {
+        outcome = ATTEMPT_DELIVERED;
+    }
+    free(reply.body.bytes);
+    return outcome;
+}
+
+enum attempt reporter_attempt(struct reporter *reporter, struct instant now, picket_Ack *ack,
+                              struct error *err)
+{
+    const bool again = reporter->has_item;
+    if (!again && !spool_take(&reporter->spool, now.steady_ms, reporter->raw, &reporter->item_size))
+        return ATTEMPT_NOTHING_DUE;
+    if (!again) {
+        reporter->sequence++;
+        reporter->retry_ms = FIRST_RETRY_MS;
+    } else {
+        reporter->retry_ms =
+            reporter->retry_ms < MINUTE_MS / 2 ? 2 * reporter->retry_ms : MINUTE_MS;
+    }
+    const enum attempt outcome = send_item(reporter, now, ack, err);
+    reporter->has_item = outcome == ATTEMPT_FAILED;
+    if (outcome == ATTEMPT_REJECTED)
+        spool_count_dropped(&reporter->spool, 1);
+    if (outcome != ATTEMPT_DELIVERED)
+        return outcome;
+    reporter->schema_known = true;
+    for (size_t i = 0; i < ack->clear_count; i++)
+        if (ack->clear[i])
+            findings_clear(&reporter->state->findings, now, ack->clear[i]);
+    return outcome;
+}

@@ -1,0 +1,62 @@
+/* The agent's side of the protocol: which report goes next, and what an acknowledgement means. It
+ * has no thread, clock or socket of its own. docs/protocol.md has the rules. */
+#ifndef AGENT_UPLINK_REPORTER_H
+#define AGENT_UPLINK_REPORTER_H
+
+#include "agent/state/node_state.h"
+#include "agent/status/status_file.h"
+#include "agent/uplink/http.h"
+#include "agent/uplink/spool.h"
+
+/* An item, the metric names and the status. */
+enum { REPORT_BYTES = SPOOL_MAX_ITEM + METRICS_MAX * METRIC_NAME_CHARS + 4096 };
+
+struct reporter {
+    /* Set by the caller; the rest starts zeroed. */
+    const char *node, *group;
+    int64_t interval_ms;
+    int64_t stagger_ms; /* by which routine reports are held back */
+    uint64_t stream;    /* random, and needed only from the first attempt on */
+    uint64_t tls_key;
+    const struct metric_table *metrics;
+    struct node_state *state;
+    struct status_file *status;
+    struct transport transport;
+
+    /* Shared between threads. */
+    struct spool spool;
+    _Atomic bool recalled; /* there is no more to learn of earlier agents */
+
+    /* Of the one that delivers. */
+    uint64_t sequence;
+    bool schema_known;
+    bool has_item; /* at the start of `raw`; it stays until the trainer takes or rejects it */
+    size_t item_size;
+    int64_t retry_ms; /* how long to wait after the attempt that has just failed */
+    uint8_t raw[REPORT_BYTES], frame[WIRE_FRAME_BYTES(REPORT_BYTES)];
+};
+
+/* Queues the first status. Without `has_saved_state`, it asks the trainer for its copy first. */
+void reporter_start(struct reporter *reporter, int64_t steady_ms, bool has_saved_state);
+
+/* These three never block, and any thread may call them. Only what the report carries need be set.
+ */
+void reporter_queue(struct reporter *reporter, int64_t steady_ms, enum spool_class class,
+                    const picket_Report *report);
+
+/* `anomaly` is as for finding_as_message. `window` may be null. */
+void reporter_queue_finding(struct reporter *reporter, int64_t steady_ms,
+                            const struct finding *finding, const picket_Finding *anomaly,
+                            const picket_Window *window);
+
+/* The state's text, for the trainer to keep. */
+void reporter_queue_memory(struct reporter *reporter, int64_t steady_ms, struct slice text);
+
+enum attempt { ATTEMPT_NOTHING_DUE, ATTEMPT_DELIVERED, ATTEMPT_REJECTED, ATTEMPT_FAILED };
+
+/* Tries once to deliver the report in hand, or else the next that is due. If it is delivered, the
+ * findings that `ack` lists are cleared, and the rest of `ack` is for the caller. */
+enum attempt reporter_attempt(struct reporter *reporter, struct instant now, picket_Ack *ack,
+                              struct error *err);
+
+#endif
