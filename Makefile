@@ -30,7 +30,7 @@ NVML_H := $(B)/gen/nvml.h
 SHARED := $(call sources,common model_rt proto) $(GENERATED)
 HELPER := $(call sources,agent/nvml)
 AGENT := $(filter-out $(HELPER),$(call sources,agent cross))
-TRAINER := $(call sources,trainer) $(B)/gen/pages.c
+TRAINER := $(call sources,trainer) $(B)/gen/pages.c $(B)/gen/schedulers.c
 # The objects of sources $(2) in flavour $(1): host, asan, or $(STATIC).
 objects = $(patsubst %.c,$(B)/$(1)/%.o,$(2))
 
@@ -66,7 +66,7 @@ demo:
 	@exec scripts/demo/run $(B)
 
 include cross/static.mk packaging/dist.mk tests/tests.mk tests/bench/bench.mk
-include guard/guard.mk trainer/console/console.mk
+include guard/guard.mk trainer/console/console.mk trainer/scheduler/scheduler.mk
 
 C_FILES = $(shell find agent common cross guard model_rt proto trainer tests scripts -name '*.[ch]')
 

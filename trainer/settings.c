@@ -6,8 +6,8 @@
 
 #include "common/clock.h"
 #include "common/config.h"
+#include "common/files.h"
 #include "common/log.h"
-#include "trainer/commands/commands.h"
 
 enum { LEAST_BYTES = 1 << 20 };
 
@@ -26,13 +26,16 @@ static int64_t read_size(const struct call *call, const char *text)
     return (int64_t)bytes;
 }
 
-static enum drain_mode read_drain(const struct call *call, const char *text)
+/* `choices` are all that it may be. A dry run asks Slurm. */
+static void read_drain(const struct call *call, const char *text, const char *choices,
+                       struct settings *s)
 {
-    static const char *const names[] = {"off", "dry-run", "slurm"};
-    for (enum drain_mode mode = DRAIN_OFF; mode <= DRAIN_SLURM; mode++)
-        if (strcmp(text, names[mode]) == 0)
-            return mode;
-    cli_refuse(call, "drain is \"%s\"; write off, dry-run or slurm", text);
+    s->dry_run = strcmp(text, "dry-run") == 0;
+    for (const struct scheduler *const *each = schedulers; *each; each++)
+        if (strcmp(s->dry_run ? "slurm" : text, (*each)->name) == 0)
+            s->scheduler = *each;
+    if (!s->scheduler && strcmp(text, "off") != 0)
+        cli_refuse(call, "drain is \"%s\"; write one of %s", text, choices);
 }
 
 /* It is not quoted, since it may hold a secret. */
@@ -56,6 +59,11 @@ void settings_read(struct call *call, struct settings *s)
                            .keep_ms = 30 * DAY_MS,
                            .forecast_horizon_ms = DAY_MS,
                            .drain_cap = 4};
+    char drain_choices[128];
+    struct text choices = TEXT_IN(drain_choices);
+    text_add(&choices, "off|dry-run");
+    for (const struct scheduler *const *each = schedulers; *each; each++)
+        text_add(&choices, "|%s", (*each)->name);
     struct option options[] = {
         {"listen", OPTION_TEXT, &listen, "HOST:PORT", "where to serve agents"},
         {"console", OPTION_TEXT, &console, "HOST:PORT",
@@ -90,7 +98,7 @@ void settings_read(struct call *call, struct settings *s)
         {"webhook", OPTION_TEXT, &s->webhook, "URL", "post each change of an alert there, as JSON"},
         {"alert-command", OPTION_TEXT, &s->alert_command, "FILE",
          "run it for each, with that JSON as its input"},
-        {"drain", OPTION_TEXT, &drain, "off|dry-run|slurm",
+        {"drain", OPTION_TEXT, &drain, drain_choices,
          "nodes that have a confirmed fault (default off)"},
         {"drain-cap", OPTION_COUNT, &s->drain_cap, "N",
          "the most that Picket has drained at once (default 4)", 0, 1000000},
@@ -110,7 +118,7 @@ void settings_read(struct call *call, struct settings *s)
         cli_refuse(call, "console is \"%s\"; write HOST:PORT", console);
     s->console_given = console != NULL;
     s->max_bytes = read_size(call, max_size);
-    s->drain = read_drain(call, drain);
+    read_drain(call, drain, drain_choices, s);
     check_url(call, "alertmanager", s->alertmanager);
     check_url(call, "webhook", s->webhook);
     if (s->alert_command && access(s->alert_command, X_OK) != 0)

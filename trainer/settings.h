@@ -2,10 +2,15 @@
 #ifndef TRAINER_SETTINGS_H
 #define TRAINER_SETTINGS_H
 
+#include "common/cli.h"
 #include "common/text.h"
-#include "trainer/commands/flags.h"
+#include "trainer/learn/options.h"
+#include "trainer/scheduler/scheduler.h"
 
-enum drain_mode { DRAIN_OFF, DRAIN_DRY_RUN, DRAIN_SLURM };
+#define TRAINER_CONFIG "trainer.conf"
+#define AGENT_CONFIG "agent.conf"
+#define DEFAULT_CONSOLE "127.0.0.1:7448"
+#define DEFAULT_LISTEN "0.0.0.0:7447"
 
 struct settings {
     const char *dir;
@@ -24,7 +29,8 @@ struct settings {
     int64_t keep_ms, max_bytes, forecast_horizon_ms;
 
     const char *alertmanager, *webhook, *alert_command;
-    enum drain_mode drain;
+    const struct scheduler *scheduler; /* null if nothing is to be drained */
+    bool dry_run;
     int64_t drain_cap;
 
     char *config_text; /* the strings above may point into it */

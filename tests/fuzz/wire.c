@@ -1,29 +1,37 @@
 /* Frames, and reports all the way into the store. */
 #include "tests/fuzz/fuzz.h"
 
-#include "common/clock.h"
 #include "proto/wire.h"
-#include "trainer/store/reports.h"
+#include "trainer/ingest/ingest.h"
+
+/* A store lasts for some inputs, so that reports meet those before them and it stays small. */
+static struct store *current_store(void)
+{
+    static struct store store;
+    static unsigned uses;
+    if (uses++ % 1000 == 0) {
+        store_close(&store);
+        if (!store_create_in_memory(&store, &(struct error){0}))
+            abort();
+    }
+    return &store;
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static struct store store;
     static uint8_t raw[WIRE_MAX_REPORT];
     struct error err;
-    if (!store.sql.db && !store_create(&store, fuzz_folder(), &err))
-        abort();
     wire_unpack((struct slice){data, size}, raw, sizeof raw, picket_Report_fields,
                 &(picket_Report){0}, &err);
     wire_decode((struct slice){data, size}, picket_Ack_fields, &(picket_Ack){0}, &err);
     wire_decode((struct slice){data, size}, picket_SignedModel_fields, &(picket_SignedModel){0},
                 &err);
-    picket_Report report = {0};
-    if (!wire_decode((struct slice){data, size}, picket_Report_fields, &report, &err))
-        return 0;
-    sql_script(&store.sql, "BEGIN");
-    store_report(&store, &report, &(struct sender){clock_wall_ms()}, &err);
-    if (!sql_check(&store.sql, &err))
-        abort(); /* no report may make the store fail, or it would take others with it */
-    sql_script(&store.sql, "ROLLBACK");
+    const int64_t now_ms = INT64_C(1767225600000);
+    struct incoming in = {.sender = {now_ms}};
+    /* No report may make the store fail, or it would take others with it. */
+    if (wire_decode((struct slice){data, size}, picket_Report_fields, &in.report, &err) &&
+        !ingest_reports(current_store(), &(struct ingest_settings){.max_nodes = 100}, now_ms, &in,
+                        &err))
+        abort();
     return 0;
 }

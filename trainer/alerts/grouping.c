@@ -3,20 +3,82 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "trainer/alerts/alerts.h"
+#include "trainer/alerts/life_cycle.h"
 #include "trainer/util/alloc.h"
 
-/* Open alerts of single nodes that began in the five minutes before ?1, and stand alone or under
- * their job's. */
-#define FRESH                                                                                      \
-    " FROM alerts INDEXED BY open_alerts JOIN nodes ON nodes.id = node"                            \
-    " WHERE end_ms IS NULL AND start_ms > ?1 - 300000 AND NOT drill AND " STORE_NOT_SILENCED       \
-    " AND coalesce(cause, 0) NOT IN (SELECT id FROM alerts WHERE node = 0 AND end_ms IS NULL"      \
-    "  AND blame = 'shared')"
-#define THEIR_JOB "coalesce(job, nodes.jobs)"
+/* clang-format off */
+
+/* In all of these, ?1 is the time. */
+#define BEGAN_LATELY "start_ms > ?1 - 300000"
+
+#define IS_OPEN_SHARED_STORM ALERT_IS_OF_MANY " AND " ALERT_IS_OPEN " AND blame = 'shared'"
+
+/* The alerts that a storm may take in: open ones of single nodes that began lately, and that stand
+ * alone or under their job's storm. */
+#define FROM_CANDIDATES \
+    " FROM alerts INDEXED BY open_alerts JOIN nodes ON nodes.id = node" \
+    " WHERE " ALERT_IS_OPEN " AND " BEGAN_LATELY " AND NOT drill AND " NODE_NOT_SILENCED \
+    " AND coalesce(cause, 0) NOT IN (SELECT id FROM alerts WHERE " IS_OPEN_SHARED_STORM ")"
+
+/* It takes 20 nodes, or 8 of three jobs. A large fleet has some anomalies and stragglers at any
+ * time, so those must also be on 2% of it. Once a storm is open, its own kinds join it one by one,
+ * and so do anomalies while the comparison of peers holds it open. */
+static const char shared_storms[] =
+    "SELECT kind, '', count(DISTINCT node) AS n, min(start_ms)" FROM_CANDIDATES " GROUP BY kind"
+    " HAVING (n >= 20 OR n >= 8 AND count(DISTINCT coalesce(job, nodes.jobs)) >= 3)"
+    "  AND (kind NOT IN ('anomaly', 'straggler') OR 50 * n >= (SELECT count(*) FROM nodes))"
+    " OR EXISTS (SELECT 1 FROM alerts storm WHERE " IS_OPEN_SHARED_STORM
+    "  AND (held != " ALERT_NOT_COMPARED " AND alerts.kind = 'anomaly'"
+    "   OR EXISTS (SELECT 1 FROM alerts member"
+    "    WHERE cause = storm.id AND kind = alerts.kind AND " BEGAN_LATELY ")))";
+
+/* It takes three nodes of one job, and three quarters of that job's. */
+static const char job_storms[] =
+    "SELECT * FROM (SELECT kind, job, count(DISTINCT node) AS n, min(start_ms)" FROM_CANDIDATES
+    "  AND blame != 'node' AND job NOT NULL GROUP BY kind, job"
+    "  HAVING n >= 3 AND sum(" ALERT_IS_ALONE "))"
+    " WHERE 4 * n >= 3 * (SELECT count(*) FROM nodes WHERE jobs = job)"
+    " AND EXISTS (SELECT 1 FROM nodes WHERE jobs = job)";
+
+/* Into the storm ?2, the candidates of the kind ?4, and of the job ?5 unless that is empty. A
+ * channel may have heard of a change up to ?3, and must then hear of the alert's end too. */
+static const char take_in_members[] =
+    "UPDATE alerts SET cause = ?2, spoken = coalesce(spoken, changed <= ?3)"
+    " WHERE id IN (SELECT alerts.id" FROM_CANDIDATES " AND kind = ?4"
+    "  AND (?5 = '' OR " ALERT_IS_ALONE " AND blame != 'node' AND job = ?5))";
+
+/* Into the shared storm ?1, the jobs' storms that have lost all their members to it. */
+static const char take_in_emptied_storms[] =
+    "UPDATE alerts SET cause = ?1, spoken = changed <= ?2"
+    " WHERE kind = ?3 AND " ALERT_IS_OF_MANY " AND " ALERT_IS_OPEN " AND " ALERT_IS_ALONE
+    " AND NOT EXISTS (SELECT 1 FROM alerts member WHERE member.cause = alerts.id)";
+
+/* A storm is as severe as its worst member. */
+static const char sum_up_members[] =
+    "UPDATE alerts SET (count, severity) ="
+    " (SELECT count(*), iif(sum(severity = 'critical'), 'critical', 'warning') FROM alerts"
+    "  WHERE cause = ?1 AND " ALERT_IS_OF_A_NODE ") WHERE id = ?1";
+
+/* Those of the kind ?2. One has passed once no member is open. Nodes recover one by one, so it has
+ * also passed if under 8 and at most a quarter are open, and none has closed for two minutes. */
+#define OPEN_MEMBERS "total(" ALERT_IS_OPEN ")"
+static const char close_passed_storms[] =
+    "UPDATE alerts SET end_ms = max(start_ms, ?1)"
+    " WHERE kind = ?2 AND " ALERT_IS_OF_MANY " AND " ALERT_IS_OPEN " AND held = " ALERT_NOT_COMPARED
+    " AND (SELECT " OPEN_MEMBERS " = 0"
+    "  OR " OPEN_MEMBERS " < 8 AND 4 * " OPEN_MEMBERS " <= count(*) AND max(end_ms) < ?1 - 120000"
+    "  FROM alerts member WHERE cause = alerts.id AND " ALERT_IS_OF_A_NODE ")";
+
+static const char release_members[] =
+    "UPDATE alerts INDEXED BY open_alerts SET cause = NULL, spoken = NULL, changed = NULL"
+    " WHERE " ALERT_IS_OPEN " AND " ALERT_IS_GROUPED
+    " AND NOT EXISTS (SELECT 1 FROM alerts storm WHERE id = alerts.cause AND " ALERT_IS_OPEN ")";
+
+/* clang-format on */
 
 struct storm {
-    char kind[64], job[256];
+    char kind[64]; /* of its members */
+    char job[256]; /* empty for a shared one */
     int64_t nodes, start_ms;
 };
 
@@ -33,81 +95,43 @@ static size_t list_storms(struct sql *sql, const char *query, int64_t now_ms, st
     return count;
 }
 
-/* It is as severe as the worst of them. */
-static void fold(struct sql *sql, const struct storm *storm, int64_t now_ms, int64_t before)
+static void form(const struct alert_batch *batch, const struct storm *storm)
 {
+    struct sql *sql = batch->sql;
     const bool shared = !storm->job[0];
     char message[200];
     snprintf(message, sizeof message, "%s on %lld nodes%s at once", storm->kind,
              (long long)storm->nodes, shared ? "" : " of the job");
+    const struct alert_kind *kind = &alert_kinds[shared ? KIND_SHARED_SERVICE : KIND_JOB_WIDE];
     const int64_t id =
-        alerts_raise(sql, &(struct own_alert){
-                              .kind = shared ? ALERT_SHARED : "job_wide",
-                              .blame = shared ? "shared" : "job",
-                              .job = storm->job,
-                              .message = message,
-                              .remedy = shared ? ALERT_SHARED_REMEDY : ALERT_JOB_REMEDY,
-                              .start_ms = storm->start_ms,
-                          });
-    SQL_RUN(sql,
-            "UPDATE alerts SET cause = ?2, spoken = coalesce(spoken, changed <= ?3)"
-            " WHERE id IN (SELECT alerts.id" FRESH " AND kind = ?4"
-            "  AND (?5 = '' OR cause IS NULL AND blame != 'node' AND job = ?5))",
-            SQL_INT(now_ms), SQL_INT(id), SQL_INT(before), SQL_TEXT(storm->kind),
-            SQL_TEXT(storm->job));
-    SQL_RUN(sql,
-            "UPDATE alerts SET cause = ?1, spoken = changed <= ?2"
-            " WHERE ?3 AND node = 0 AND end_ms IS NULL AND kind = 'job_wide' AND cause IS NULL"
-            " AND NOT EXISTS (SELECT 1 FROM alerts a WHERE a.cause = alerts.id)",
-            SQL_INT(id), SQL_INT(before), SQL_INT(shared));
-    SQL_RUN(
-        sql,
-        "UPDATE alerts SET (count, severity) = (SELECT count(*), iif(sum(severity = 'critical'),"
-        " 'critical', 'warning') FROM alerts WHERE cause = ?1 AND node) WHERE id = ?1",
-        SQL_INT(id));
+        alerts_open(batch, &(struct new_alert){kind, 0, message, storm->start_ms, storm->job});
+    SQL_RUN(sql, take_in_members, SQL_INT(batch->now_ms), SQL_INT(id),
+            SQL_INT(batch->changes_before), SQL_TEXT(storm->kind), SQL_TEXT(storm->job));
+    if (shared)
+        SQL_RUN(sql, take_in_emptied_storms, SQL_INT(id), SQL_INT(batch->changes_before),
+                SQL_TEXT(alert_kinds[KIND_JOB_WIDE].name));
+    SQL_RUN(sql, sum_up_members, SQL_INT(id));
 }
 
-/* A large fleet has some anomalies at any time, so it takes more of those. Once a storm is open,
- * its own kinds join it one by one. */
-static const char shared_storms[] =
-    "SELECT kind, '', count(DISTINCT node) AS n, min(start_ms)" FRESH " GROUP BY kind"
-    " HAVING (n >= 20 OR n >= 8 AND count(DISTINCT " THEIR_JOB ") >= 3)"
-    "  AND (kind NOT IN ('anomaly', 'straggler') OR 50 * n >= (SELECT count(*) FROM nodes))"
-    " OR EXISTS (SELECT 1 FROM alerts s WHERE s.node = 0 AND s.end_ms IS NULL"
-    "  AND s.blame = 'shared' AND (s.held AND alerts.kind = 'anomaly' OR EXISTS (SELECT 1 FROM"
-    "  alerts a WHERE a.cause = s.id AND a.kind = alerts.kind AND a.start_ms > ?1 - 300000)))";
-
-static const char job_storms[] =
-    "SELECT * FROM (SELECT kind, job, count(DISTINCT node) AS n, min(start_ms)" FRESH
-    "  AND blame != 'node' AND job NOT NULL GROUP BY kind, job"
-    "  HAVING n >= 3 AND sum(cause IS NULL))"
-    " WHERE 4 * n >= 3 * (SELECT count(*) FROM nodes WHERE jobs = job)"
-    " AND EXISTS (SELECT 1 FROM nodes WHERE jobs = job)";
-
-void storms_fold(struct sql *sql, int64_t now_ms, int64_t before)
+static void form_all(const struct alert_batch *batch, const char *query)
 {
-    for (int pass = 0; pass < 2; pass++) {
-        struct storm *storms = NULL;
-        const size_t count = list_storms(sql, pass ? job_storms : shared_storms, now_ms, &storms);
-        for (size_t i = 0; i < count; i++)
-            fold(sql, &storms[i], now_ms, before);
-        free(storms);
-    }
+    struct storm *storms = NULL;
+    const size_t count = list_storms(batch->sql, query, batch->now_ms, &storms);
+    for (size_t i = 0; i < count; i++)
+        form(batch, &storms[i]);
+    free(storms);
 }
 
-/* Nodes recover one by one, so the last few get two minutes. */
-void storms_settle(struct sql *sql, int64_t now_ms)
+void storms_form(const struct alert_batch *batch)
 {
-    SQL_RUN(sql,
-            "UPDATE alerts SET end_ms = max(start_ms, ?1) WHERE node = 0 AND end_ms IS NULL"
-            " AND NOT held AND kind IN ('" ALERT_SHARED "', 'job_wide')"
-            " AND (SELECT NOT total(a.end_ms IS NULL) OR 4 * total(a.end_ms IS NULL) <= count(*)"
-            "  AND total(a.end_ms IS NULL) < 8 AND max(a.end_ms) < ?1 - 120000"
-            "  FROM alerts a WHERE a.cause = alerts.id AND a.node)",
-            SQL_INT(now_ms));
-    sql_run(sql,
-            "UPDATE alerts INDEXED BY open_alerts SET cause = NULL, spoken = NULL, changed = NULL"
-            " WHERE end_ms IS NULL AND cause NOT NULL"
-            " AND NOT EXISTS (SELECT 1 FROM alerts s WHERE s.id = alerts.cause AND end_ms IS NULL)",
-            NULL);
+    form_all(batch, shared_storms);
+    form_all(batch, job_storms);
+}
+
+void storms_settle(const struct alert_batch *batch)
+{
+    for (const struct alert_kind *kind = alert_kinds; kind->name; kind++)
+        if (kind->traits & KIND_GROUPS)
+            SQL_RUN(batch->sql, close_passed_storms, SQL_INT(batch->now_ms), SQL_TEXT(kind->name));
+    sql_run(batch->sql, release_members, NULL);
 }

@@ -1,20 +1,14 @@
-/* A shared cause makes one alert. The alerts that it stands for are kept, with it as their `cause`,
- * but notify nobody and drain nothing. */
+/* A storm is many alerts of one kind at once, and makes one alert. Those that it stands for are
+ * kept, with it as their `cause`, but notify nobody and drain nothing. */
 #ifndef TRAINER_ALERTS_GROUPING_H
 #define TRAINER_ALERTS_GROUPING_H
 
-#include "trainer/util/sql.h"
+#include "trainer/alerts/batch.h"
 
-/* Both run in the caller's transaction. `before` is the trainer's count of changes when that began:
- * no channel has heard of a later one. */
-void storms_fold(struct sql *sql, int64_t now_ms, int64_t before);
+/* Groups the alerts that have just opened, where enough of them have. */
+void storms_form(const struct alert_batch *batch);
 
-/* Closes those that have blown over. What is still open of them is news. */
-void storms_settle(struct sql *sql, int64_t now_ms);
-
-static inline int64_t storms_changes(struct sql *sql)
-{
-    return sql_run(sql, "SELECT changes FROM trainer", NULL);
-}
+/* Closes the storms that have passed. What is still open of them stands again, as a new change. */
+void storms_settle(const struct alert_batch *batch);
 
 #endif

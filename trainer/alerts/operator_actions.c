@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "proto/names.h"
+#include "trainer/alerts/life_cycle.h"
 #include "trainer/store/journal.h"
 #include "trainer/util/hostlist.h"
 
@@ -23,48 +24,60 @@ static void silence_node(void *context, const char *node)
             SQL_INT(s->until_ms), SQL_TEXT(s->silence->reason));
 }
 
-bool store_silence(struct store *store, struct silence *silence, struct error *err)
+bool alerts_silence(struct store *store, int64_t now_ms, struct silence *silence, struct error *err)
 {
-    struct silencer silencer = {&store->sql, silence, clock_wall_ms() + silence->for_ms};
-    sql_script(&store->sql, "BEGIN IMMEDIATE");
+    struct silencer silencer = {&store->sql, silence, now_ms + silence->for_ms};
+    sql_begin(&store->sql);
     if (!hostlist_expand(silence->nodes, silence_node, &silencer, err))
         sql_fail(&store->sql, err);
     if (!silence->count)
         sql_refuse(&store->sql, "name some, as in gpu[01-04]", "the list has no nodes");
     return silence->for_ms
-               ? journal_commit(store, err, "silenced %.200s for %.3g h%s%s", silence->nodes,
-                                (double)silence->for_ms / HOUR_MS, silence->reason ? ": " : "",
-                                silence->reason ? silence->reason : "")
-               : journal_commit(store, err, "ended the silence of %.200s", silence->nodes);
+               ? journal_commit(store, now_ms, err, "silenced %.200s for %.3g h%s%s",
+                                silence->nodes, (double)silence->for_ms / HOUR_MS,
+                                silence->reason ? ": " : "", silence->reason ? silence->reason : "")
+               : journal_commit(store, now_ms, err, "ended the silence of %.200s", silence->nodes);
 }
 
-static void change_open_alert(struct sql *sql, const char *statement, int64_t alert,
-                              int64_t time_ms)
+static void begin_change(struct sql *sql, int64_t alert)
 {
-    sql_script(sql, "BEGIN IMMEDIATE");
-    if (!SQL_RUN(sql, statement, SQL_INT(alert), SQL_INT_OR_NULL(time_ms)))
+    sql_begin(sql);
+    if (alerts_state(sql, alert) == ALERT_CLOSED)
         sql_refuse(sql, "look at the alerts again", "there is no open alert %lld",
                    (long long)alert);
 }
 
-bool store_acknowledge(struct store *store, int64_t alert, bool seen, struct error *err)
+bool alerts_acknowledge(struct store *store, int64_t now_ms, int64_t alert, bool seen,
+                        struct error *err)
 {
-    change_open_alert(
-        &store->sql,
-        "UPDATE alerts SET acknowledged_ms = ?2 WHERE id = ?1 AND end_ms IS NULL RETURNING 1",
-        alert, seen ? clock_wall_ms() : 0);
-    return journal_commit(store, err, "%s alert %lld",
+    begin_change(&store->sql, alert);
+    SQL_RUN(&store->sql, "UPDATE alerts SET acknowledged_ms = iif(?, ?, NULL) WHERE id = ?",
+            SQL_INT(seen), SQL_INT(now_ms), SQL_INT(alert));
+    return journal_commit(store, now_ms, err, "%s alert %lld",
                           seen ? "acknowledged" : "took back the acknowledgement of",
                           (long long)alert);
 }
 
-bool store_clear(struct store *store, int64_t alert, struct error *err)
+bool alerts_clear(struct store *store, int64_t now_ms, int64_t alert, struct error *err)
 {
-    change_open_alert(
-        &store->sql,
-        "UPDATE alerts SET cleared_ms = ?2, end_ms = iif(finding >= 0 AND EXISTS (SELECT 1"
-        " FROM nodes WHERE id = node AND NOT silent AND nodes.stream = alerts.stream),"
-        " NULL, max(start_ms, ?2)) WHERE id = ?1 AND end_ms IS NULL RETURNING 1",
-        alert, clock_wall_ms());
-    return journal_commit(store, err, "cleared alert %lld", (long long)alert);
+    struct sql *sql = &store->sql;
+    begin_change(sql, alert);
+    const bool agent_reports = SQL_RUN(
+        sql,
+        "SELECT 1 FROM alerts JOIN nodes ON nodes.id = node AND nodes.stream = alerts.stream"
+        " WHERE alerts.id = ? AND NOT silent AND " ALERT_IS_AGENTS,
+        SQL_INT(alert));
+    SQL_RUN(sql,
+            "UPDATE alerts SET cleared_ms = ?1, end_ms = iif(?2, NULL, max(start_ms, ?1)) WHERE id "
+            "= ?3",
+            SQL_INT(now_ms), SQL_INT(agent_reports), SQL_INT(alert));
+    return journal_commit(store, now_ms, err, "cleared alert %lld", (long long)alert);
+}
+
+void alerts_label(struct sql *sql, int64_t alert, const char *label)
+{
+    if (!SQL_CHANGE(sql, "UPDATE alerts SET label = nullif(?, 'none') WHERE id = ?",
+                    SQL_TEXT(label), SQL_INT(alert)))
+        sql_refuse(sql, "`picket alerts DIR` lists them", "there is no alert %lld",
+                   (long long)alert);
 }

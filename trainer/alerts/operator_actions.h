@@ -10,11 +10,17 @@ struct silence {
     size_t count, unknown;      /* of the nodes; filled in */
 };
 
-bool store_silence(struct store *store, struct silence *silence, struct error *err);
+bool alerts_silence(struct store *store, int64_t now_ms, struct silence *silence,
+                    struct error *err);
 
-bool store_acknowledge(struct store *store, int64_t alert, bool seen, struct error *err);
+bool alerts_acknowledge(struct store *store, int64_t now_ms, int64_t alert, bool seen,
+                        struct error *err);
 
-/* An agent closes its own finding, after its next report. */
-bool store_clear(struct store *store, int64_t alert, struct error *err);
+/* An alert whose agent still reports becomes clearing, and closes after that agent's next report.
+ * Any other closes at once. */
+bool alerts_clear(struct store *store, int64_t now_ms, int64_t alert, struct error *err);
+
+/* Unlike the rest, within the caller's transaction. A label of "none" erases it. */
+void alerts_label(struct sql *sql, int64_t alert, const char *label);
 
 #endif

@@ -44,22 +44,6 @@ static bool sync_path(const char *path, struct error *err)
     return ok;
 }
 
-/* One read transaction, so the copy is of one moment and no writer waits. */
-static bool copy_database(struct store *store, const char *to, struct error *err)
-{
-    const struct path path = path_join(to, STORE_FILE);
-    struct store copy;
-    SQL_RUN(&store->sql, "VACUUM INTO ?", SQL_TEXT(path.text));
-    if (!sql_check(&store->sql, err) || !store_open(&copy, to, err))
-        return FAIL_IN(err, "the backup");
-    const bool sound =
-        sql_run(&copy.sql, "SELECT quick_check = 'ok' FROM pragma_quick_check", NULL);
-    const bool ok = sql_check(&copy.sql, err) &&
-                    (sound || FAIL(err, "check the disk", "the backup's database is damaged"));
-    store_close(&copy);
-    return ok && sync_path(path.text, err);
-}
-
 static bool back_up(struct store *store, const char *dest, struct error *err)
 {
     char draft[PATH_MAX];
@@ -72,8 +56,9 @@ static bool back_up(struct store *store, const char *dest, struct error *err)
         return FAIL(err, "give a folder that is new or empty", "%.300s is there already", dest);
     if (!mkdtemp(draft))
         return FAIL_FILE(err, "make", dest);
-    if (copy_files(store->dir, draft, err) && copy_database(store, draft, err) &&
-        sync_path(draft, err) && (rename(draft, dest) == 0 || FAIL_FILE(err, "make", dest)))
+    if (copy_files(store->dir, draft, err) && store_copy(store, draft, err) &&
+        sync_path(path_join(draft, STORE_FILE).text, err) && sync_path(draft, err) &&
+        (rename(draft, dest) == 0 || FAIL_FILE(err, "make", dest)))
         return sync_path(path_join(dest, "..").text, err);
     for (size_t i = 0; i <= FILES; i++)
         unlink(path_join(draft, i < FILES ? file_name(i) : STORE_FILE).text);

@@ -3,11 +3,7 @@
 #define TRAINER_COMMANDS_COMMANDS_H
 
 #include "common/cli.h"
-
-#define TRAINER_CONFIG "trainer.conf"
-#define AGENT_CONFIG "agent.conf"
-#define DEFAULT_CONSOLE "127.0.0.1:7448"
-#define DEFAULT_LISTEN "0.0.0.0:7447"
+#include "trainer/settings.h"
 
 extern const struct command command_init, command_serve, command_stragglers, command_forecast,
     command_train, command_replay, command_eval, command_nodes, command_alerts, command_models,

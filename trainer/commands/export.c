@@ -1,52 +1,15 @@
+#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/log.h"
 #include "proto/rows.h"
-#include "proto/window.h"
 #include "trainer/commands/commands.h"
-#include "trainer/store/samples.h"
+#include "trainer/store/export.h"
+#include "trainer/store/nodes.h"
 #include "trainer/util/alloc.h"
 #include "trainer/util/hostlist.h"
-
-/* Of the node ?1. */
-#define WINDOWS                                                                                    \
-    "SELECT schema, frame, start_ms FROM training WHERE node = ?1"                                 \
-    " UNION ALL SELECT schema, frame, start_ms FROM alerts WHERE node = ?1 AND frame NOT NULL"
-#define MEANS "SELECT schema, mean AS frame, start_ms FROM summaries WHERE node = ?1"
-
-static void gather(struct sql *sql, int64_t node, bool means, struct dataset *table)
-{
-    sqlite3_stmt *row = SQL_QUERY(
-        sql,
-        means ? "SELECT names FROM schemas WHERE id IN (SELECT schema FROM (" MEANS "))"
-              : "SELECT names FROM schemas WHERE id IN (SELECT schema FROM (" WINDOWS "))",
-        SQL_INT(node));
-    while (sql_next(sql, row))
-        name_set_add_run(&table->metrics, sql_slice(row, 0).bytes, sql_slice(row, 0).size);
-    struct series *series = dataset_add_series(table, "");
-    row = SQL_QUERY(sql,
-                    means ? "SELECT names, metrics, frame, start_ms FROM (" MEANS
-                            ") JOIN schemas ON id = schema"
-                          : "SELECT names, metrics, frame FROM (" WINDOWS
-                            ") JOIN schemas ON id = schema",
-                    SQL_INT(node));
-    while (sql_next(sql, row)) {
-        const size_t metrics = (size_t)sqlite3_column_int64(row, 1);
-        const int64_t time_ms = means ? sqlite3_column_int64(row, 3) : 0;
-        picket_Window window = {{&time_ms, sizeof time_ms}, sql_slice(row, 2)};
-        struct blob raw = {0};
-        struct error err;
-        if (means ? window_check(&window, metrics, &err)
-                  : store_unpack_window(sql_slice(row, 2), metrics, &window, &raw, &err))
-            dataset_add_window(table, series, &window, sql_slice(row, 0).bytes, metrics);
-        else
-            log_warning(&err);
-        free(raw.bytes);
-    }
-    series_sort(table, series); /* a flagged window may overlap a training window */
-}
 
 static bool write_table(const struct dataset *table, const char *path, struct error *err)
 {
@@ -72,35 +35,51 @@ static bool write_table(const struct dataset *table, const char *path, struct er
     return (fclose(file) == 0 && !failed) || FAIL_FILE(err, "write", path);
 }
 
-static void want(void *sql, const char *node)
+struct exporter {
+    struct sql *sql;
+    const char *dir;
+    json_t *wanted; /* the nodes' names as keys; null for all */
+    bool means, ok;
+    size_t files, rows;
+    struct error *err;
+};
+
+static void want(void *wanted, const char *node)
 {
-    SQL_RUN(sql, "INSERT OR IGNORE INTO wanted VALUES (?)", SQL_TEXT(node));
+    json_object_set_new_nocheck(wanted, node, json_true());
+}
+
+static void export_node(void *context, int64_t node, const char *name)
+{
+    struct exporter *e = context;
+    if (!e->ok || (e->wanted && !json_object_get(e->wanted, name)))
+        return;
+    struct dataset table = {0};
+    char file[sizeof((picket_Report){0}).node + sizeof ".csv"];
+    snprintf(file, sizeof file, "%s.csv", name);
+    store_node_samples(e->sql, node, e->means, &table);
+    const size_t rows = dataset_samples(&table);
+    e->ok = !rows || write_table(&table, path_join(e->dir, file).text, e->err);
+    e->files += rows > 0;
+    e->rows += rows;
+    dataset_free(&table);
 }
 
 static bool export(struct sql *sql, const char *dir, const char *nodes, bool means,
                    struct error *err)
 {
-    size_t files = 0, written = 0;
-    sql_script(sql, "CREATE TEMP TABLE wanted (name TEXT PRIMARY KEY); BEGIN");
-    bool ok = (!nodes || hostlist_expand(nodes, want, sql, err)) && file_make_dirs(dir, 0777, err);
-    sqlite3_stmt *row = SQL_QUERY(
-        sql, "SELECT id, name || '.csv' FROM nodes WHERE ? OR name IN wanted", SQL_INT(!nodes));
-    while (sql_next(sql, row)) {
-        struct dataset table = {0};
-        if (ok)
-            gather(sql, sqlite3_column_int64(row, 0), means, &table);
-        const size_t count = dataset_samples(&table);
-        ok = ok && (!count || write_table(&table, path_join(dir, sql_text(row, 1)).text, err));
-        files += count > 0;
-        written += count;
-        dataset_free(&table);
-    }
-    if (!sql_commit(sql, err) || !ok)
+    struct exporter e = {sql, dir, nodes ? json_object() : NULL, means, .err = err};
+    e.ok =
+        (!nodes || hostlist_expand(nodes, want, e.wanted, err)) && file_make_dirs(dir, 0777, err);
+    store_visit_nodes(sql, export_node, &e); /* one statement, so all is of one moment */
+    json_decref(e.wanted);
+    if (!sql_check(sql, err) || !e.ok)
         return false;
-    if (files)
-        printf("wrote %zu rows of %zu node%s to %s\n", written, files, files == 1 ? "" : "s", dir);
-    return files || FAIL(err, "see `picket nodes`, or try the other of samples and --summaries",
-                         "there is nothing to export");
+    if (e.files)
+        printf("wrote %zu rows of %zu node%s to %s\n", e.rows, e.files, e.files == 1 ? "" : "s",
+               dir);
+    return e.files || FAIL(err, "see `picket nodes`, or try the other of samples and --summaries",
+                           "there is nothing to export");
 }
 
 static int run(struct call *call)

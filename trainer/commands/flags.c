@@ -21,17 +21,6 @@ struct history_source source_from_flags(const struct call *call, const char *pat
          marks[choice(call, "decimal", flags.decimal, "point", "comma")]}};
 }
 
-struct training training_from_flags(struct learning_flags flags, struct progress *progress)
-{
-    return (struct training){
-        .seed = (uint64_t)flags.seed,
-        .false_alerts = flags.false_alerts > 0 ? flags.false_alerts : DEFAULT_FALSE_ALERTS,
-        .patterns = (size_t)flags.patterns,
-        .without = flags.no_refine ? NO_REFINE : 0,
-        .progress = progress,
-    };
-}
-
 bool read_model_file(const char *path, struct blob *bytes, struct mrt_file *file, struct error *err)
 {
     return file_read(path, MRT_MAX_FILE_BYTES, bytes, err) &&

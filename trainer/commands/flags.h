@@ -1,20 +1,13 @@
-/* Flags that several commands share: how to read history, and how to learn. */
+/* Flags that several commands share: how to read history, and how to publish. */
 #ifndef TRAINER_COMMANDS_FLAGS_H
 #define TRAINER_COMMANDS_FLAGS_H
 
 #include "common/cli.h"
 #include "trainer/import/history.h"
-#include "trainer/learn/train.h"
+#include "trainer/learn/options.h"
 
 struct history_flags {
     const char *jobs, *date_order, *decimal;
-};
-
-/* Zero is each one's default. */
-struct learning_flags {
-    double false_alerts;
-    int64_t patterns, seed;
-    bool no_refine;
 };
 
 /* clang-format off */
@@ -28,15 +21,6 @@ struct learning_flags {
     DATE_ORDER_OPTION(flags), \
     {"decimal", OPTION_TEXT, &(flags).decimal, "point|comma", "how to read 1,234"}
 
-#define LEARNING_OPTIONS(flags) \
-    {"false-alerts", OPTION_NUMBER, &(flags).false_alerts, "RATE", \
-     "that you will bear, per node-day (default 0.2)", 0, 1000, .above_least = true}, \
-    {"patterns", OPTION_COUNT, &(flags).patterns, "N", \
-     "kinds of job to cluster into; 1 for none (default: by silhouette)", 1, MRT_MAX_PATTERNS - 1}, \
-    {"no-refine", OPTION_SWITCH, &(flags).no_refine, NULL, "also learn from what looks anomalous"}, \
-    {"seed", OPTION_COUNT, &(flags).seed, "N", "the same seed gives the same model (default 0)", \
-     0, INT64_MAX}
-
 #define PUBLISHING_OPTIONS(how) \
     {"group", OPTION_TEXT, &(how).publication.group, "NAME", "for this group of nodes"}, \
     {"force", OPTION_SWITCH, &(how).force, NULL, "publish even a model that fails the checks"}, \
@@ -46,8 +30,6 @@ struct learning_flags {
 /* Exits on a wrong value. */
 struct history_source source_from_flags(const struct call *call, const char *path,
                                         struct history_flags flags);
-
-struct training training_from_flags(struct learning_flags flags, struct progress *progress);
 
 /* Reads and checks a model file. The caller frees `bytes`, also after a failure. */
 bool read_model_file(const char *path, struct blob *bytes, struct mrt_file *file,

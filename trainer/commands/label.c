@@ -6,6 +6,7 @@
 #include "trainer/commands/flags.h"
 #include "trainer/labels/labels.h"
 #include "trainer/store/patterns.h"
+#include "trainer/store/queries.h"
 #include "trainer/store/views.h"
 #include "trainer/util/table.h"
 
@@ -76,13 +77,12 @@ static bool obey(struct store *store, const struct wish *wish, struct error *err
     if (call->count == 1)
         return wish->import   ? import(store, wish, err)
                : wish->export ? export(store, wish->export, err)
-                              : list(store, wish, LABELS_VIEW " ORDER BY start_ms, name", NULL,
-                                     of_labels, err);
+                              : list(store, wish, query_all_labels, NULL, of_labels, err);
     if (is(call, "patterns", 0))
-        return list(store, wish, PATTERNS_VIEW, SQL_VALUES(SQL_TEXT(wish->group)), of_patterns,
+        return list(store, wish, query_patterns, SQL_VALUES(SQL_TEXT(wish->group)), of_patterns,
                     err);
     if (is(call, "members", 1))
-        return list(store, wish, MEMBERS_VIEW,
+        return list(store, wish, query_pattern_members,
                     SQL_VALUES(SQL_TEXT(wish->group), SQL_INT(number_at(call, 2))), of_members,
                     err);
     if (is(call, "move", 2))

@@ -11,6 +11,7 @@
 #include "trainer/auth/keys.h"
 #include "trainer/auth/tokens.h"
 #include "trainer/commands/commands.h"
+#include "trainer/store/nodes.h"
 #include "trainer/store/store.h"
 #include "trainer/util/alloc.h"
 #include "trainer/util/hostlist.h"
@@ -64,10 +65,9 @@ static bool set_in_agent_config(const char *dir, const char *key, const char *va
     return ok;
 }
 
-/* `query` counts nodes, given `id`. */
-static bool check_none_left(struct store *store, const char *query, uint64_t id, struct error *err)
+/* `left` is a count from the store, which may have failed. */
+static bool check_none_left(struct store *store, int64_t left, struct error *err)
 {
-    const int64_t left = SQL_RUN(&store->sql, query, SQL_INT(id));
     return sql_check(&store->sql, err) &&
            (!left ||
             FAIL(err, "give them the new configuration and restart them, or add --force",
@@ -81,8 +81,8 @@ static bool rotate_token(struct store *store, enum token_kind kind, bool finish,
     if (!secrets_load(&secrets, store->dir, kind, err))
         return false;
     for (size_t i = 1; finish && !force && i < secrets.count; i++)
-        if (!check_none_left(store, "SELECT count(*) FROM nodes WHERE token = ?",
-                             secret_id(secrets.lines[i]), err))
+        if (!check_none_left(
+                store, store_count_nodes_with_token(&store->sql, secret_id(secrets.lines[i])), err))
             return false;
     secrets.count = finish ? 1 : secrets.count;
     if ((!finish && !secrets_add(&secrets, err)) ||
@@ -125,8 +125,9 @@ static bool rotate_tls(struct store *store, bool finish, bool force, struct erro
     }
     text_add_hex(&out, next, sizeof next);
     if ((finish && !force &&
-         !check_none_left(store, "SELECT count(*) FROM nodes WHERE tls_key IS NOT ?",
-                          hash_fnv1a(next, sizeof next), err)) ||
+         !check_none_left(store,
+                          store_count_nodes_without_key(&store->sql, hash_fnv1a(next, sizeof next)),
+                          err)) ||
         (finish && !(move(dir, KEYS_NEXT_TLS_CERTIFICATE, KEYS_TLS_CERTIFICATE, err) &&
                      move(dir, KEYS_NEXT_TLS_KEY, KEYS_TLS_KEY, err))) ||
         !set_in_agent_config(dir, "trainer_key", pins, err))

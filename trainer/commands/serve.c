@@ -6,6 +6,7 @@
 #include "trainer/console/console.h"
 #include "trainer/models/retrain.h"
 #include "trainer/store/samples.h"
+#include "trainer/store/trainings.h"
 #include "trainer/tasks/tasks.h"
 
 static bool asked_to_stop(void)
@@ -20,21 +21,21 @@ static bool train_what_is_due(struct store *store, const struct settings *settin
     struct name_set groups = {0};
     struct error err;
     bool all_ok = true;
-    if (scheduled || sql_run(&store->sql, "SELECT 1 FROM trainings WHERE ended_ms IS NULL", NULL))
+    if (scheduled || trainings_any_asked(store))
         store_list_groups(store, &groups);
     for (size_t i = 0; i < groups.count && !progress->stopped; i++) {
         const char *group = groups.names[i];
-        const int64_t asked_ms = retrain_was_asked(store, group);
+        const int64_t asked_ms = training_was_asked(store, group);
         struct blob file = {0};
-        if (!asked_ms && !(scheduled && retrain_is_due(store, group, settings->first_model_samples,
-                                                       settings->retrain_every_ms)))
+        if (!asked_ms && !(scheduled && training_is_due(store, group, settings->first_model_samples,
+                                                        settings->retrain_every_ms)))
             continue;
         const bool ok = retrain(store, 1, training_from_flags(settings->learning, progress),
                                 (struct retraining){{group}}, &file, &err);
         if (!ok)
             log_warning(&err);
         if (asked_ms && !progress->stopped)
-            retrain_answer(store, group, asked_ms, ok ? NULL : &err);
+            training_answer(store, group, asked_ms, ok ? NULL : &err);
         all_ok &= ok;
         free(file.bytes);
     }
@@ -84,6 +85,7 @@ static int run(struct call *call)
     static struct server server;
     struct settings settings;
     struct console console = {0};
+    struct tasks tasks = {0};
     struct store store;
     struct error err;
     settings_read(call, &settings);
@@ -93,13 +95,13 @@ static int run(struct call *call)
     log_as_daemon(NULL);
     const bool started = server_start(&server, &settings, &err) &&
                          start_console(&console, &server, &settings, &err) &&
-                         tasks_start(&settings, &err);
+                         tasks_start(&tasks, &settings, &err);
     if (started) {
         log_line("picket " PICKET_VERSION " serves %s", settings.dir);
         announce("listening on ", &settings.listen);
         train_until_stopped(&store, &settings);
     }
-    tasks_stop();
+    tasks_stop(&tasks);
     console_stop(&console);
     server_stop(&server);
     store_close(&store);

@@ -7,6 +7,7 @@
 #include "trainer/commands/commands.h"
 #include "trainer/commands/flags.h"
 #include "trainer/models/retrain.h"
+#include "trainer/store/nodes.h"
 #include "trainer/store/views.h"
 #include "trainer/util/table.h"
 
@@ -50,8 +51,7 @@ static int run_nodes(struct call *call)
     struct store store;
     struct error err;
     const bool ok = store_open(&store, call->args[0], &err) && show(&store, &listing, json, &err);
-    if (ok &&
-        SQL_RUN(&store.sql, "SELECT ? - alive_ms > 15000 FROM trainer", SQL_INT(clock_wall_ms())))
+    if (ok && store_trainer_has_stopped(&store.sql, clock_wall_ms()))
         log_line("warning: `picket serve` is not running, so these states are old");
     return finish(&store, ok, &err);
 }

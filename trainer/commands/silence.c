@@ -28,8 +28,8 @@ static int run(struct call *call)
     struct store store;
     struct error err;
     struct silence silence = {call->args[1], reason, end ? 0 : ms};
-    const bool ok =
-        store_open(&store, call->args[0], &err) && store_silence(&store, &silence, &err);
+    const bool ok = store_open(&store, call->args[0], &err) &&
+                    alerts_silence(&store, clock_wall_ms(), &silence, &err);
     store_close(&store);
     if (!ok)
         return log_error(&err);

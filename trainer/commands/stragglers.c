@@ -39,21 +39,14 @@ static int by_start(const void *a, const void *b)
                                       : strverscmp(x->node, y->node);
 }
 
-static bool analysis_store(struct live_pass *pass, const char *dir, int64_t since_ms,
-                           int64_t lasts_ms, struct error *err)
+static bool analyse_store(struct live_pass *pass, const char *dir, int64_t since_ms,
+                          int64_t lasts_ms, struct error *err)
 {
     struct store store;
     if (!store_open(&store, dir, err))
         return false;
-    const int64_t last_ms = sql_run(
-        &store.sql, "SELECT max((SELECT max(start_ms) FROM summaries WHERE node = id)) FROM nodes",
-        NULL);
-    pass_start(pass, &store,
-               SQL_RUN(&store.sql,
-                       "SELECT min((SELECT min(start_ms) FROM summaries"
-                       " WHERE node = id AND start_ms >= ?)) FROM nodes",
-                       SQL_INT(last_ms - since_ms)),
-               lasts_ms);
+    const int64_t last_ms = summaries_last_start(&store.sql);
+    pass_start(pass, &store, summaries_first_start(&store.sql, last_ms - since_ms), lasts_ms);
     while (pass->next_ms <= last_ms && !store.sql.failed)
         pass_take_round(pass);
     pass_finish(pass);
@@ -62,8 +55,8 @@ static bool analysis_store(struct live_pass *pass, const char *dir, int64_t sinc
     return ok;
 }
 
-static bool analysis_history(struct peer_analysis *analysis, struct history_source source,
-                             int64_t lasts_ms, struct error *err)
+static bool analyse_history(struct peer_analysis *analysis, struct history_source source,
+                            int64_t lasts_ms, struct error *err)
 {
     struct stage *stage = must_alloc(1, sizeof *stage);
     const bool ok =
@@ -118,10 +111,10 @@ static int run(struct call *call)
     struct live_pass pass = {.analysis = {.tell = keep, .context = &found}};
     struct error err;
     const bool ok = history
-                        ? analysis_history(&pass.analysis, source_from_flags(call, history, flags),
-                                           lasts_ms, &err)
-                        : analysis_store(&pass, call->args[0], since_ms ? since_ms : 2 * HOUR_MS,
-                                         lasts_ms, &err);
+                        ? analyse_history(&pass.analysis, source_from_flags(call, history, flags),
+                                          lasts_ms, &err)
+                        : analyse_store(&pass, call->args[0], since_ms ? since_ms : 2 * HOUR_MS,
+                                        lasts_ms, &err);
     if (ok)
         print(&found, &pass.analysis, history != NULL, json);
     free(found.findings);

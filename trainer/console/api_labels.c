@@ -12,10 +12,7 @@
 json_t *get_labels(struct request *r)
 {
     char *hosts = request_hosts(r, "nodes");
-    json_t *page = request_page(r,
-                                LABELS_VIEW
-                                " WHERE (?1 IS NULL OR name IN (SELECT value FROM json_each(?1)))"
-                                " AND end_ms >= ?2 AND start_ms <= ?3 ORDER BY start_ms DESC, name",
+    json_t *page = request_page(r, query_labels,
                                 SQL_VALUES(SQL_TEXT(hosts), SQL_INT(request_time(r, "from", 0)),
                                            SQL_INT(request_time(r, "to", INT64_MAX))));
     free(hosts);
@@ -48,12 +45,13 @@ static const char *group_of(struct request *r)
 
 json_t *get_patterns(struct request *r)
 {
-    return request_page(r, PATTERNS_VIEW, SQL_VALUES(SQL_TEXT(group_of(r))));
+    return request_page(r, query_patterns, SQL_VALUES(SQL_TEXT(group_of(r))));
 }
 
 json_t *get_members(struct request *r)
 {
-    return request_page(r, MEMBERS_VIEW, SQL_VALUES(SQL_TEXT(group_of(r)), SQL_INT(request_id(r))));
+    return request_page(r, query_pattern_members,
+                        SQL_VALUES(SQL_TEXT(group_of(r)), SQL_INT(request_id(r))));
 }
 
 json_t *post_rename(struct request *r)
@@ -85,6 +83,5 @@ json_t *post_move(struct request *r)
 
 json_t *get_journal(struct request *r)
 {
-    return request_page(r, "SELECT time_ms AS 'time:time', who, what FROM journal ORDER BY id DESC",
-                        NULL);
+    return request_page(r, query_journal, NULL);
 }

@@ -5,12 +5,11 @@
 #include "common/clock.h"
 #include "proto/wire.h"
 #include "trainer/console/request.h"
-#include "trainer/peers/feed.h"
+#include "trainer/store/summaries.h"
 #include "trainer/util/alloc.h"
 
 enum { MOST_STEPS = 720, MOST_NODES = 32, MOST_METRICS = 16, MOST_SUMMARIES = 500000 };
 
-#define THE_NODES " FROM json_each(?1) CROSS JOIN nodes ON name = value"
 #define SCORE "score"
 
 struct line {
@@ -111,19 +110,13 @@ static void choose_metrics(struct request *r, struct plot *p)
 }
 
 /* It begins no earlier than the nodes' first summary. */
-static void choose_grid(struct request *r, struct plot *p, const struct sql_value *hosts)
+static void choose_grid(struct request *r, struct plot *p, const char *hosts)
 {
     struct sql *sql = &r->store->sql;
-    const int64_t
-        nodes = sql_run(sql, "SELECT count(*)" THE_NODES, hosts),
-        period_ms = WIRE_SUMMARY_SAMPLES *
-                    sql_run(sql, "SELECT coalesce(max(interval_ms), 1000)" THE_NODES, hosts),
-        first_ms = sql_run(
-            sql,
-            "SELECT min((SELECT min(start_ms) FROM summaries WHERE node = nodes.id))" THE_NODES,
-            hosts),
-        to_ms = request_time(r, "to", clock_wall_ms()),
-        asked_ms = request_time(r, "from", to_ms - HOUR_MS);
+    const struct summary_extent extent = summaries_extent(sql, hosts);
+    const int64_t nodes = extent.nodes, period_ms = extent.period_ms, first_ms = extent.first_ms;
+    const int64_t to_ms = request_time(r, "to", clock_wall_ms());
+    const int64_t asked_ms = request_time(r, "from", to_ms - HOUR_MS);
     const int64_t from_ms = first_ms > asked_ms && first_ms < to_ms ? first_ms : asked_ms;
     if (from_ms >= to_ms || !nodes)
         request_refuse(r, MHD_HTTP_BAD_REQUEST, "see docs/api.md",
@@ -139,13 +132,13 @@ static void choose_grid(struct request *r, struct plot *p, const struct sql_valu
     p->each_gpu = nodes == 1;
 }
 
-static json_t *draw(struct request *r, struct plot *p, const struct sql_value *hosts)
+static json_t *draw(struct request *r, struct plot *p, const char *hosts)
 {
     json_t *times = json_array(), *series = json_array(), *known = json_array();
     const int64_t to_ms = p->from_ms + (int64_t)p->steps * p->step_ms;
     for (int64_t time_ms = p->from_ms; time_ms < to_ms; time_ms += p->step_ms)
         json_array_append_new(times, json_time(time_ms + p->step_ms / 2));
-    for (sqlite3_stmt *row = sql_query(&r->store->sql, "SELECT nodes.id, name" THE_NODES, hosts);
+    for (sqlite3_stmt *row = SQL_QUERY(&r->store->sql, query_hosts, SQL_TEXT(hosts));
          sql_next(&r->store->sql, row);) {
         summaries_visit(&p->feed,
                         (struct summary_range){p->from_ms - p->step_ms / 2, to_ms,
@@ -161,26 +154,21 @@ static json_t *draw(struct request *r, struct plot *p, const struct sql_value *h
     return request_attach(r,
                           json_pack("{s:f, s:o, s:o, s:o}", "step", (double)p->step_ms / 1e3,
                                     "times", times, "series", series, "metrics", known),
-                          "jobs",
-                          "SELECT job, min(start_ms) AS 'start:time', iif(min(end_ms NOT NULL), "
-                          "max(end_ms), NULL) AS 'end:time'" THE_NODES
-                          " JOIN runs ON runs.node = nodes.id WHERE start_ms < ?3 AND "
-                          "coalesce(end_ms, ?3) > ?2 GROUP BY job ORDER BY 2 DESC LIMIT 200",
-                          SQL_VALUES(hosts[0], SQL_INT(p->from_ms), SQL_INT(to_ms)));
+                          "jobs", query_jobs_of_hosts,
+                          SQL_VALUES(SQL_TEXT(hosts), SQL_INT(p->from_ms), SQL_INT(to_ms)));
 }
 
 json_t *get_series(struct request *r)
 {
     struct plot *p = must_alloc(1, sizeof *p);
-    char *names = request_hosts(r, "nodes");
-    const struct sql_value *hosts = SQL_VALUES(SQL_TEXT(names));
+    char *hosts = request_hosts(r, "nodes");
     summaries_open(&p->feed, r->store);
     choose_metrics(r, p);
     choose_grid(r, p, hosts);
     json_t *answer = p->steps ? draw(r, p, hosts) : NULL;
     summaries_close(&p->feed);
     name_set_free(&p->wanted);
-    free(names);
+    free(hosts);
     free(p);
     return answer;
 }

@@ -110,30 +110,30 @@ double request_member_number(struct request *r, const char *key, double most)
     return 0;
 }
 
+/* Passes the store's answer on, and refuses the request if there is none. */
+static json_t *note_failure(struct request *r, json_t *rows)
+{
+    if (!rows && request_stands(r))
+        r->status = MHD_HTTP_SERVICE_UNAVAILABLE;
+    return rows;
+}
+
 static json_t *rows_of(struct request *r, const char *query, const struct sql_value *values)
 {
-    json_t *rows = request_stands(r) ? view_query(r->store, query, values, &r->err) : NULL;
-    r->status = rows || !request_stands(r) ? r->status : MHD_HTTP_SERVICE_UNAVAILABLE;
-    return rows;
+    return note_failure(r, request_stands(r) ? view_query(r->store, query, values, &r->err) : NULL);
 }
 
 json_t *request_page(struct request *r, const char *query, const struct sql_value *values)
 {
     const int64_t limit = request_number(r, "limit", USUAL_ROWS, MOST_ROWS),
                   offset = request_number(r, "offset", 0, INT32_MAX);
-    char *text = must_exist(
-        sqlite3_mprintf("%s LIMIT %lld OFFSET %lld", query, (long long)limit, (long long)offset));
-    json_t *items = rows_of(r, text, values);
-    sqlite3_free(text);
-    if (!items)
+    int64_t total = 0;
+    json_t *items = request_stands(r)
+                        ? view_page(r->store, query, values, offset, limit, &total, &r->err)
+                        : NULL;
+    if (!note_failure(r, items))
         return NULL;
     const int64_t count = (int64_t)json_array_size(items);
-    int64_t total = offset + count;
-    if (count == limit || (offset && !count)) {
-        text = must_exist(sqlite3_mprintf("SELECT count(*) FROM (%s)", query));
-        total = sql_first_int(&r->store->sql, sql_query(&r->store->sql, text, values));
-        sqlite3_free(text);
-    }
     return json_pack("{s:o, s:I, s:o}", "items", items, "total", (json_int_t)total, "next",
                      count && offset + count < total ? json_integer(offset + count) : json_null());
 }

@@ -5,6 +5,7 @@
 #include <microhttpd.h>
 
 #include "trainer/settings.h"
+#include "trainer/store/queries.h"
 #include "trainer/store/views.h"
 
 struct request {

@@ -8,6 +8,7 @@
 #include "common/clock.h"
 #include "trainer/forecast/features.h"
 #include "trainer/import/history.h"
+#include "trainer/store/nodes.h"
 #include "trainer/telemetry/roles.h"
 #include "trainer/util/alloc.h"
 #include "trainer/util/random.h"
@@ -55,11 +56,9 @@ static bool find_span(struct gatherer *g)
     }
     if (o->store) { /* by the trainer's clock, since a node's may be years off */
         struct sql *sql = &o->store->sql;
-        g->to_ms = sql_run(sql, "SELECT max(last_seen_ms) + 1 FROM nodes", NULL);
-        g->from_ms = SQL_RUN(sql,
-                             "SELECT coalesce((SELECT min(start_ms) FROM (SELECT start_ms FROM"
-                             " summaries WHERE start_ms > ?1 - ?2 ORDER BY rowid LIMIT 100)), ?1)",
-                             SQL_INT(g->to_ms), SQL_INT(3650 * DAY_MS));
+        g->to_ms = store_last_report_ms(sql);
+        g->to_ms += g->to_ms != 0;
+        g->from_ms = summaries_oldest_start(sql, g->to_ms - 3650 * DAY_MS, g->to_ms);
     }
     const size_t within = count_failures(o->failures, g->from_ms, g->to_ms);
     if (g->from_ms < g->to_ms && (within >= ENOUGH_FAILURES || 2 * within >= o->failures->count))
@@ -116,11 +115,7 @@ static size_t open_feed(struct gatherer *g, bool telemetry)
         gpus = g->history.gpus;
     } else if (o->store) {
         summaries_open(&g->summaries, o->store);
-        gpus =
-            (size_t)sql_run(&o->store->sql,
-                            "SELECT max((SELECT length(gpus) - length(replace(gpus, char(10), ''))"
-                            " FROM summaries WHERE node = id ORDER BY start_ms DESC)) FROM nodes",
-                            NULL);
+        gpus = summaries_most_gpus(&o->store->sql);
     }
     c->of_gpus = o->failures->name_gpus && (gpus || !(telemetry || o->store));
     if (!gpus)
@@ -222,11 +217,7 @@ static bool read_node(struct gatherer *g, const char *node, const json_t *place,
     const int64_t id = json_integer_value(place);
     if (o->store) {
         const int64_t from_ms =
-            telemetry
-                ? g->from_ms
-                : SQL_RUN(&o->store->sql,
-                          "SELECT max(start_ms) FROM summaries WHERE node = ? AND start_ms < ?",
-                          SQL_INT(id), SQL_INT(g->to_ms));
+            telemetry ? g->from_ms : summaries_last_start_of(&o->store->sql, id, g->to_ms);
         summaries_visit(&g->summaries, (struct summary_range){from_ms, g->to_ms, id}, take_stretch,
                         g);
     } else if (json_is_integer(place) &&

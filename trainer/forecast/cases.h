@@ -4,7 +4,8 @@
 #define TRAINER_FORECAST_CASES_H
 
 #include "trainer/forecast/failures.h"
-#include "trainer/peers/feed.h"
+#include "trainer/import/stretches.h"
+#include "trainer/store/summaries.h"
 
 enum { WINDOW_STEPS = 18, CASES_MOST_CHANNELS = 24 };
 

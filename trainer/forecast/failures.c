@@ -6,6 +6,7 @@
 #include "trainer/import/layout.h"
 #include "trainer/import/numbers.h"
 #include "trainer/import/stage.h"
+#include "trainer/store/nodes.h"
 #include "trainer/util/alloc.h"
 #include "trainer/util/hostlist.h"
 
@@ -105,16 +106,15 @@ bool failures_read(struct failures *failures, const char *path, enum date_order 
     return ok;
 }
 
+static void add_stored(void *failures, const char *node, const char *device, int64_t start_ms,
+                       int64_t end_ms)
+{
+    add(failures, node, device, start_ms, end_ms);
+}
+
 void failures_from_store(struct failures *failures, struct store *store)
 {
-    for (sqlite3_stmt *row = SQL_QUERY(
-             &store->sql,
-             "SELECT name, coalesce(device, '?'), start_ms, coalesce(end_ms, ?) FROM alerts"
-             " JOIN nodes ON nodes.id = node WHERE " STORE_IS_FAILURE,
-             SQL_INT(INT64_MAX));
-         sql_next(&store->sql, row);)
-        add(failures, sql_text(row, 0), sql_text(row, 1), sqlite3_column_int64(row, 2),
-            sqlite3_column_int64(row, 3));
+    store_visit_failures(&store->sql, add_stored, failures);
     put_in_order(failures);
 }
 

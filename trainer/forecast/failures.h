@@ -9,11 +9,6 @@
 
 enum { FAILURES_MOST = 1000000 };
 
-/* In SQL, of a row of `alerts`. */
-#define STORE_IS_FAILURE                                                                           \
-    "severity = 'critical' AND blame = 'node' AND NOT drill AND cause IS NULL"                     \
-    " AND label IS NOT 'false'"
-
 struct failure {
     char *node, *gpu; /* the GPU is empty for the whole node */
     int64_t time_ms, end_ms;

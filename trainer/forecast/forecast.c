@@ -7,6 +7,7 @@
 #include "common/text.h"
 #include "trainer/forecast/backtest.h"
 #include "trainer/forecast/reasons.h"
+#include "trainer/store/nodes.h"
 #include "trainer/util/alloc.h"
 #include "trainer/util/json.h"
 
@@ -138,16 +139,17 @@ static void conclude(struct outcome *o, size_t failures)
              lift.high);
 }
 
+static void add_to_fleet(void *fleet, int64_t node, const char *name)
+{
+    json_object_set_new_nocheck(fleet, name, json_integer(node));
+}
+
 static void list_nodes(const struct origin *o)
 {
     for (size_t i = 0; o->stage && i < o->stage->node_count; i++)
         json_object_set_new_nocheck(o->fleet, o->stage->nodes[i].name, json_integer((json_int_t)i));
     if (o->store)
-        for (sqlite3_stmt *row =
-                 sql_query(&o->store->sql, "SELECT name, id FROM nodes ORDER BY name", NULL);
-             sql_next(&o->store->sql, row);)
-            json_object_set_new_nocheck(o->fleet, sql_text(row, 0),
-                                        json_integer(sqlite3_column_int64(row, 1)));
+        store_visit_nodes(&o->store->sql, add_to_fleet, o->fleet);
     if (json_object_size(o->fleet) || !o->failures->count)
         return;
     log_line("warning: without --nodes, the fleet is only the nodes that have failed, which skews "

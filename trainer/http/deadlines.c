@@ -42,14 +42,13 @@ void deadline_set(struct MHD_Connection *connection, int64_t ms)
     deadline->ms = clock_steady_ms() + ms;
 }
 
-size_t deadlines_enforce(void)
+size_t deadlines_enforce(int64_t steady_ms)
 {
-    const int64_t now_ms = clock_steady_ms();
     size_t count = 0;
     pthread_mutex_lock(&lock);
     for (const struct deadline *each = LIST_FIRST(&all); each;
          each = LIST_NEXT(each, links), count++)
-        if (each->ms < now_ms)
+        if (each->ms < steady_ms)
             shutdown(each->fd, SHUT_RDWR);
     pthread_mutex_unlock(&lock);
     return count;

@@ -12,6 +12,6 @@ void deadlines_notice(void *first_ms, struct MHD_Connection *connection, void **
 void deadline_set(struct MHD_Connection *connection, int64_t ms);
 
 /* Returns how many connections there are. */
-size_t deadlines_enforce(void);
+size_t deadlines_enforce(int64_t steady_ms);
 
 #endif

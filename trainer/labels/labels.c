@@ -2,7 +2,10 @@
 
 #include "common/clock.h"
 #include "common/text.h"
+#include "trainer/alerts/operator_actions.h"
 #include "trainer/store/journal.h"
+#include "trainer/store/labels.h"
+#include "trainer/store/nodes.h"
 #include "trainer/util/hostlist.h"
 #include "trainer/util/utf8.h"
 
@@ -22,10 +25,7 @@ static void check_label(struct sql *sql, const char *label)
 void labels_put_alert(struct sql *sql, int64_t alert, const char *label)
 {
     check_label(sql, label);
-    if (!SQL_RUN(sql, "UPDATE alerts SET label = nullif(?, 'none') WHERE id = ? RETURNING 1",
-                 SQL_TEXT(label), SQL_INT(alert)))
-        sql_refuse(sql, "`picket alerts DIR` lists them", "there is no alert %lld",
-                   (long long)alert);
+    alerts_label(sql, alert, label);
 }
 
 struct labeller {
@@ -37,23 +37,12 @@ struct labeller {
 static void label_node(void *context, const char *name)
 {
     struct labeller *l = context;
-    const int64_t node = SQL_RUN(l->sql, "SELECT id FROM nodes WHERE name = ?", SQL_TEXT(name));
-    const struct sql_value *span =
-        SQL_VALUES(SQL_INT(node), SQL_INT(l->label.start_ms), SQL_INT(l->label.end_ms));
+    const int64_t node = store_find_node(l->sql, name);
     l->nodes++;
     if (!node)
         sql_refuse(l->sql, "`picket nodes DIR` lists them", "there is no node %.100s", name);
-    sql_run(l->sql,
-            "INSERT INTO labels SELECT node, ?3, end_ms, label, note FROM labels"
-            " WHERE node = ?1 AND start_ms < ?3 AND end_ms > ?3 AND ?2 < ?3",
-            span);
-    sql_run(l->sql, "DELETE FROM labels WHERE node = ?1 AND start_ms >= ?2 AND start_ms < ?3",
-            span);
-    sql_run(l->sql,
-            "UPDATE labels SET end_ms = ?2 WHERE node = ?1 AND start_ms < ?3 AND end_ms > ?2",
-            span);
-    SQL_RUN(l->sql, "INSERT INTO labels SELECT ?1, ?2, ?3, ?4, nullif(?5, '') WHERE ?4 != 'none'",
-            span[0], span[1], span[2], SQL_TEXT(l->label.label), SQL_TEXT(l->label.note));
+    store_put_label(l->sql, node, l->label.start_ms, l->label.end_ms, l->label.label,
+                    l->label.note);
 }
 
 void labels_put_stretch(struct sql *sql, struct label label)
@@ -76,22 +65,23 @@ void labels_put_stretch(struct sql *sql, struct label label)
 
 bool labels_set_alert(struct store *store, int64_t alert, const char *label, struct error *err)
 {
-    sql_script(&store->sql, "BEGIN IMMEDIATE");
+    sql_begin(&store->sql);
     labels_put_alert(&store->sql, alert, label);
-    return journal_commit(store, err, "labelled alert %lld as %s", (long long)alert, label);
+    return journal_commit(store, clock_wall_ms(), err, "labelled alert %lld as %s",
+                          (long long)alert, label);
 }
 
 bool labels_set_stretch(struct store *store, struct label label, struct error *err)
 {
     char times[64];
     struct text out = TEXT_IN(times);
-    sql_script(&store->sql, "BEGIN IMMEDIATE");
+    sql_begin(&store->sql);
     labels_put_stretch(&store->sql, label);
     if (!store->sql.failed) {
         text_add_local_time(&out, label.start_ms);
         text_add(&out, " to ");
         text_add_local_time(&out, label.end_ms);
     }
-    return journal_commit(store, err, "labelled %.200s, %s, as %s", label.nodes, times,
-                          label.label);
+    return journal_commit(store, clock_wall_ms(), err, "labelled %.200s, %s, as %s", label.nodes,
+                          times, label.label);
 }

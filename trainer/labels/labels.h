@@ -7,10 +7,6 @@
 #include "trainer/import/times.h"
 #include "trainer/store/store.h"
 
-#define LABELS_VIEW                                                                                \
-    "SELECT name AS node, start_ms AS 'start:time', end_ms AS 'end:time', label, note, alert"      \
-    " FROM labelled JOIN nodes ON nodes.id = labelled.node"
-
 struct label {
     const char *nodes; /* a host list */
     int64_t start_ms, end_ms;

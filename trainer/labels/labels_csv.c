@@ -3,13 +3,14 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "common/clock.h"
 #include "trainer/import/layout.h"
 #include "trainer/import/times.h"
 #include "trainer/labels/labels.h"
 #include "trainer/store/journal.h"
+#include "trainer/store/labels.h"
 
-/* A spreadsheet would run a cell that starts with one of the others, so it gets the first before
- * it. */
+/* A spreadsheet may run a cell that starts with one of these, so an apostrophe is put before it. */
 #define RISKY "'=+-@\t\r\n "
 
 enum column { NODE, START, END, LABEL, NOTE, ALERT, COLUMNS };
@@ -18,12 +19,7 @@ static const char *const names[COLUMNS] = {"node", "start", "end", "label", "not
 
 bool labels_export(struct store *store, FILE *to, struct error *err)
 {
-    sqlite3_stmt *row =
-        sql_query(&store->sql,
-                  "SELECT name, strftime('%Y-%m-%dT%H:%M:%fZ', start_ms / 1e3, 'unixepoch'),"
-                  " strftime('%Y-%m-%dT%H:%M:%fZ', end_ms / 1e3, 'unixepoch'), label, note, alert"
-                  " FROM labelled JOIN nodes ON nodes.id = labelled.node ORDER BY name, start_ms",
-                  NULL);
+    sqlite3_stmt *row = store_query_labels(&store->sql);
     for (enum column i = 0; i < COLUMNS; i++)
         fprintf(to, "%s%c", names[i], i + 1 < COLUMNS ? ',' : '\n');
     while (sql_next(&store->sql, row)) {
@@ -81,13 +77,9 @@ static enum visit take_row(void *context, const struct row *row, struct error *e
     if (!time_read(&im->times, cells[START], &label.start_ms, err) ||
         !time_read(&im->times, cells[END], &label.end_ms, err))
         return VISIT_FAILED;
-    const int64_t alert = SQL_RUN(im->sql,
-                                  "SELECT alerts.id FROM alerts JOIN nodes ON nodes.id = node"
-                                  " WHERE alerts.id = ? AND name = ? AND abs(start_ms - ?) < 60000",
-                                  SQL_INT(strtoll(cells[ALERT], NULL, 10)), SQL_TEXT(label.nodes),
-                                  SQL_INT(label.start_ms));
+    const int64_t alert = strtoll(cells[ALERT], NULL, 10);
     label.end_ms += *cells[ALERT] && label.end_ms == label.start_ms;
-    if (alert)
+    if (store_has_alert(im->sql, alert, label.nodes, label.start_ms))
         labels_put_alert(im->sql, alert, label.label);
     else
         labels_put_stretch(im->sql, label);
@@ -110,12 +102,12 @@ bool labels_import(struct store *store, const char *path, enum date_order order,
     for (const char *other = ";\t"; *other; other++)
         if (cells_read(path, *other, count_cells, count, err) && *count >= NOTE)
             delimiter = *other;
-    sql_script(&store->sql, "BEGIN IMMEDIATE");
+    sql_begin(&store->sql);
     if (!cells_read(path, delimiter, take_row, &importer, err))
         sql_fail(&store->sql, err);
     if (!importer.has_header)
         sql_refuse(&store->sql, "start it with the header `node,start,end,label`",
                    "%.300s is empty", path);
     *count = importer.count;
-    return journal_commit(store, err, "imported %zu labels", *count);
+    return journal_commit(store, clock_wall_ms(), err, "imported %zu labels", *count);
 }

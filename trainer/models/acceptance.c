@@ -6,7 +6,6 @@
 #include "common/log.h"
 #include "model_rt/detect/detector.h"
 #include "proto/catalogue.h"
-#include "proto/window.h"
 #include "trainer/store/models.h"
 #include "trainer/store/samples.h"
 #include "trainer/util/alloc.h"
@@ -147,13 +146,20 @@ static struct test_results try_on_fleet(const struct mrt_file *file, const struc
     return results;
 }
 
+/* The new model and the current one. */
+struct contest {
+    const struct mrt_file *files[2];
+    struct test_results *results;
+};
+
 /* A flagged window is too short to warm up on, so only one that both have a baseline for counts. */
-static void try_on_window(const struct mrt_file *files[2], const struct dataset *window, bool fault,
-                          struct test_results results[2])
+static void try_on_window(void *context, const struct dataset *window, bool fault)
 {
+    const struct contest *contest = context;
+    struct test_results *results = contest->results;
     struct run runs[2];
     for (size_t i = 0; i < 2; i++)
-        start(&runs[i], files[i], window, window->series);
+        start(&runs[i], contest->files[i], window, window->series);
     for (size_t i = 0; i < 2; i++) {
         bool alerted = false;
         for (size_t sample = 0; sample < window->series->count; sample++)
@@ -164,34 +170,8 @@ static void try_on_window(const struct mrt_file *files[2], const struct dataset 
     }
 }
 
-static void try_on_labels(struct store *store, const char *group, const struct mrt_file *files[2],
-                          struct test_results results[2])
-{
-    sqlite3_stmt *row = SQL_QUERY(
-        &store->sql,
-        "SELECT name, label = 'fault', frame, names, schemas.metrics FROM alerts"
-        " JOIN nodes ON nodes.id = alerts.node JOIN schemas ON schemas.id = schema"
-        " WHERE label NOT NULL AND frame NOT NULL AND grp = ? ORDER BY alerts.id DESC LIMIT 1000",
-        SQL_TEXT(group));
-    while (sql_next(&store->sql, row)) {
-        const struct slice names = sql_slice(row, 3);
-        const size_t metrics = (size_t)sqlite3_column_int64(row, 4);
-        struct dataset samples = {0};
-        picket_Window window;
-        struct blob raw;
-        name_set_add_run(&samples.metrics, names.bytes, names.size);
-        if (store_unpack_window(sql_slice(row, 2), metrics, &window, &raw, &(struct error){0})) {
-            dataset_add_window(&samples, dataset_add_series(&samples, sql_text(row, 0)), &window,
-                               names.bytes, metrics);
-            try_on_window(files, &samples, sqlite3_column_int(row, 1), results);
-        }
-        free(raw.bytes);
-        dataset_free(&samples);
-    }
-}
-
 /* With some slack, since two trainings on the same samples differ too. A model that alerts all the
- * time catches everything, so it sets no mark for that. */
+ * time catches everything, so the new one need not catch as much as that. */
 static bool compare(const struct test_results *new, const struct test_results *old,
                     struct error *err)
 {
@@ -226,7 +206,8 @@ bool model_passes(struct store *store, const char *group, const struct dataset *
     struct test_results results[2] = {try_on_fleet(&new, dataset)};
     if (mrt_file_read(&old, current.bytes, current.size, err)) {
         results[1] = try_on_fleet(&old, dataset);
-        try_on_labels(store, group, (const struct mrt_file *[]){&new, &old}, results);
+        store_visit_labelled_windows(store, group, try_on_window,
+                                     &(struct contest){{&new, &old}, results});
     }
     free(current.bytes);
     if (!sql_check(&store->sql, err))

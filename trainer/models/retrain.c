@@ -2,9 +2,7 @@
 
 #include <stdlib.h>
 
-#include "common/clock.h"
 #include "trainer/models/acceptance.h"
-#include "trainer/store/journal.h"
 #include "trainer/store/patterns.h"
 #include "trainer/store/samples.h"
 
@@ -67,48 +65,4 @@ bool retrain_adopt(struct store *store, struct blob file, struct retraining how,
     dataset_free(&dataset);
     how.publication.origin = "file";
     return ok && store_publish(store, file, how.publication, err);
-}
-
-bool retrain_is_due(struct store *store, const char *group, int64_t first_samples, int64_t every_ms)
-{
-    const bool due = SQL_RUN(
-        &store->sql,
-        "SELECT iif(last IS NULL, (SELECT max(training_samples) FROM nodes WHERE grp = ?3) >= ?1,"
-        "  last <= ?2 AND NOT trying AND"
-        "  (SELECT received_ms FROM training WHERE grp = ?3 ORDER BY id DESC LIMIT 1) > last)"
-        " FROM (SELECT max(published_ms) AS last, max(stage IS 'canary' AND NOT withdrawn) AS "
-        "trying"
-        "  FROM models WHERE grp = ?3 AND stage IS NOT 'draft')",
-        SQL_INT(first_samples), SQL_INT(clock_wall_ms() - every_ms), SQL_TEXT(group));
-    struct error ingest_reports_it;
-    return sql_check(&store->sql, &ingest_reports_it) && due;
-}
-
-bool retrain_ask(struct store *store, const char *group, struct error *err)
-{
-    struct sql *sql = &store->sql;
-    sql_script(sql, "BEGIN IMMEDIATE");
-    if (!SQL_RUN(sql, "SELECT 1 FROM nodes WHERE grp = ? AND training_samples > 0",
-                 SQL_TEXT(group)))
-        sql_refuse(sql, "wait for its agents", "the group has sent no samples");
-    SQL_RUN(sql, "REPLACE INTO trainings VALUES (?, ?, NULL, NULL)", SQL_TEXT(group),
-            SQL_INT(clock_wall_ms()));
-    return journal_commit(store, err, "asked for a training%s%s", *group ? " of group " : "",
-                          group);
-}
-
-int64_t retrain_was_asked(struct store *store, const char *group)
-{
-    return SQL_RUN(&store->sql, "SELECT asked_ms FROM trainings WHERE grp = ? AND ended_ms IS NULL",
-                   SQL_TEXT(group));
-}
-
-void retrain_answer(struct store *store, const char *group, int64_t asked_ms,
-                    const struct error *failure)
-{
-    SQL_RUN(&store->sql,
-            "UPDATE trainings SET ended_ms = ?, failure = ? || '; ' || ? WHERE grp = ? AND "
-            "asked_ms = ?",
-            SQL_INT(clock_wall_ms()), SQL_TEXT(failure ? failure->cause : NULL),
-            SQL_TEXT(failure ? failure->remedy : NULL), SQL_TEXT(group), SQL_INT(asked_ms));
 }

@@ -4,9 +4,9 @@
 
 #include "trainer/peers/compare.h"
 #include "trainer/peers/envelope.h"
-#include "trainer/peers/feed.h"
 #include "trainer/peers/finding.h"
 #include "trainer/telemetry/roles.h"
+#include "trainer/telemetry/stretch.h"
 
 /* A node's metric, or the mean of a GPU's over the node. The GPUs' come last. */
 struct peer_metric {

@@ -3,35 +3,17 @@
 #include <math.h>
 
 #include "proto/units.h"
-#include "trainer/alerts/alerts.h"
 
-static const struct {
-    const char *name, *blame, *remedy;
-} kinds[] = {
-    [PEER_STRAGGLER] = {"straggler", "node",
-                        "look at its clocks, cooling, links and stray processes; if it stays "
-                        "slow, restart the job without it"},
-    [PEER_HUNG] = {"hung_collective", "job",
-                   "look in the job's log for the rank that stopped, and restart the job"},
-    [PEER_JOB_SLOWED] = {"job_slowed", "job", ALERT_JOB_REMEDY},
-    [PEER_SHARED] = {ALERT_SHARED, "shared", ALERT_SHARED_REMEDY},
-};
-
-const char *peer_finding_kind_name(enum peer_finding_kind kind)
+void peer_finding_describe(struct text *out, const struct peer_finding *v)
 {
-    return kinds[kind].name;
-}
-
-static void describe(struct text *out, const struct peer_finding *v)
-{
-    if (v->kind == PEER_HUNG)
+    if (v->kind == KIND_HUNG_COLLECTIVE)
         text_add(out, "the GPUs of %zu nodes are busy at low power, and their fabric is silent: ",
                  v->peers);
-    else if (v->kind == PEER_JOB_SLOWED)
+    else if (v->kind == KIND_JOB_SLOWED)
         text_add(out, "the job has slowed on all its %zu nodes: ", v->peers);
-    else if (v->kind == PEER_SHARED)
+    else if (v->kind == KIND_SHARED_SERVICE)
         text_add(out, "%zu jobs changed at once: ", v->peers);
-    if (v->kind != PEER_STRAGGLER) {
+    if (v->kind != KIND_STRAGGLER) {
         describe_cause(out, v->metric, unit_of_name(v->metric), v->observed, v->expected);
         return;
     }
@@ -49,13 +31,14 @@ json_t *peer_finding_to_json(const struct peer_finding *v, bool over)
 {
     char message[512];
     struct text out = TEXT_IN(message);
-    describe(&out, v);
+    peer_finding_describe(&out, v);
     return json_pack(
         "{s:o, s:o, s:o, s:o, s:o, s:s, s:s, s:o, s:o, s:o, s:o, s:I, s:b, s:o, s:s}", "job",
         json_text(v->job), "node", json_text(v->node), "metric", json_text(v->metric), "start",
         json_time(v->start_ms), "end", v->open && !over ? json_null() : json_time(v->end_ms),
-        "kind", kinds[v->kind].name, "blame", kinds[v->kind].blame, "gpu", json_text(v->gpu),
-        "observed", json_float(v->observed), "expected", json_float(v->expected), "deviations",
-        json_float(v->kind == PEER_STRAGGLER ? v->deviations : NAN), "peers", (json_int_t)v->peers,
-        "open", v->open, "message", json_text(message), "remedy", kinds[v->kind].remedy);
+        "kind", alert_kinds[v->kind].name, "blame", alert_kinds[v->kind].blame, "gpu",
+        json_text(v->gpu), "observed", json_float(v->observed), "expected", json_float(v->expected),
+        "deviations", json_float(v->kind == KIND_STRAGGLER ? v->deviations : NAN), "peers",
+        (json_int_t)v->peers, "open", v->open, "message", json_text(message), "remedy",
+        alert_kinds[v->kind].remedy);
 }

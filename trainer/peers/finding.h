@@ -2,14 +2,12 @@
 #ifndef TRAINER_PEERS_FINDING_H
 #define TRAINER_PEERS_FINDING_H
 
+#include "common/text.h"
+#include "trainer/alerts/kinds.h"
 #include "trainer/util/json.h"
 
-#include <stdbool.h>
-
-enum peer_finding_kind { PEER_STRAGGLER, PEER_HUNG, PEER_JOB_SLOWED, PEER_SHARED };
-
 struct peer_finding {
-    enum peer_finding_kind kind;
+    enum alert_kind_id kind;
     size_t node_id;
     char node[256], job[256], gpu[24], address[24], metric[160]; /* empty where they do not apply */
     float observed, expected, deviations;
@@ -18,7 +16,7 @@ struct peer_finding {
     bool open;
 };
 
-const char *peer_finding_kind_name(enum peer_finding_kind kind);
+void peer_finding_describe(struct text *out, const struct peer_finding *finding);
 
 /* As `picket stragglers` prints it. `end` is null while it is open, unless the time is `over`. */
 json_t *peer_finding_to_json(const struct peer_finding *finding, bool over);

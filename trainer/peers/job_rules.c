@@ -88,11 +88,11 @@ static size_t find_slowing(const struct peer_analysis *w, const struct tracked_j
     return works ? w->metric_count : knows_work ? work : any;
 }
 
-static void open_for(struct peer_analysis *w, struct tracked_job *job, enum peer_finding_kind kind,
+static void open_for(struct peer_analysis *w, struct tracked_job *job, enum alert_kind_id kind,
                      size_t peer_metric)
 {
     const struct envelope *e = &job->envelopes[peer_metric];
-    const bool hung = kind == PEER_HUNG;
+    const bool hung = kind == KIND_HUNG_COLLECTIVE;
     struct peer_finding v = {kind,
                              .observed = e->now,
                              .expected =
@@ -114,7 +114,7 @@ void job_rules_judge(struct peer_analysis *w, struct tracked_job *job)
     const size_t slowing = job->most > 1 ? find_slowing(w, job) : w->metric_count;
     const bool hung = job->hung_rounds >= w->persistence;
     const bool slowed = !job->hung_rounds && slowing < w->metric_count;
-    if (job->finding && (job->finding->kind == PEER_HUNG ? !hung : !slowed))
+    if (job->finding && (job->finding->kind == KIND_HUNG_COLLECTIVE ? !hung : !slowed))
         analysis_close(w, &job->finding);
     bool struck = false;
     for (size_t i = 0; w->shared && i < w->metric_count; i++)
@@ -122,9 +122,9 @@ void job_rules_judge(struct peer_analysis *w, struct tracked_job *job)
     if (job->finding)
         job->finding->end_ms = analysis_time(w, w->round + 1);
     else if (hung && !struck)
-        open_for(w, job, PEER_HUNG, find_role(w, job, ROLE_GPU_POWER));
+        open_for(w, job, KIND_HUNG_COLLECTIVE, find_role(w, job, ROLE_GPU_POWER));
     else if (slowed && !struck)
-        open_for(w, job, PEER_JOB_SLOWED, slowing);
+        open_for(w, job, KIND_JOB_SLOWED, slowing);
     for (size_t i = 0; job->finding && i < w->metric_count; i++)
         job->envelopes[i].held |= job->envelopes[i].side != 0;
 }

@@ -1,27 +1,18 @@
 #include "trainer/peers/passes.h"
 
-#include <stdlib.h>
-
 #include "common/clock.h"
 #include "proto/wire.h"
 #include "trainer/import/history.h"
-#include "trainer/util/alloc.h"
+#include "trainer/import/stretches.h"
+#include "trainer/store/nodes.h"
 
 enum { ROUND_SAMPLES = 30 };
-
-int64_t pass_interval(struct store *store)
-{
-    return sql_run(&store->sql,
-                   "SELECT interval_ms FROM nodes GROUP BY 1"
-                   " ORDER BY count(jobs) DESC, count(*) DESC, 1 LIMIT 1",
-                   NULL);
-}
 
 void pass_start(struct live_pass *pass, struct store *store, int64_t from_ms, int64_t lasts_ms)
 {
     struct peer_analysis *w = &pass->analysis;
     summaries_open(&pass->feed, store);
-    pass->interval_ms = pass_interval(store);
+    pass->interval_ms = store_commonest_interval(&store->sql);
     *w = (struct peer_analysis){&pass->feed.columns, .tell = w->tell, .context = w->context};
     w->length_ms = WIRE_SUMMARY_SAMPLES * (pass->interval_ms ? pass->interval_ms : SECOND_MS);
     w->first_ms = pass->next_ms = from_ms - from_ms % w->length_ms;
@@ -44,36 +35,22 @@ void pass_finish(struct live_pass *pass)
     summaries_close(&pass->feed);
 }
 
-/* The history comes a node at a time, and the watch wants it a round at a time. The stage's
- * database turns it around, in a fixed amount of memory. */
-struct turner {
-    struct sql *sql;
-    size_t place, bytes;
+struct history_pass {
+    struct peer_analysis *analysis;
+    int64_t lasts_ms;
+    bool started;
 };
 
-static void put_aside(void *context, const struct stretch *s)
+static void take_stretch(void *context, const struct stretch *stretch)
 {
-    const struct turner *t = context;
-    if (*s->job)
-        SQL_RUN(t->sql, "INSERT INTO rounds VALUES (?, ?, ?, ?)", SQL_INT(s->start_ms),
-                SQL_INT(t->place), SQL_TEXT(s->job), SQL_BLOB(s->values, t->bytes));
-}
-
-static void analysis_rounds(struct peer_analysis *w, const struct stretches *feed, size_t bytes)
-{
-    struct sql *sql = &feed->stage->sql;
-    float *values = must_alloc(bytes, 1);
-    for (sqlite3_stmt *row = sql_query(sql, "SELECT * FROM rounds ORDER BY 1, 2", NULL);
-         sql_next(sql, row);) {
-        const size_t place = (size_t)sqlite3_column_int64(row, 1);
-        memcpy(values, sql_slice(row, 3).bytes, bytes);
-        analysis_move_to(w, sqlite3_column_int64(row, 0));
-        analysis_add(w, &(struct stretch){place, feed->stage->nodes[place].name,
-                                          .job = sql_text(row, 2), .values = values,
-                                          .gpus = feed->gpus, .gpu_names = feed->gpu_names,
-                                          .gpu_values = values + feed->columns.node.count});
+    struct history_pass *pass = context;
+    if (!pass->started) {
+        pass->analysis->first_ms = stretch->start_ms;
+        analysis_start(pass->analysis, pass->lasts_ms);
+        pass->started = true;
     }
-    free(values);
+    analysis_move_to(pass->analysis, stretch->start_ms);
+    analysis_add(pass->analysis, stretch);
 }
 
 bool pass_over_history(struct peer_analysis *w, struct stage *stage, int64_t lasts_ms,
@@ -86,21 +63,12 @@ bool pass_over_history(struct peer_analysis *w, struct stage *stage, int64_t las
                                   : ROUND_SAMPLES * step_ms;
     struct stretches feed;
     stretches_open(&feed, stage, length_ms);
-    struct turner turner = {&stage->sql};
-    turner.bytes = (feed.columns.node.count + feed.gpus * feed.columns.gpu.count) * sizeof(float);
-    sql_script(&stage->sql, "CREATE TABLE rounds (start_ms, node, job, means)");
-    bool ok =
-        turner.bytes || FAIL(err, "check its columns", "the history has times, but no values");
-    for (; ok && turner.place < stage->node_count; turner.place++)
-        ok = stretches_visit(&feed, &stage->nodes[turner.place], put_aside, &turner, err);
-    if (ok) {
-        w->columns = &feed.columns;
-        w->length_ms = length_ms;
-        w->first_ms = sql_run(&stage->sql, "SELECT min(start_ms) FROM rounds", NULL);
-        analysis_start(w, lasts_ms);
-        analysis_rounds(w, &feed, turner.bytes);
+    w->columns = &feed.columns;
+    w->length_ms = length_ms;
+    struct history_pass pass = {w, lasts_ms};
+    const bool ok = stretches_visit_by_time(&feed, take_stretch, &pass, err);
+    if (pass.started)
         analysis_finish(w);
-    }
     stretches_close(&feed);
-    return ok && sql_check(&stage->sql, err);
+    return ok;
 }

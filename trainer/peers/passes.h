@@ -2,7 +2,9 @@
 #ifndef TRAINER_PEERS_PASSES_H
 #define TRAINER_PEERS_PASSES_H
 
+#include "trainer/import/stage.h"
 #include "trainer/peers/analysis.h"
+#include "trainer/store/summaries.h"
 
 /* A watch on the nodes that sample at the commonest interval. A round is a summary's length. */
 struct live_pass {
@@ -10,8 +12,6 @@ struct live_pass {
     struct peer_analysis analysis;
     int64_t interval_ms, next_ms;
 };
-
-int64_t pass_interval(struct store *store);
 
 /* Set the watch's `tell` and `context` first. After each, check the store's `sql`. */
 void pass_start(struct live_pass *pass, struct store *store, int64_t from_ms, int64_t lasts_ms);

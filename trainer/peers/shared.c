@@ -68,7 +68,7 @@ static bool describe_odd_nodes(const struct peer_analysis *w, size_t peer_metric
 
 static void look_for_one(struct peer_analysis *w)
 {
-    struct peer_finding v = {PEER_SHARED, .end_ms = analysis_time(w, w->round + 1)};
+    struct peer_finding v = {KIND_SHARED_SERVICE, .end_ms = analysis_time(w, w->round + 1)};
     size_t peer_metric = w->metric_count;
     int best_side = 0;
     for (size_t i = 0; i < w->metric_count; i++) {

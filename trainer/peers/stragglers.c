@@ -99,7 +99,7 @@ static void judge_node(struct peer_analysis *w, struct tracked_node *node, bool 
     } else if (node->finding) {
         node->finding->end_ms = analysis_time(w, e.last + 1);
     } else {
-        struct peer_finding v = {PEER_STRAGGLER,
+        struct peer_finding v = {KIND_STRAGGLER,
                                  node->id,
                                  .observed = e.best->value,
                                  .expected = e.best->median,

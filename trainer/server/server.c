@@ -41,14 +41,13 @@ static bool hold(struct server *server, struct request *request, size_t bytes)
 static void identify(struct server *server, struct MHD_Connection *connection,
                      struct request *request)
 {
-    struct sender *sender = &request->delivery.sender;
+    struct sender *sender = &request->delivery.incoming.sender;
     const char *node = NULL, *secret = access_check(&server->access, connection, TOKEN_NODE, &node);
     request->own_node = (sender->vouched = secret != NULL) ? node : NULL;
     if (!secret && !server->settings->require_node_tokens)
         secret = access_check(&server->access, connection, TOKEN_FLEET, NULL);
     request->authorised = secret != NULL;
     sender->token = secret ? secret_id(secret) : 0;
-    sender->most_nodes = server->settings->max_nodes;
     answer_name_client(connection, sender->address, sizeof sender->address);
 }
 
@@ -85,11 +84,11 @@ static struct answer take_report(struct server *server, struct MHD_Connection *c
     struct delivery *d = &request->delivery;
     struct answer answer = {MHD_HTTP_BAD_REQUEST};
     if (!frame_unpack((struct slice){request->body, request->size}, WIRE_MAX_REPORT,
-                      picket_Report_fields, &d->report, &d->raw, &answer.err) ||
-        (answer = admit(server, request, d->report.node, 1)).status)
+                      picket_Report_fields, &d->incoming.report, &d->raw, &answer.err) ||
+        (answer = admit(server, request, d->incoming.report.node, 1)).status)
         return answer;
     d->connection = connection;
-    d->sender.now_ms = clock_wall_ms();
+    d->incoming.sender.now_ms = clock_wall_ms();
     return hold(server, request, d->raw.size) && ingester_take(&server->ingester, d) ? answer
                                                                                      : too_busy();
 }

@@ -4,7 +4,7 @@
 
 #include "trainer/auth/access.h"
 #include "trainer/auth/keys.h"
-#include "trainer/server/ingest.h"
+#include "trainer/server/ingester.h"
 
 #define SERVER_TLS_VERSIONS "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
 

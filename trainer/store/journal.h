@@ -5,7 +5,7 @@
 #include "trainer/store/store.h"
 
 /* Notes the change under the store's `who`, and commits the open transaction with it. */
-bool journal_commit(struct store *store, struct error *err, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+bool journal_commit(struct store *store, int64_t now_ms, struct error *err, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
 
 #endif

@@ -56,7 +56,7 @@ static bool add_baselines(struct sql *sql, const struct mrt_file *file, int64_t 
             if (!keys_sign(signer, part.bytes, part.size, &end->signature, err))
                 return false;
         }
-        sql_script(sql, "BEGIN IMMEDIATE");
+        sql_begin(sql);
         for (size_t i = 0; some + i < end; i++)
             SQL_RUN(sql, "INSERT OR IGNORE INTO baselines VALUES (?, ?, ?, ?)", SQL_INT(version),
                     SQL_TEXT(some[i].baseline.node),
@@ -72,7 +72,7 @@ static bool add_baselines(struct sql *sql, const struct mrt_file *file, int64_t 
 static bool release(struct sql *sql, int64_t version, struct publication publication,
                     struct error *err)
 {
-    sql_script(sql, "BEGIN IMMEDIATE");
+    sql_begin(sql);
     SQL_RUN(sql,
             "UPDATE models SET withdrawn = 1, note = 'a newer one came during its trial'"
             " WHERE grp = ? AND stage = 'canary' AND NOT withdrawn",
@@ -141,7 +141,7 @@ bool store_publish(struct store *store, struct blob bytes, struct publication pu
 bool store_rollback(struct store *store, const char *group, int64_t version, struct error *err)
 {
     struct sql *sql = &store->sql;
-    sql_script(sql, "BEGIN IMMEDIATE");
+    sql_begin(sql);
     const int64_t newest = SQL_RUN(
         sql,
         "UPDATE models SET withdrawn = 1, note = 'the operator rolled it back' WHERE version ="
@@ -152,7 +152,8 @@ bool store_rollback(struct store *store, const char *group, int64_t version, str
                    (long long)version);
     if (!SQL_RUN(sql, "SELECT part NOT NULL FROM current_model WHERE grp = ?", SQL_TEXT(group)))
         sql_refuse(sql, "publish another instead", "there is no earlier model to go back to");
-    if (!journal_commit(store, err, "rolled back model version %lld", (long long)newest))
+    if (!journal_commit(store, clock_wall_ms(), err, "rolled back model version %lld",
+                        (long long)newest))
         return false;
     log_newest(store, group, "went back to");
     return true;

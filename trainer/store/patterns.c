@@ -1,5 +1,6 @@
 #include "trainer/store/patterns.h"
 
+#include "common/clock.h"
 #include "trainer/store/journal.h"
 #include "trainer/util/utf8.h"
 
@@ -40,7 +41,7 @@ bool patterns_record(struct store *store, const char *group, const struct datase
                      const struct training_notes *notes, bool pinned, struct error *err)
 {
     struct sql *sql = &store->sql;
-    sql_script(sql, "BEGIN IMMEDIATE");
+    sql_begin(sql);
     const int64_t version =
         SQL_RUN(sql, "SELECT max(version) FROM models WHERE id = ?", SQL_INT(notes->model));
     add_stretches(sql, "INSERT INTO segments VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", version, dataset,
@@ -97,7 +98,7 @@ static void check_target(struct sql *sql, int64_t segment, int64_t pattern)
 bool patterns_move(struct store *store, int64_t segment, int64_t pattern, struct error *err)
 {
     struct sql *sql = &store->sql;
-    sql_script(sql, "BEGIN IMMEDIATE");
+    sql_begin(sql);
     if (!SQL_RUN(sql, "SELECT 1 FROM members WHERE segment = ?", SQL_INT(segment)))
         sql_refuse(sql, "list the members again", "the newest model has no segment %lld",
                    (long long)segment);
@@ -107,14 +108,14 @@ bool patterns_move(struct store *store, int64_t segment, int64_t pattern, struct
                     SQL_INT(segment));
     check_target(sql, segment, pattern);
     pin(sql, segment, pattern, false);
-    return journal_commit(store, err, "moved segment %lld to pattern %lld", (long long)segment,
-                          (long long)pattern);
+    return journal_commit(store, clock_wall_ms(), err, "moved segment %lld to pattern %lld",
+                          (long long)segment, (long long)pattern);
 }
 
 bool patterns_merge(struct store *store, int64_t pattern, int64_t into, struct error *err)
 {
     struct sql *sql = &store->sql;
-    sql_script(sql, "BEGIN IMMEDIATE");
+    sql_begin(sql);
     const int64_t segment =
         SQL_RUN(sql, "SELECT segment FROM members WHERE pattern = ?", SQL_INT(pattern));
     if (!pattern || pattern == into)
@@ -126,19 +127,20 @@ bool patterns_merge(struct store *store, int64_t pattern, int64_t into, struct e
     check_target(sql, segment, into);
     pin(sql, segment, into, true);
     SQL_RUN(sql, "UPDATE pins SET pattern = ? WHERE pattern = ?", SQL_INT(into), SQL_INT(pattern));
-    return journal_commit(store, err, "merged pattern %lld into %lld", (long long)pattern,
-                          (long long)into);
+    return journal_commit(store, clock_wall_ms(), err, "merged pattern %lld into %lld",
+                          (long long)pattern, (long long)into);
 }
 
 bool patterns_rename(struct store *store, int64_t pattern, const char *name, struct error *err)
 {
     struct sql *sql = &store->sql;
-    sql_script(sql, "BEGIN IMMEDIATE");
+    sql_begin(sql);
     if (!utf8_is_valid(name) || strlen(name) > NAME_BYTES)
         sql_refuse(sql, "shorten it", "a pattern's name is up to %d bytes of UTF-8", NAME_BYTES);
     if (!SQL_RUN(sql, "UPDATE patterns SET name = nullif(trim(?), '') WHERE id = ? RETURNING 1",
                  SQL_TEXT(name), SQL_INT(pattern)))
         sql_refuse(sql, "list the patterns again", "there is no pattern %lld to rename",
                    (long long)pattern);
-    return journal_commit(store, err, "named pattern %lld \"%s\"", (long long)pattern, name);
+    return journal_commit(store, clock_wall_ms(), err, "named pattern %lld \"%s\"",
+                          (long long)pattern, name);
 }

@@ -4,11 +4,7 @@
 
 #include "proto/names.h"
 #include "proto/window.h"
-#include "trainer/alerts/alerts.h"
-#include "trainer/ingest/validate.h"
 #include "trainer/util/frame.h"
-
-enum { MOST_SCHEMAS = 1000 };
 
 #define ITS_JOBS                                                                                   \
     "(SELECT value FROM nodes, json_each('[' || replace(json_quote(jobs), ',', '\",\"') || ']')"   \
@@ -79,8 +75,6 @@ static void update_node(struct sql *sql, int64_t node, const picket_Report *repo
     SQL_RUN(sql, "INSERT OR REPLACE INTO streams VALUES (?, ?, ?, ?, ?)", SQL_INT(node),
             SQL_INT(report->stream), SQL_INT(report->sequence),
             SQL_INT(status->dropped & UINT32_MAX), SQL_INT(sender->now_ms));
-    if (SQL_RUN(sql, "SELECT silent FROM nodes WHERE id = ?", SQL_INT(node)))
-        alerts_close_own(sql, node, "silent", sender->now_ms);
     SQL_RUN(sql,
             "UPDATE nodes SET last_seen_ms = ?2, interval_ms = ?3, state = ?4, score = ?5,"
             " model = ?6, kernel = ?7, problem = nullif(?8, ''), reports = reports + 1,"
@@ -97,61 +91,35 @@ static void update_node(struct sql *sql, int64_t node, const picket_Report *repo
                                                 : WIRE_MAX_FAILING));
 }
 
-static void add_report(struct sql *sql, int64_t node, const picket_Report *report, size_t metrics,
-                       const struct sender *sender)
+int64_t store_last_sequence(struct sql *sql, int64_t node, uint64_t stream)
 {
-    const int64_t stored =
-        SQL_RUN(sql, "SELECT sequence FROM streams WHERE node = ? AND stream = ?", SQL_INT(node),
-                SQL_INT(report->stream));
-    if ((int64_t)report->sequence <= stored)
-        return;
-    if (!stored || report->has_memory)
-        alerts_close_earlier(sql, node, report->stream, report->has_memory);
+    return SQL_RUN(sql, "SELECT sequence FROM streams WHERE node = ? AND stream = ?", SQL_INT(node),
+                   SQL_INT(stream));
+}
+
+void store_report(struct sql *sql, int64_t node, const picket_Report *report, size_t metrics,
+                  const struct sender *sender, bool known_stream)
+{
     if (report->metric_names.size)
         SQL_RUN(sql, "INSERT OR IGNORE INTO schemas VALUES (?, ?, ?)", SQL_INT(report->schema),
                 SQL_INT(metrics), SQL_BLOB(report->metric_names.bytes, report->metric_names.size));
-    update_node(sql, node, report, sender, stored != 0);
+    update_node(sql, node, report, sender, known_stream);
     if (report->has_summary)
         add_summary(sql, node, report, sender->now_ms);
-    if (report->has_finding)
-        alerts_take_finding(sql, node, report, sender);
     if (report->has_training)
         add_training(sql, node, report, sender->now_ms);
     if (report->has_memory || report->baseline.size)
         keep(sql, node, report->memory.text, report->baseline);
 }
 
-enum ingest store_report(struct store *store, picket_Report *report, const struct sender *sender,
-                         struct error *err)
+size_t store_schema_size(struct sql *sql, uint64_t schema)
 {
-    struct sql *sql = &store->sql;
-    const size_t known =
-        (size_t)SQL_RUN(sql, "SELECT metrics FROM schemas WHERE id = ?", SQL_INT(report->schema));
-    const size_t metrics = report->metric_names.size ? report_count_names(report) : known;
-    if (!metrics && !report->metric_names.size && report->schema) {
-        error_set(err, "send it again with the metric names", "the report's schema is unknown");
-        return INGEST_UNKNOWN_SCHEMA;
-    }
-    if (!report_validate(report, metrics, err))
-        return INGEST_INVALID;
-    if (!known && sql_run(sql, "SELECT count(*) FROM schemas", NULL) >= MOST_SCHEMAS) {
-        error_set(err, "look for a client that makes up names",
-                  "there are %d sets of metrics already", MOST_SCHEMAS);
-        return INGEST_NO_ROOM;
-    }
-    report_sanitize(report, sender->now_ms);
-    int64_t node = SQL_RUN(sql, "SELECT id FROM nodes WHERE name = ?", SQL_TEXT(report->node));
-    if (!node && sender->most_nodes &&
-        sql_run(sql, "SELECT count(*) FROM nodes", NULL) >= sender->most_nodes) {
-        error_set(err, "raise `max_nodes` in trainer.conf, or give some nodes another trainer",
-                  "the trainer has its %lld nodes already", (long long)sender->most_nodes);
-        return INGEST_NO_ROOM;
-    }
-    if (!node)
-        node = SQL_RUN(sql, "INSERT INTO nodes (name) VALUES (?) RETURNING id",
-                       SQL_TEXT(report->node));
-    add_report(sql, node, report, metrics, sender);
-    return INGEST_STORED;
+    return (size_t)SQL_RUN(sql, "SELECT metrics FROM schemas WHERE id = ?", SQL_INT(schema));
+}
+
+int64_t store_count_schemas(struct sql *sql)
+{
+    return sql_run(sql, "SELECT count(*) FROM schemas", NULL);
 }
 
 struct blob store_memory_of(struct store *store, const char *node)

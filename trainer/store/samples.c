@@ -171,3 +171,31 @@ bool stores_to_dataset(struct store *stores, size_t count, const char *group,
             series_sort(dataset, &dataset->series[i]);
     return ok;
 }
+
+void store_visit_labelled_windows(struct store *store, const char *group,
+                                  void (*visit)(void *context, const struct dataset *window,
+                                                bool fault),
+                                  void *context)
+{
+    sqlite3_stmt *row = SQL_QUERY(
+        &store->sql,
+        "SELECT name, label = 'fault', frame, names, schemas.metrics FROM alerts"
+        " JOIN nodes ON nodes.id = alerts.node JOIN schemas ON schemas.id = schema"
+        " WHERE label NOT NULL AND frame NOT NULL AND grp = ? ORDER BY alerts.id DESC LIMIT 1000",
+        SQL_TEXT(group));
+    while (sql_next(&store->sql, row)) {
+        const struct slice names = sql_slice(row, 3);
+        const size_t metrics = (size_t)sqlite3_column_int64(row, 4);
+        struct dataset samples = {0};
+        picket_Window window;
+        struct blob raw;
+        name_set_add_run(&samples.metrics, names.bytes, names.size);
+        if (store_unpack_window(sql_slice(row, 2), metrics, &window, &raw, &(struct error){0})) {
+            dataset_add_window(&samples, dataset_add_series(&samples, sql_text(row, 0)), &window,
+                               names.bytes, metrics);
+            visit(context, &samples, sqlite3_column_int(row, 1));
+        }
+        free(raw.bytes);
+        dataset_free(&samples);
+    }
+}

@@ -17,4 +17,11 @@ void dataset_add_window(struct dataset *dataset, struct series *series, const pi
 bool stores_to_dataset(struct store *stores, size_t count, const char *group,
                        struct dataset *dataset, struct error *err);
 
+/* The windows of the group's newest labelled alerts, each as a dataset of one series. `fault` is
+ * what the label says. */
+void store_visit_labelled_windows(struct store *store, const char *group,
+                                  void (*visit)(void *context, const struct dataset *window,
+                                                bool fault),
+                                  void *context);
+
 #endif

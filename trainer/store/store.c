@@ -97,6 +97,26 @@ void store_close(struct store *store)
     sql_close(&store->sql);
 }
 
+void store_tune_for_writing(struct store *store)
+{
+    sql_script(&store->sql, "PRAGMA cache_size = -65536; PRAGMA wal_autocheckpoint = 8000");
+}
+
+bool store_copy(struct store *store, const char *to, struct error *err)
+{
+    const struct path path = path_join(to, STORE_FILE);
+    struct store copy;
+    SQL_RUN(&store->sql, "VACUUM INTO ?", SQL_TEXT(path.text));
+    if (!sql_check(&store->sql, err) || !store_open(&copy, to, err))
+        return FAIL_IN(err, "the backup");
+    const bool sound =
+        sql_run(&copy.sql, "SELECT quick_check = 'ok' FROM pragma_quick_check", NULL);
+    const bool ok = sql_check(&copy.sql, err) &&
+                    (sound || FAIL(err, "check the disk", "the backup's database is damaged"));
+    store_close(&copy);
+    return ok;
+}
+
 bool store_unpack_window(struct slice frame, size_t metrics, picket_Window *window,
                          struct blob *raw, struct error *err)
 {

@@ -4,24 +4,31 @@
 
 #include "common/files.h"
 #include "proto/picket.pb.h"
+#include "trainer/store/alert_states.h"
 #include "trainer/util/sql.h"
 
 #define STORE_FILE "picket.db"
 
-/* In SQL, of a row of `nodes`: how long it may go without a report, which is three summaries' time
- * and at least 15 seconds; whether a second agent has spoken under its name within that; and
- * whether it is not silenced at the time ?1. */
-#define STORE_PATIENCE_MS "max(180 * interval_ms, 15000)"
-#define STORE_HAS_DUPLICATE "coalesce(last_seen_ms - twin_ms <= " STORE_PATIENCE_MS ", 0)"
-#define STORE_DUPLICATE_MESSAGE "two agents report under it; give each its own `name`"
-#define STORE_NOT_SILENCED                                                                         \
+/* Pieces of SQL about a row of `nodes`. */
+
+/* How long it may go without a report: three summaries' time, and at least 15 seconds. */
+#define NODE_PATIENCE_MS "max(180 * interval_ms, 15000)"
+
+/* A second agent has spoken under its name within that time. */
+#define NODE_HAS_DUPLICATE "coalesce(last_seen_ms - twin_ms <= " NODE_PATIENCE_MS ", 0)"
+
+/* At the time ?1. */
+#define NODE_NOT_SILENCED                                                                          \
     "coalesce(name, '') NOT IN (SELECT node FROM silences WHERE until_ms > ?1)"
 
-/* Its state. The agent cannot know that it has gone silent, or that it lags its peers. */
-#define STORE_STATE                                                                                \
+/* The nodes that ?1 names, as a JSON array. */
+#define FROM_HOSTS " FROM json_each(?1) CROSS JOIN nodes ON name = value"
+
+/* The agent cannot know that it has gone silent, or that the trainer blames it for something. */
+#define NODE_STATE                                                                                 \
     "CASE WHEN silent THEN 'silent' WHEN state != 'faulty' AND EXISTS (SELECT 1 FROM alerts"       \
-    " INDEXED BY open_alerts WHERE node = nodes.id AND end_ms IS NULL AND kind = 'straggler')"     \
-    " THEN 'suspect' ELSE state END"
+    " INDEXED BY open_alerts WHERE node = nodes.id AND " ALERT_IS_OPEN " AND " ALERT_IS_TRAINERS   \
+    " AND blame = 'node') THEN 'suspect' ELSE state END"
 
 struct store {
     struct sql sql;
@@ -38,6 +45,13 @@ bool store_open(struct store *store, const char *dir, struct error *err);
 bool store_create_in_memory(struct store *store, struct error *err);
 
 void store_close(struct store *store);
+
+/* For the one connection that writes the most. */
+void store_tune_for_writing(struct store *store);
+
+/* Copies the database, as of one moment, into the folder `to`, and checks the copy. No writer
+ * waits. */
+bool store_copy(struct store *store, const char *to, struct error *err);
 
 /* Windows are kept in their wire frame, which packs them and has a checksum. The window points into
  * `raw`, which the caller frees, also after a failure. */

@@ -5,6 +5,8 @@
 #include "common/clock.h"
 #include "proto/rows.h"
 #include "proto/window.h"
+#include "trainer/store/queries.h"
+#include "trainer/store/view_columns.h"
 #include "trainer/util/alloc.h"
 
 static json_t *column_value(sqlite3_stmt *row, int column, const char *form)
@@ -48,6 +50,23 @@ json_t *view_query(struct store *store, const char *query, const struct sql_valu
     return NULL;
 }
 
+json_t *view_page(struct store *store, const char *query, const struct sql_value *values,
+                  int64_t offset, int64_t limit, int64_t *total, struct error *err)
+{
+    char *text = must_exist(
+        sqlite3_mprintf("%s LIMIT %lld OFFSET %lld", query, (long long)limit, (long long)offset));
+    json_t *items = view_query(store, text, values, err);
+    sqlite3_free(text);
+    const int64_t count = (int64_t)json_array_size(items);
+    *total = offset + count;
+    if (items && (count == limit || (offset && !count))) { /* otherwise this page shows the end */
+        text = must_exist(sqlite3_mprintf("SELECT count(*) FROM (%s)", query));
+        *total = sql_first_int(&store->sql, sql_query(&store->sql, text, values));
+        sqlite3_free(text);
+    }
+    return items;
+}
+
 json_t *view_nodes(struct store *store, struct error *err)
 {
     return view_query(store, VIEW_NODES " ORDER BY name", SQL_VALUES(SQL_INT(clock_wall_ms())),
@@ -64,7 +83,7 @@ json_t *view_alerts_where(struct store *store, const char *rest, const struct sq
 
 json_t *view_alerts(struct store *store, struct error *err)
 {
-    return view_alerts_where(store, "cause IS NULL ORDER BY alerts.id", NULL, err);
+    return view_alerts_where(store, ALERT_IS_ALONE " ORDER BY alerts.id", NULL, err);
 }
 
 json_t *view_all_alerts(struct store *store, struct error *err)
@@ -100,7 +119,7 @@ bool view_flagged_window(struct store *store, int64_t alert, FILE *to, struct er
 {
     bool ok = FAIL(err, "`picket alerts DIR` lists them", "there is no alert %lld with a window",
                    (long long)alert);
-    sqlite3_stmt *row = SQL_QUERY(&store->sql, VIEW_WINDOW, SQL_INT(alert));
+    sqlite3_stmt *row = SQL_QUERY(&store->sql, query_alert_window, SQL_INT(alert));
     while (sql_next(&store->sql, row)) {
         const size_t metrics = (size_t)sqlite3_column_int64(row, 2);
         picket_Window window;

@@ -1,84 +1,81 @@
 #include "trainer/tasks/tasks.h"
 
 #include <curl/curl.h>
+#include <stdlib.h>
 #include <unistd.h>
 
-#include "common/clock.h"
 #include "common/log.h"
-#include "trainer/http/answer.h"
-#include "trainer/http/deadlines.h"
+#include "trainer/util/alloc.h"
+#include "trainer/util/shutdown.h"
 
-enum { MOST_TASKS = 10, NAP_MS = 50 };
+enum { NAP_MS = 50 };
 
-static struct task tasks[MOST_TASKS];
-static _Atomic bool stopping;
-
-bool tasks_are_stopping(void)
+static void rest(const struct task *task)
 {
-    return stopping;
-}
-
-bool task_deadlines(struct task *task, struct error *err)
-{
-    (void)task, (void)err;
-    traffic.connections = deadlines_enforce();
-    return true;
+    const int64_t back_off_ms = task->failures < 6 ? SECOND_MS << task->failures : MINUTE_MS;
+    const int64_t rest_ms = back_off_ms > task->kind->every_ms ? back_off_ms : task->kind->every_ms;
+    for (int64_t rested_ms = 0; !shutdown_requested() && rested_ms < rest_ms; rested_ms += NAP_MS)
+        usleep(NAP_MS * 1000);
 }
 
 static void *repeat(void *context)
 {
     struct task *task = context;
     struct complaint complaint = {0};
-    while (!stopping) {
+    for (; !shutdown_requested(); task->runs++) {
         struct error err;
-        bool ok = task->run(task, &err);
+        bool ok = task->kind->run(task, clock_now(), &err);
         ok &= sql_check(&task->store.sql, &err);
         task->failures = ok ? 0 : task->failures + 1;
         if (ok)
             log_withdraw(&complaint);
-        else if (!stopping)
+        else if (!shutdown_requested())
             log_complain(&complaint, &err);
-        const int64_t rest_ms = task->failures < 6 ? SECOND_MS << task->failures : MINUTE_MS;
-        for (int64_t rested_ms = 0; !stopping && rested_ms < rest_ms; rested_ms += NAP_MS)
-            usleep(NAP_MS * 1000);
+        rest(task);
     }
     return NULL;
 }
 
-bool tasks_start(const struct settings *s, struct error *err)
+static bool start(struct task *task, const struct task_kind *kind, const struct settings *settings,
+                  struct error *err)
 {
-    task_work *const wanted[MOST_TASKS] = {task_roll_call,
-                                           task_deadlines,
-                                           task_retention,
-                                           task_rollout,
-                                           task_compare,
-                                           task_forecast,
-                                           s->drain ? task_drain : NULL,
-                                           s->alertmanager ? task_alertmanager : NULL,
-                                           s->webhook ? task_webhook : NULL,
-                                           s->alert_command ? task_command : NULL};
+    task->kind = kind;
+    task->settings = settings;
+    task->state = must_alloc(1, kind->state_bytes);
+    if (!store_open(&task->store, settings->dir, err))
+        return false;
+    task->started = pthread_create(&task->thread, NULL, repeat, task) == 0;
+    return task->started || FAIL(err, "raise the limit on threads", "cannot start a thread");
+}
+
+bool tasks_start(struct tasks *tasks, const struct settings *settings, struct error *err)
+{
+    size_t kinds = 0;
+    while (task_kinds[kinds])
+        kinds++;
+    NEW(tasks->all, kinds);
     curl_global_init(CURL_GLOBAL_DEFAULT);
-    for (size_t i = 0; i < MOST_TASKS; i++) {
-        struct task *task = &tasks[i];
-        task->run = wanted[i];
-        task->settings = s;
-        if (task->run && !store_open(&task->store, s->dir, err))
+    for (size_t i = 0; i < kinds; i++) {
+        const struct task_kind *kind = task_kinds[i];
+        if ((!kind->is_wanted || kind->is_wanted(settings)) &&
+            !start(&tasks->all[tasks->count++], kind, settings, err))
             return false;
-        if (task->run && !(task->started = pthread_create(&task->thread, NULL, repeat, task) == 0))
-            return FAIL(err, "raise the limit on threads", "cannot start a thread");
     }
     return true;
 }
 
-void tasks_stop(void)
+void tasks_stop(struct tasks *tasks)
 {
-    stopping = true;
-    for (struct task *task = tasks; task < tasks + MOST_TASKS; task++) {
+    shutdown_request();
+    for (size_t i = 0; i < tasks->count; i++) {
+        struct task *task = &tasks->all[i];
         if (task->started)
             pthread_join(task->thread, NULL);
-        if (task->run == task_compare)
-            task_compare_end(task);
+        if (task->kind->finish)
+            task->kind->finish(task);
         store_close(&task->store);
+        free(task->state);
     }
+    free(tasks->all);
     curl_global_cleanup();
 }

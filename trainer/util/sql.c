@@ -126,6 +126,12 @@ int64_t sql_run(struct sql *sql, const char *text, const struct sql_value *value
     return value;
 }
 
+int64_t sql_change(struct sql *sql, const char *text, const struct sql_value *values)
+{
+    sql_run(sql, text, values);
+    return sql->failed ? 0 : sqlite3_changes(sql->db);
+}
+
 struct slice sql_slice(sqlite3_stmt *row, int column)
 {
     const void *bytes = sqlite3_column_blob(row, column);
@@ -153,6 +159,11 @@ bool sql_check(struct sql *sql, struct error *err)
         *err = sql->failure;
     sql->failed = false;
     return ok;
+}
+
+void sql_begin(struct sql *sql)
+{
+    sql_script(sql, "BEGIN IMMEDIATE");
 }
 
 bool sql_commit(struct sql *sql, struct error *err)

@@ -52,6 +52,7 @@ struct sql_value {
 #define SQL_VALUES(...) ((const struct sql_value[]){__VA_ARGS__, {0}})
 #define SQL_QUERY(sql, text, ...) sql_query(sql, text, SQL_VALUES(__VA_ARGS__))
 #define SQL_RUN(sql, text, ...) sql_run(sql, text, SQL_VALUES(__VA_ARGS__))
+#define SQL_CHANGE(sql, text, ...) sql_change(sql, text, SQL_VALUES(__VA_ARGS__))
 
 /* `name` must last as long as the connection. */
 bool sql_open(struct sql *sql, const char *path, const char *name, int flags, struct error *err);
@@ -75,6 +76,9 @@ int64_t sql_first_int(struct sql *sql, sqlite3_stmt *statement);
 /* sql_query and sql_first_int in one, which keeps the statement for the next time. */
 int64_t sql_run(struct sql *sql, const char *text, const struct sql_value *values);
 
+/* sql_run, for a statement that changes rows. Returns how many. */
+int64_t sql_change(struct sql *sql, const char *text, const struct sql_value *values);
+
 struct slice sql_slice(sqlite3_stmt *row, int column);
 
 /* Empty for NULL. */
@@ -91,6 +95,9 @@ void sql_fail(struct sql *sql, const struct error *err);
 
 /* Reports the failure since the last check, if there was one, and forgets it. */
 bool sql_check(struct sql *sql, struct error *err);
+
+/* Begins a transaction that writes. It waits for the database's one write lock. */
+void sql_begin(struct sql *sql);
 
 /* Commits, or after a failure rolls back. Then checks. */
 bool sql_commit(struct sql *sql, struct error *err);

@@ -1,19 +1,16 @@
-/* The thread that stores reports. All that came during one commit go into the next, so the disk is
- * synced once for many, and none is answered before that. */
-#ifndef TRAINER_SERVER_INGEST_H
-#define TRAINER_SERVER_INGEST_H
+/* The thread that stores reports. ingest/ingest.c has the design. */
+#ifndef TRAINER_SERVER_INGESTER_H
+#define TRAINER_SERVER_INGESTER_H
 
 #include <pthread.h>
 
 #include "trainer/http/answer.h"
+#include "trainer/ingest/ingest.h"
 #include "trainer/settings.h"
-#include "trainer/store/reports.h"
 
 struct delivery {
-    struct delivery *next;
+    struct incoming incoming; /* first, so that a list of those is a list of these */
     struct MHD_Connection *connection;
-    struct sender sender;
-    picket_Report report;
     struct blob raw; /* which the report points into */
     struct answer answer;
 };
@@ -25,7 +22,7 @@ struct ingester {
     pthread_t thread;
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    struct delivery *first, **last;
+    struct incoming *first, **last;
     bool running;
 };
 

@@ -1,4 +1,4 @@
-#include "trainer/alerts/alerts.h"
+#include "trainer/alerts/from_agents.h"
 
 #include <stdlib.h>
 
@@ -20,9 +20,10 @@ static char *causes_as_json(const picket_Finding *finding)
     return text;
 }
 
-void alerts_take_finding(struct sql *sql, int64_t node, const picket_Report *report,
+void alerts_take_finding(const struct alert_batch *batch, int64_t node, const picket_Report *report,
                          const struct sender *sender)
 {
+    struct sql *sql = batch->sql;
     const picket_Finding *finding = &report->finding;
     const struct blob frame =
         finding->has_window ? frame_pack(picket_Window_fields, &finding->window) : (struct blob){0};
@@ -62,53 +63,28 @@ void alerts_take_finding(struct sql *sql, int64_t node, const picket_Report *rep
     free(frame.bytes);
 }
 
-void alerts_add_clears(struct sql *sql, const picket_Report *report, picket_Ack *ack)
-{
-    const size_t most = sizeof ack->clear / sizeof *ack->clear;
-    while (ack->clear_count < most &&
-           (ack->clear[ack->clear_count] = (uint32_t)SQL_RUN(
-                sql,
-                "SELECT finding FROM alerts INDEXED BY open_alerts"
-                " WHERE node = (SELECT id FROM nodes WHERE name = ?) AND end_ms IS NULL"
-                " AND stream = ? AND cleared_ms NOT NULL ORDER BY cleared_ms DESC LIMIT 1 OFFSET ?",
-                SQL_TEXT(report->node), SQL_INT(report->stream), SQL_INT(ack->clear_count))))
-        ack->clear_count++;
-}
-
-void alerts_close_earlier(struct sql *sql, int64_t node, uint64_t stream, bool all)
+void alerts_close_earlier(const struct alert_batch *batch, int64_t node, uint64_t stream, bool all)
 {
     SQL_RUN(
-        sql,
+        batch->sql,
         "UPDATE alerts SET end_ms = max(start_ms, (SELECT last_seen_ms FROM nodes WHERE id = ?1))"
-        " WHERE node = ?1 AND end_ms IS NULL AND finding >= 0 AND stream != ?2"
-        " AND (?3 OR kind = 'anomaly')",
+        " WHERE node = ?1 AND stream != ?2 AND (?3 OR kind = 'anomaly')"
+        " AND " ALERT_IS_OPEN " AND " ALERT_IS_AGENTS,
         SQL_INT(node), SQL_INT(stream), SQL_INT(all));
 }
 
-int64_t alerts_raise(struct sql *sql, const struct own_alert *a)
+void alerts_add_clears(const struct alert_batch *batch, const picket_Report *report,
+                       picket_Ack *ack)
 {
-    const char *job = a->job && *a->job ? a->job : NULL;
-    const int64_t open = SQL_RUN(sql,
-                                 "SELECT id FROM alerts INDEXED BY open_alerts WHERE node = ?"
-                                 " AND end_ms IS NULL AND kind = ? AND job IS ? AND finding < 0",
-                                 SQL_INT(a->node), SQL_TEXT(a->kind), SQL_TEXT(job));
-    if (open)
-        return open;
-    return SQL_RUN(
-        sql,
-        "INSERT INTO alerts (node, stream, finding, kind, severity, start_ms, metrics, message,"
-        " schema, blame, remedy, count, job, device) SELECT ?, 0, -1 - changes, ?, 'warning', ?,"
-        " coalesce(?, '[]'), ?, 0, coalesce(?, 'unknown'), ?, 1, ?, nullif(?, '') FROM trainer"
-        " RETURNING id",
-        SQL_INT(a->node), SQL_TEXT(a->kind), SQL_INT(a->start_ms), SQL_TEXT(a->metrics),
-        SQL_TEXT(a->message), SQL_TEXT(a->blame), SQL_TEXT(a->remedy), SQL_TEXT(job),
-        SQL_TEXT(a->device));
-}
-
-void alerts_close_own(struct sql *sql, int64_t node, const char *kind, int64_t now_ms)
-{
-    SQL_RUN(sql,
-            "UPDATE alerts SET end_ms = max(start_ms, ?3)"
-            " WHERE node = ?1 AND end_ms IS NULL AND kind = ?2 AND finding < 0",
-            SQL_INT(node), SQL_TEXT(kind), SQL_INT(now_ms));
+    while (ack->clear_count < sizeof ack->clear / sizeof *ack->clear) {
+        const int64_t finding =
+            SQL_RUN(batch->sql,
+                    "SELECT finding FROM alerts INDEXED BY open_alerts"
+                    " WHERE node = (SELECT id FROM nodes WHERE name = ?) AND stream = ?"
+                    " AND " ALERT_IS_CLEARING " ORDER BY cleared_ms DESC LIMIT 1 OFFSET ?",
+                    SQL_TEXT(report->node), SQL_INT(report->stream), SQL_INT(ack->clear_count));
+        if (!finding)
+            return;
+        ack->clear[ack->clear_count++] = (uint32_t)finding;
+    }
 }

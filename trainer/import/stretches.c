@@ -1,8 +1,9 @@
+#include "trainer/import/stretches.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "trainer/peers/feed.h"
 #include "trainer/util/alloc.h"
 
 /* The GPU that a name such as power{gpu="0"} belongs to, or FEED_MAX_GPUS. */
@@ -21,11 +22,6 @@ static size_t gpu_of(struct stretches *feed, const char *name)
     if (gpu == feed->gpus && gpu < FEED_MAX_GPUS)
         feed->gpu_names[feed->gpus++] = found;
     return gpu;
-}
-
-int gpu_names_by_label(const void *a, const void *b)
-{
-    return strverscmp(((const struct gpu_name *)a)->label, ((const struct gpu_name *)b)->label);
 }
 
 /* Run twice: the places are right once all the names are known. */
@@ -130,4 +126,48 @@ bool stretches_visit(struct stretches *feed, const struct staged_node *node, str
     free(a.sums);
     free(a.means);
     return ok;
+}
+
+/* The history comes a node at a time. The stage's database sorts it by time, in a fixed amount of
+ * memory. */
+struct sorter {
+    struct sql *sql;
+    size_t place, bytes;
+};
+
+static void put_aside(void *context, const struct stretch *s)
+{
+    const struct sorter *sorter = context;
+    if (*s->job)
+        SQL_RUN(sorter->sql, "INSERT INTO rounds VALUES (?, ?, ?, ?)", SQL_INT(s->start_ms),
+                SQL_INT(sorter->place), SQL_TEXT(s->job), SQL_BLOB(s->values, sorter->bytes));
+}
+
+bool stretches_visit_by_time(struct stretches *feed, stretch_visitor *visit, void *context,
+                             struct error *err)
+{
+    struct stage *stage = feed->stage;
+    struct sorter sorter = {&stage->sql};
+    sorter.bytes =
+        (feed->columns.node.count + feed->gpus * feed->columns.gpu.count) * sizeof(float);
+    if (!sorter.bytes)
+        return FAIL(err, "check its columns", "the history has times, but no values");
+    sql_script(sorter.sql, "CREATE TABLE rounds (start_ms, node, job, means)");
+    for (; sorter.place < stage->node_count; sorter.place++)
+        if (!stretches_visit(feed, &stage->nodes[sorter.place], put_aside, &sorter, err))
+            return false;
+
+    float *values = must_alloc(sorter.bytes, 1);
+    sqlite3_stmt *row = sql_query(sorter.sql, "SELECT * FROM rounds ORDER BY 1, 2", NULL);
+    while (sql_next(sorter.sql, row)) {
+        const size_t place = (size_t)sqlite3_column_int64(row, 1);
+        memcpy(values, sql_slice(row, 3).bytes, sorter.bytes);
+        visit(context,
+              &(struct stretch){place, stage->nodes[place].name,
+                                .start_ms = sqlite3_column_int64(row, 0), .job = sql_text(row, 2),
+                                .values = values, .gpus = feed->gpus, .gpu_names = feed->gpu_names,
+                                .gpu_values = values + feed->columns.node.count});
+    }
+    free(values);
+    return sql_check(sorter.sql, err);
 }

@@ -1,10 +1,12 @@
+#include "trainer/store/summaries.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "proto/catalogue.h"
 #include "proto/wire.h"
-#include "trainer/peers/feed.h"
+#include "trainer/store/reports.h"
 #include "trainer/util/alloc.h"
 
 struct known_schema {
@@ -44,8 +46,7 @@ void summaries_close(struct summaries *feed)
 
 bool summaries_are_outdated(const struct summaries *feed)
 {
-    return (size_t)sql_run(&feed->store->sql, "SELECT count(*) FROM schemas", NULL) !=
-           feed->schema_count;
+    return (size_t)store_count_schemas(&feed->store->sql) != feed->schema_count;
 }
 
 static float value_at(struct slice values, size_t index)
@@ -125,4 +126,55 @@ void summaries_visit(struct summaries *feed, struct summary_range range, stretch
                   .gpu_values = gpu_values,
               });
     }
+}
+
+int64_t summaries_last_start(struct sql *sql)
+{
+    return sql_run(
+        sql, "SELECT max((SELECT max(start_ms) FROM summaries WHERE node = id)) FROM nodes", NULL);
+}
+
+int64_t summaries_first_start(struct sql *sql, int64_t from_ms)
+{
+    return SQL_RUN(sql,
+                   "SELECT min((SELECT min(start_ms) FROM summaries"
+                   " WHERE node = id AND start_ms >= ?)) FROM nodes",
+                   SQL_INT(from_ms));
+}
+
+int64_t summaries_last_start_of(struct sql *sql, int64_t node, int64_t before_ms)
+{
+    return SQL_RUN(sql, "SELECT max(start_ms) FROM summaries WHERE node = ? AND start_ms < ?",
+                   SQL_INT(node), SQL_INT(before_ms));
+}
+
+int64_t summaries_oldest_start(struct sql *sql, int64_t from_ms, int64_t otherwise_ms)
+{
+    return SQL_RUN(sql,
+                   "SELECT coalesce(min(start_ms), ?2) FROM"
+                   " (SELECT start_ms FROM summaries WHERE start_ms > ?1 ORDER BY rowid LIMIT 100)",
+                   SQL_INT(from_ms), SQL_INT(otherwise_ms));
+}
+
+size_t summaries_most_gpus(struct sql *sql)
+{
+    return (size_t)sql_run(sql,
+                           "SELECT max((SELECT length(gpus) - length(replace(gpus, char(10), ''))"
+                           " FROM summaries WHERE node = id ORDER BY start_ms DESC)) FROM nodes",
+                           NULL);
+}
+
+struct summary_extent summaries_extent(struct sql *sql, const char *hosts)
+{
+    struct summary_extent extent = {.period_ms = WIRE_SUMMARY_SAMPLES};
+    sqlite3_stmt *row =
+        SQL_QUERY(sql,
+                  "SELECT count(*), coalesce(max(interval_ms), 1000),"
+                  " min((SELECT min(start_ms) FROM summaries WHERE node = nodes.id))" FROM_HOSTS,
+                  SQL_TEXT(hosts));
+    while (sql_next(sql, row))
+        extent = (struct summary_extent){sqlite3_column_int64(row, 0),
+                                         WIRE_SUMMARY_SAMPLES * sqlite3_column_int64(row, 1),
+                                         sqlite3_column_int64(row, 2)};
+    return extent;
 }

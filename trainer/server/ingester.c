@@ -1,48 +1,33 @@
-#include "trainer/server/ingest.h"
-
-#include <stdlib.h>
+#include "trainer/server/ingester.h"
 
 #include "common/clock.h"
-#include "trainer/alerts/alerts.h"
-#include "trainer/alerts/grouping.h"
-#include "trainer/store/models.h"
 #include "trainer/util/frame.h"
 
-static void store_one(struct ingester *ingester, struct delivery *d)
+static struct answer answer_to(const struct incoming *in)
 {
     static const unsigned statuses[] = {
-        [INGEST_STORED] = MHD_HTTP_OK,
         [INGEST_INVALID] = MHD_HTTP_BAD_REQUEST,
         [INGEST_UNKNOWN_SCHEMA] = WIRE_STATUS_UNKNOWN_SCHEMA,
         [INGEST_NO_ROOM] = MHD_HTTP_FORBIDDEN,
     };
-    d->answer.status =
-        statuses[store_report(&ingester->store, &d->report, &d->sender, &d->answer.err)];
-    if (d->answer.status != MHD_HTTP_OK)
-        return;
-    const uint64_t model = store_model_id_for(&ingester->store, d->report.node);
-    picket_Ack ack = {d->report.sequence, model,
-                      model ? (float)ingester->settings->training_share : 1};
-    alerts_add_clears(&ingester->store.sql, &d->report, &ack);
-    d->answer.body = frame_pack(picket_Ack_fields, &ack);
+    if (in->result != INGEST_STORED)
+        return (struct answer){statuses[in->result], .err = in->err};
+    traffic.reports++;
+    return (struct answer){MHD_HTTP_OK, frame_pack(picket_Ack_fields, &in->ack)};
 }
 
-static void store_all(struct ingester *ingester, struct delivery *first)
+static void store_all(struct ingester *ingester, struct incoming *first)
 {
-    struct error err;
-    sql_script(&ingester->store.sql, "BEGIN IMMEDIATE");
-    const int64_t before = storms_changes(&ingester->store.sql);
-    for (struct delivery *d = first; d; d = d->next)
-        store_one(ingester, d);
-    if (storms_changes(&ingester->store.sql) != before)
-        storms_fold(&ingester->store.sql, clock_wall_ms(), before);
-    const bool durable = sql_commit(&ingester->store.sql, &err);
-    for (struct delivery *d = first, *next; d; d = next) {
-        next = d->next; /* once it is resumed, it may be freed */
-        if (!durable)
-            d->answer = (struct answer){MHD_HTTP_SERVICE_UNAVAILABLE, d->answer.body, err};
-        traffic.reports += d->answer.status == MHD_HTTP_OK;
-        MHD_resume_connection(d->connection);
+    const struct ingest_settings settings = {ingester->settings->max_nodes,
+                                             ingester->settings->training_share};
+    struct answer failure = {MHD_HTTP_SERVICE_UNAVAILABLE};
+    const bool durable =
+        ingest_reports(&ingester->store, &settings, clock_wall_ms(), first, &failure.err);
+    for (struct incoming *in = first, *next; in; in = next) {
+        struct delivery *delivery = (struct delivery *)in;
+        next = in->next; /* once it is resumed, it may be freed */
+        delivery->answer = durable ? answer_to(in) : failure;
+        MHD_resume_connection(delivery->connection);
     }
 }
 
@@ -51,12 +36,13 @@ static void *run(void *context)
     struct ingester *ingester = context;
     pthread_mutex_lock(&ingester->lock);
     while (ingester->running || ingester->first) {
-        struct delivery *first = ingester->first;
+        struct incoming *first = ingester->first;
         if (!first) {
             pthread_cond_wait(&ingester->changed, &ingester->lock);
             continue;
         }
-        *(ingester->last = &ingester->first) = NULL;
+        ingester->first = NULL;
+        ingester->last = &ingester->first;
         pthread_mutex_unlock(&ingester->lock);
         store_all(ingester, first);
         pthread_mutex_lock(&ingester->lock);
@@ -73,8 +59,7 @@ bool ingester_start(struct ingester *ingester, const struct settings *settings, 
     pthread_cond_init(&ingester->changed, NULL);
     if (!store_open(&ingester->store, settings->dir, err))
         return false;
-    sql_script(&ingester->store.sql,
-               "PRAGMA cache_size = -65536; PRAGMA wal_autocheckpoint = 8000");
+    store_tune_for_writing(&ingester->store);
     ingester->running = true;
     if (pthread_create(&ingester->thread, NULL, run, ingester) != 0)
         ingester->running = FAIL(err, "raise the limit on threads", "cannot start a thread");
@@ -87,8 +72,8 @@ bool ingester_take(struct ingester *ingester, struct delivery *delivery)
     const bool taken = ingester->running;
     if (taken) {
         MHD_suspend_connection(delivery->connection);
-        *ingester->last = delivery;
-        ingester->last = &delivery->next;
+        *ingester->last = &delivery->incoming;
+        ingester->last = &delivery->incoming.next;
         pthread_cond_signal(&ingester->changed);
     }
     pthread_mutex_unlock(&ingester->lock);

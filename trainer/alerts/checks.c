@@ -1,0 +1,27 @@
+#include "trainer/alerts/checks.h"
+
+#include "trainer/alerts/grouping.h"
+#include "trainer/alerts/liveness.h"
+
+/* What is still open when a silence ends counts as a new change, so the channels hear of it. */
+static void end_silences(const struct alert_batch *batch)
+{
+    SQL_RUN(batch->sql,
+            "UPDATE alerts SET changed = NULL WHERE " ALERT_IS_OPEN " AND node IN"
+            " (SELECT id FROM silences JOIN nodes ON name = silences.node WHERE until_ms <= ?)",
+            SQL_INT(batch->now_ms));
+    SQL_RUN(batch->sql, "DELETE FROM silences WHERE until_ms <= ?", SQL_INT(batch->now_ms));
+}
+
+bool alerts_check(struct sql *sql, int64_t now_ms, bool starting, struct error *err)
+{
+    const struct alert_batch batch = alerts_begin(sql, now_ms);
+    liveness_note_downtime(&batch, starting);
+    for (const struct alert_kind *kind = alert_kinds; kind->name; kind++)
+        if (kind->check)
+            kind->check(&batch, kind);
+    end_silences(&batch);
+    storms_settle(&batch);
+    storms_form(&batch);
+    return sql_commit(sql, err);
+}

@@ -1,0 +1,63 @@
+#include "trainer/alerts/comparison.h"
+
+/* clang-format off */
+
+/* Of the kind ?1. */
+#define OPEN_OF_KIND "kind = ?1 AND " ALERT_IS_OPEN " AND " ALERT_IS_TRAINERS
+
+/* Of the kind ?1, the node ?4 and the job ?5. */
+#define SAME_SUBJECT "kind = ?1 AND node = ?4 AND coalesce(job, '') = coalesce(?5, '') AND " ALERT_IS_TRAINERS
+
+/* At the time ?2. With ?3 it speaks for other alerts, and stays open for storms_settle to close. */
+#define WITHDRAW "UPDATE alerts SET held = " ALERT_NOT_COMPARED ", end_ms = iif(?3, NULL, max(start_ms, ?2))"
+
+/* clang-format on */
+
+static int64_t run_on_subject(const struct alert_batch *batch, const char *statement,
+                              const struct new_alert *alert, int64_t time_ms)
+{
+    return SQL_RUN(batch->sql, statement, SQL_TEXT(alert->kind->name), SQL_INT(time_ms),
+                   SQL_INT(alert->kind->traits & KIND_GROUPS), SQL_INT(alert->node),
+                   SQL_TEXT(alert->job));
+}
+
+int64_t alerts_unconfirm(struct sql *sql, int64_t now_ms)
+{
+    int64_t oldest_ms = now_ms;
+    for (const struct alert_kind *kind = alert_kinds; kind->name; kind++) {
+        if (!(kind->traits & KIND_COMPARED))
+            continue;
+        SQL_RUN(sql,
+                "UPDATE alerts SET held = " ALERT_UNCONFIRMED " WHERE held = " ALERT_CONFIRMED
+                " AND " OPEN_OF_KIND,
+                SQL_TEXT(kind->name));
+        oldest_ms = SQL_RUN(
+            sql, "SELECT min(coalesce(min(start_ms), ?2), ?2) FROM alerts WHERE " OPEN_OF_KIND,
+            SQL_TEXT(kind->name), SQL_INT(oldest_ms));
+    }
+    return oldest_ms;
+}
+
+void alerts_confirm(const struct alert_batch *batch, const struct new_alert *alert,
+                    int64_t evidence_ms)
+{
+    if (run_on_subject(batch, "SELECT 1 FROM alerts WHERE end_ms >= ?2 AND " SAME_SUBJECT, alert,
+                       evidence_ms))
+        return;
+    const int64_t id = alerts_open(batch, alert);
+    SQL_RUN(batch->sql, "UPDATE alerts SET held = " ALERT_CONFIRMED " WHERE id = ?", SQL_INT(id));
+}
+
+void alerts_withdraw(const struct alert_batch *batch, const struct new_alert *alert, int64_t end_ms)
+{
+    run_on_subject(batch, WITHDRAW " WHERE start_ms <= ?2 AND " ALERT_IS_OPEN " AND " SAME_SUBJECT,
+                   alert, end_ms);
+}
+
+void alerts_withdraw_unconfirmed(const struct alert_batch *batch)
+{
+    for (const struct alert_kind *kind = alert_kinds; kind->name; kind++)
+        if (kind->traits & KIND_COMPARED)
+            run_on_subject(batch, WITHDRAW " WHERE held = " ALERT_UNCONFIRMED " AND " OPEN_OF_KIND,
+                           &(struct new_alert){kind}, batch->now_ms);
+}

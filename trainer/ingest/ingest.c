@@ -1,0 +1,91 @@
+/* Ingest: from a decoded report to rows, alerts and an acknowledgement.
+ *
+ * Design. The server's thread authenticates and decodes a report, suspends its connection, and
+ * queues it for the ingester's thread (server/ingester.c). That takes all that has queued up and
+ * calls ingest_reports, so the disk is synced once for many reports.
+ *
+ * Guarantees.
+ * - No report is acknowledged before its transaction is on disk.
+ * - A report is stored once. One whose sequence number is not above its stream's last is
+ *   acknowledged again and changes nothing, so an agent may always repeat.
+ * - A report that is refused writes nothing, and does not fail the others in its transaction.
+ * - Alerts that open together are grouped before any channel can hear of them.
+ *
+ * Locks. Here, only SQLite's write lock, for the whole list. The ingester's own lock covers its
+ * queue. It is never held during a transaction, and libmicrohttpd's is taken under it to suspend a
+ * connection. */
+#include "trainer/ingest/ingest.h"
+
+#include "trainer/alerts/from_agents.h"
+#include "trainer/alerts/grouping.h"
+#include "trainer/alerts/liveness.h"
+#include "trainer/ingest/validate.h"
+#include "trainer/store/models.h"
+#include "trainer/store/nodes.h"
+
+enum { MOST_SCHEMAS = 1000 };
+
+/* A new agent has none of an earlier one's anomalies. Its other findings it may yet take over, and
+ * has done so by the time that it sends its memory. */
+static void apply(const struct alert_batch *batch, int64_t node, const struct incoming *in,
+                  size_t metrics)
+{
+    const picket_Report *report = &in->report;
+    const int64_t last_sequence = store_last_sequence(batch->sql, node, report->stream);
+    if ((int64_t)report->sequence <= last_sequence)
+        return;
+    if (!last_sequence || report->has_memory)
+        alerts_close_earlier(batch, node, report->stream, report->has_memory);
+    liveness_note_report(batch, node);
+    store_report(batch->sql, node, report, metrics, &in->sender, last_sequence != 0);
+    if (report->has_finding)
+        alerts_take_finding(batch, node, report, &in->sender);
+}
+
+static enum ingest_result take(const struct alert_batch *batch, int64_t max_nodes,
+                               struct incoming *in)
+{
+    struct sql *sql = batch->sql;
+    picket_Report *report = &in->report;
+    const size_t known = store_schema_size(sql, report->schema);
+    const size_t metrics = report->metric_names.size ? report_count_names(report) : known;
+    if (!metrics && !report->metric_names.size && report->schema) {
+        error_set(&in->err, "send it again with the metric names",
+                  "the report's schema is unknown");
+        return INGEST_UNKNOWN_SCHEMA;
+    }
+    if (!report_validate(report, metrics, &in->err))
+        return INGEST_INVALID;
+    if (!known && store_count_schemas(sql) >= MOST_SCHEMAS) {
+        error_set(&in->err, "look for a client that makes up names",
+                  "there are %d sets of metrics already", MOST_SCHEMAS);
+        return INGEST_NO_ROOM;
+    }
+    report_sanitize(report, in->sender.now_ms);
+    const int64_t node = store_find_node(sql, report->node);
+    if (!node && store_count_nodes(sql) >= max_nodes) {
+        error_set(&in->err, "raise `max_nodes` in trainer.conf, or give some nodes another trainer",
+                  "the trainer has its %lld nodes already", (long long)max_nodes);
+        return INGEST_NO_ROOM;
+    }
+    apply(batch, node ? node : store_add_node(sql, report->node), in, metrics);
+    return INGEST_STORED;
+}
+
+bool ingest_reports(struct store *store, const struct ingest_settings *settings, int64_t now_ms,
+                    struct incoming *first, struct error *err)
+{
+    const struct alert_batch batch = alerts_begin(&store->sql, now_ms);
+    for (struct incoming *in = first; in; in = in->next) {
+        in->result = take(&batch, settings->max_nodes, in);
+        if (in->result != INGEST_STORED)
+            continue;
+        const uint64_t model = store_model_id_for(store, in->report.node);
+        in->ack =
+            (picket_Ack){in->report.sequence, model, model ? (float)settings->training_share : 1};
+        alerts_add_clears(&batch, &in->report, &in->ack);
+    }
+    if (alerts_changes(batch.sql) != batch.changes_before)
+        storms_form(&batch);
+    return sql_commit(batch.sql, err);
+}

@@ -1,0 +1,67 @@
+#include "trainer/store/nodes.h"
+
+int64_t store_find_node(struct sql *sql, const char *name)
+{
+    return SQL_RUN(sql, "SELECT id FROM nodes WHERE name = ?", SQL_TEXT(name));
+}
+
+int64_t store_add_node(struct sql *sql, const char *name)
+{
+    return SQL_RUN(sql, "INSERT INTO nodes (name) VALUES (?) RETURNING id", SQL_TEXT(name));
+}
+
+int64_t store_count_nodes(struct sql *sql)
+{
+    return sql_run(sql, "SELECT count(*) FROM nodes", NULL);
+}
+
+void store_visit_nodes(struct sql *sql,
+                       void (*visit)(void *context, int64_t node, const char *name), void *context)
+{
+    sqlite3_stmt *row = sql_query(sql, "SELECT id, name FROM nodes ORDER BY name", NULL);
+    while (sql_next(sql, row))
+        visit(context, sqlite3_column_int64(row, 0), sql_text(row, 1));
+}
+
+int64_t store_count_nodes_with_token(struct sql *sql, uint64_t secret_id)
+{
+    return SQL_RUN(sql, "SELECT count(*) FROM nodes WHERE token = ?", SQL_INT(secret_id));
+}
+
+int64_t store_count_nodes_without_key(struct sql *sql, uint64_t key_hash)
+{
+    return SQL_RUN(sql, "SELECT count(*) FROM nodes WHERE tls_key IS NOT ?", SQL_INT(key_hash));
+}
+
+int64_t store_commonest_interval(struct sql *sql)
+{
+    return sql_run(sql,
+                   "SELECT interval_ms FROM nodes GROUP BY 1"
+                   " ORDER BY count(jobs) DESC, count(*) DESC, 1 LIMIT 1",
+                   NULL);
+}
+
+int64_t store_last_report_ms(struct sql *sql)
+{
+    return sql_run(sql, "SELECT max(last_seen_ms) FROM nodes", NULL);
+}
+
+bool store_trainer_has_stopped(struct sql *sql, int64_t now_ms)
+{
+    return SQL_RUN(sql, "SELECT ? - alive_ms > 15000 FROM trainer", SQL_INT(now_ms));
+}
+
+void store_visit_failures(struct sql *sql,
+                          void (*visit)(void *context, const char *node, const char *device,
+                                        int64_t start_ms, int64_t end_ms),
+                          void *context)
+{
+    sqlite3_stmt *row =
+        SQL_QUERY(sql,
+                  "SELECT name, coalesce(device, '?'), start_ms, coalesce(end_ms, ?) FROM alerts"
+                  " JOIN nodes ON nodes.id = node WHERE " ALERT_IS_FAILURE,
+                  SQL_INT(INT64_MAX));
+    while (sql_next(sql, row))
+        visit(context, sql_text(row, 0), sql_text(row, 1), sqlite3_column_int64(row, 2),
+              sqlite3_column_int64(row, 3));
+}

@@ -1,0 +1,35 @@
+/* Small questions about the fleet. After each, check the `sql`. */
+#ifndef TRAINER_STORE_NODES_H
+#define TRAINER_STORE_NODES_H
+
+#include "trainer/store/store.h"
+
+/* The node's ID; 0 if it is unknown. */
+int64_t store_find_node(struct sql *sql, const char *name);
+int64_t store_add_node(struct sql *sql, const char *name);
+int64_t store_count_nodes(struct sql *sql);
+
+/* By name. */
+void store_visit_nodes(struct sql *sql,
+                       void (*visit)(void *context, int64_t node, const char *name), void *context);
+
+/* Those whose newest report came with this secret's token, and those that do not pin this key. */
+int64_t store_count_nodes_with_token(struct sql *sql, uint64_t secret_id);
+int64_t store_count_nodes_without_key(struct sql *sql, uint64_t key_hash);
+
+/* The interval of most nodes that run jobs; 0 if there is no node. */
+int64_t store_commonest_interval(struct sql *sql);
+
+/* When any node last reported. */
+int64_t store_last_report_ms(struct sql *sql);
+
+/* Whether a trainer has run on this store, and none has for the last 15 seconds. */
+bool store_trainer_has_stopped(struct sql *sql, int64_t now_ms);
+
+/* When the failures of nodes' own began and ended. One that is open ends at INT64_MAX. */
+void store_visit_failures(struct sql *sql,
+                          void (*visit)(void *context, const char *node, const char *device,
+                                        int64_t start_ms, int64_t end_ms),
+                          void *context);
+
+#endif

@@ -1,0 +1,133 @@
+#include "trainer/store/queries.h"
+
+#include "trainer/store/view_columns.h"
+
+#define SEARCHED                                                                                   \
+    " WHERE (?2 IS NULL OR name IN (SELECT value FROM json_each(?2)) OR instr(name, ?3)"           \
+    " OR instr(',' || jobs || ',', ',' || ?3 || ',')) AND (?4 IS NULL OR " NODE_STATE " = ?4)"     \
+    " ORDER BY name"
+
+#define JOBS_VIEW                                                                                  \
+    "SELECT job, count(DISTINCT node) AS nodes, min(start_ms) AS 'start:time',"                    \
+    " iif(min(end_ms NOT NULL), max(end_ms), NULL) AS 'end:time',"                                 \
+    " (SELECT count(*) FROM alerts a INDEXED BY open_alerts WHERE a." ALERT_IS_OPEN                \
+    "  AND instr(',' || a.job || ',', ',' || runs.job || ',')) AS alerts FROM runs"
+
+#define LABELS_VIEW                                                                                \
+    "SELECT name AS node, start_ms AS 'start:time', end_ms AS 'end:time', label, note, alert"      \
+    " FROM labelled JOIN nodes ON nodes.id = labelled.node"
+
+const char query_nodes[] = VIEW_NODES SEARCHED;
+
+const char query_fleet[] =
+    "SELECT name AS node, " NODE_STATE " AS state, jobs AS job, " VIEW_PATTERN " AS pattern,"
+    " NOT " NODE_NOT_SILENCED " AS 'silenced:bool' FROM nodes" SEARCHED;
+
+const char query_node[] = VIEW_NODES " WHERE name = ?2";
+
+const char query_node_counts[] =
+    "SELECT " NODE_STATE " AS state, count(*) AS nodes FROM nodes GROUP BY 1";
+
+const char query_alert_counts[] =
+    "SELECT severity, count(*) AS open, count(acknowledged_ms) AS acknowledged"
+    " FROM alerts INDEXED BY open_alerts WHERE " ALERT_IS_OPEN " AND " ALERT_IS_ALONE " GROUP BY 1";
+
+const char query_jobs[] =
+    JOBS_VIEW " WHERE job IN (SELECT job FROM runs WHERE end_ms IS NULL OR ?1)"
+              " GROUP BY job ORDER BY alerts DESC, min(start_ms) DESC, job";
+
+const char query_job[] = JOBS_VIEW " WHERE job = ? GROUP BY job";
+
+const char query_job_members[] = "SELECT name AS node, " NODE_STATE " AS state FROM nodes"
+                                 " WHERE id IN (SELECT node FROM runs WHERE job = ?) ORDER BY name";
+
+const char query_hosts[] = "SELECT nodes.id, name" FROM_HOSTS;
+
+const char query_jobs_of_hosts[] =
+    "SELECT job, min(start_ms) AS 'start:time',"
+    " iif(min(end_ms NOT NULL), max(end_ms), NULL) AS 'end:time'" FROM_HOSTS
+    " JOIN runs ON runs.node = nodes.id WHERE start_ms < ?3 AND coalesce(end_ms, ?3) > ?2"
+    " GROUP BY job ORDER BY 2 DESC LIMIT 200";
+
+const char query_alert[] = VIEW_ALERTS " WHERE alerts.id = ?";
+
+const char query_alert_window[] =
+    "SELECT frame, names, schemas.metrics FROM alerts JOIN schemas ON schemas.id = schema"
+    " WHERE alerts.id = ? AND frame NOT NULL";
+
+const char query_alert_peers[] =
+    "SELECT DISTINCT name AS node FROM alerts a"
+    " JOIN runs ON runs.job = substr(a.job, 1, instr(a.job || ',', ',') - 1)"
+    " JOIN nodes ON nodes.id = runs.node WHERE a.id = ? AND runs.node != a.node ORDER BY name";
+
+const char query_labels[] =
+    LABELS_VIEW " WHERE (?1 IS NULL OR name IN (SELECT value FROM json_each(?1)))"
+                " AND end_ms >= ?2 AND start_ms <= ?3 ORDER BY start_ms DESC, name";
+
+const char query_all_labels[] = LABELS_VIEW " ORDER BY start_ms, name";
+
+const char query_patterns[] =
+    "WITH m AS MATERIALIZED (SELECT * FROM members WHERE grp = ?1)"
+    " SELECT pattern AS id, " PATTERN_NAME " AS name, count(m.pattern) AS members,"
+    " count(DISTINCT node) AS nodes, coalesce(sum(samples), 0) AS samples,"
+    " coalesce(sum(moved), 0) AS moved FROM (SELECT pattern FROM m UNION SELECT pattern"
+    "  FROM model_patterns WHERE version = (SELECT version FROM newest_model WHERE grp = ?1))"
+    " LEFT JOIN m USING (pattern) GROUP BY pattern ORDER BY pattern = 0, pattern";
+
+const char query_pattern_members[] =
+    "SELECT segment, node, start_ms AS 'start:time', end_ms AS 'end:time', samples, likeness,"
+    " (SELECT job FROM runs JOIN nodes ON nodes.id = runs.node WHERE name = members.node"
+    "  AND runs.start_ms <= members.end_ms AND coalesce(runs.end_ms, 1e18) > members.start_ms)"
+    " AS job, moved AS 'moved:bool' FROM members WHERE grp = ?1 AND pattern = ?2"
+    " ORDER BY moved DESC, likeness, segment";
+
+const char query_journal[] =
+    "SELECT time_ms AS 'time:time', who, what FROM journal ORDER BY id DESC";
+
+const char query_forecast[] =
+    "SELECT (SELECT json_set(result, '$.made', made_ms / 1e3) FROM forecast) AS 'all:json'";
+
+const char query_models[] = VIEW_MODELS " ORDER BY version DESC";
+
+const char query_model[] = VIEW_MODELS " AND version = ?";
+
+const char query_model_group[] = "SELECT grp FROM models WHERE version = ?";
+
+const char query_model_canaries[] =
+    "SELECT name AS node, " NODE_STATE " AS state,"
+    " model = (SELECT id FROM models WHERE version = ?1) AS 'running:bool'"
+    " FROM nodes WHERE canary = ?1 ORDER BY name";
+
+const char query_model_dropped[] =
+    "SELECT node, start_ms AS 'start:time', end_ms AS 'end:time', samples FROM dropped"
+    " WHERE version = ? ORDER BY samples DESC, node, start_ms";
+
+const char query_trainings[] =
+    "SELECT nullif(grp, '') AS 'group', count(*) AS nodes, sum(training_samples) AS samples,"
+    " asked_ms AS 'asked:time', CASE WHEN asked_ms IS NULL THEN NULL"
+    "  WHEN ended_ms IS NULL THEN 'running' WHEN failure IS NULL THEN 'done' ELSE 'failed' END AS "
+    "state,"
+    " failure FROM nodes LEFT JOIN trainings USING (grp) GROUP BY grp ORDER BY grp";
+
+/* Those of one node or job are listed whether a shared cause stands for them or not. */
+#define FILTERED                                                                                   \
+    " AND (?1 IS NULL OR severity = ?1) AND (?2 IS NULL OR kind = ?2)"                             \
+    " AND (?4 IS NULL OR instr(',' || job || ',', ',' || ?4 || ','))"                              \
+    " AND iif(?5, cause = ?5, cause IS NULL OR ?3 NOT NULL OR ?4 NOT NULL)"                        \
+    " AND (?6 IS NULL OR (acknowledged_ms NOT NULL) = (?6 = 'true'))"                              \
+    " AND start_ms <= ?8 AND coalesce(end_ms, ?7) >= ?7"                                           \
+    " ORDER BY end_ms NOT NULL, end_ms IS NULL AND acknowledged_ms NOT NULL,"                      \
+    " end_ms IS NULL AND severity != 'critical', drill, end_ms IS NULL AND alerts.node != 0,"      \
+    " start_ms DESC, alerts.id DESC"
+
+void query_write_alerts(struct text *out, const char *state, bool by_nodes)
+{
+    text_add(out, "%s WHERE 1", VIEW_ALERTS);
+    if (state)
+        text_add(out, " AND %s", strcmp(state, "open") == 0 ? ALERT_IS_OPEN : ALERT_IS_CLOSED);
+    if (by_nodes)
+        text_add(
+            out,
+            " AND alerts.node IN (SELECT n.id FROM json_each(?3) JOIN nodes n ON n.name = value)");
+    text_add(out, "%s", FILTERED);
+}

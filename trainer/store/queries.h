@@ -1,0 +1,60 @@
+/* The queries behind the console's routes and the commands that list things. Their columns are
+ * named for view_query. Each comment gives the values that a query takes. */
+#ifndef TRAINER_STORE_QUERIES_H
+#define TRAINER_STORE_QUERIES_H
+
+#include "common/text.h"
+
+/* ?1 is the time, ?2 a JSON array of names or null, ?3 the text that it came from, and ?4 a state
+ * or null. */
+extern const char query_nodes[];
+
+/* The same, with fewer columns. */
+extern const char query_fleet[];
+
+/* The time and a name. */
+extern const char query_node[];
+
+/* None. */
+extern const char query_node_counts[], query_alert_counts[], query_all_labels[], query_journal[],
+    query_forecast[], query_models[], query_trainings[];
+
+/* Whether to list finished ones too. */
+extern const char query_jobs[];
+
+/* A job's ID. */
+extern const char query_job[], query_job_members[];
+
+/* A JSON array of names. It gives the ID and the name of each node. */
+extern const char query_hosts[];
+
+/* A JSON array of names, and two times. */
+extern const char query_jobs_of_hosts[];
+
+/* An alert's ID. */
+extern const char query_alert[];
+
+/* An alert's ID. It gives its frame, and the names and the number of its metrics. */
+extern const char query_alert_window[];
+
+/* An alert's ID. It gives the other nodes of its first job. */
+extern const char query_alert_peers[];
+
+/* A JSON array of names or null, and two times. */
+extern const char query_labels[];
+
+/* A group. */
+extern const char query_patterns[];
+
+/* A group and a pattern. The least typical come first. */
+extern const char query_pattern_members[];
+
+/* A model's version. */
+extern const char query_model[], query_model_group[], query_model_canaries[], query_model_dropped[];
+
+/* Writes the query for alerts, worst first. `state` is "open", "closed" or null. It takes these, of
+ * which all but the last two may be null or 0: a severity, a kind, a JSON array of nodes (only
+ * `by_nodes`), a job, a cause, "true" or "false" for acknowledged, and two times. */
+void query_write_alerts(struct text *out, const char *state, bool by_nodes);
+
+#endif

@@ -1,0 +1,38 @@
+/* A piece of periodic work. Each has its own thread and its own connection to the database, so one
+ * that waits holds up no other. */
+#ifndef TRAINER_TASKS_TASK_H
+#define TRAINER_TASKS_TASK_H
+
+#include <pthread.h>
+
+#include "common/clock.h"
+#include "trainer/settings.h"
+#include "trainer/store/store.h"
+
+struct task {
+    const struct task_kind *kind;
+    const struct settings *settings;
+    struct store store;
+    void *state;       /* the kind's `state_bytes`, zeroed at first */
+    uint64_t runs;     /* before this one */
+    unsigned failures; /* in a row */
+    pthread_t thread;
+    bool started;
+};
+
+struct task_kind {
+    /* A failure, also one of the store, is logged. The task then rests longer each time. */
+    bool (*run)(struct task *task, struct instant now, struct error *err);
+    int64_t every_ms;
+    size_t state_bytes;
+    void (*finish)(struct task *task);                  /* may be null */
+    bool (*is_wanted)(const struct settings *settings); /* null for always */
+};
+
+/* Those that have a file of their own. */
+extern const struct task_kind task_retention, task_peer_analysis, task_forecast;
+
+/* All, in table.c. Ends with null. */
+extern const struct task_kind *const task_kinds[];
+
+#endif
