@@ -73,6 +73,14 @@ void alerts_close_earlier(const struct alert_batch *batch, int64_t node, uint64_
         SQL_INT(node), SQL_INT(stream), SQL_INT(all));
 }
 
+void alerts_resume_clears(const struct alert_batch *batch, int64_t node, uint64_t stream)
+{
+    SQL_RUN(batch->sql,
+            "UPDATE alerts SET end_ms = NULL WHERE node = ?1 AND stream = ?2 AND " ALERT_IS_AGENTS
+            " AND cleared_ms > (SELECT last_seen_ms FROM nodes WHERE id = ?1)",
+            SQL_INT(node), SQL_INT(stream));
+}
+
 void alerts_add_clears(const struct alert_batch *batch, const picket_Report *report,
                        picket_Ack *ack)
 {

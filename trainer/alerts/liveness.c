@@ -34,8 +34,10 @@ void liveness_check(const struct alert_batch *batch, const struct alert_kind *ki
                                                "the node has stopped reporting", batch->now_ms});
 }
 
-void liveness_note_report(const struct alert_batch *batch, int64_t node)
+bool liveness_note_report(const struct alert_batch *batch, int64_t node)
 {
-    if (SQL_RUN(batch->sql, "SELECT silent FROM nodes WHERE id = ?", SQL_INT(node)))
+    const bool silent = SQL_RUN(batch->sql, "SELECT silent FROM nodes WHERE id = ?", SQL_INT(node));
+    if (silent)
         alerts_close(batch, &alert_kinds[KIND_SILENT], node);
+    return silent;
 }

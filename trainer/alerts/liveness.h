@@ -11,7 +11,7 @@ void liveness_note_downtime(const struct alert_batch *batch, bool starting);
 /* Marks nodes as silent, and opens their alerts. One that is cleared stays closed. */
 void liveness_check(const struct alert_batch *batch, const struct alert_kind *kind);
 
-/* Before the node's report is stored. */
-void liveness_note_report(const struct alert_batch *batch, int64_t node);
+/* Before the node's report is stored. Returns whether the node was silent. */
+bool liveness_note_report(const struct alert_batch *batch, int64_t node);
 
 #endif

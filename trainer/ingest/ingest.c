@@ -36,7 +36,8 @@ static void apply(const struct alert_batch *batch, int64_t node, const struct in
         return;
     if (!last_sequence || report->has_memory)
         alerts_close_earlier(batch, node, report->stream, report->has_memory);
-    liveness_note_report(batch, node);
+    if (liveness_note_report(batch, node))
+        alerts_resume_clears(batch, node, report->stream);
     store_report(batch->sql, node, report, metrics, &in->sender, last_sequence != 0);
     if (report->has_finding)
         alerts_take_finding(batch, node, report, &in->sender);
