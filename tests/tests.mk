@@ -1,9 +1,10 @@
 # make test            unit tests under ASan and UBSan, and the end-to-end tests
 # make test-sanitized  the end-to-end tests again, on sanitized programs
 # make test-slow       the demo, the console in Chromium, public data, packages, and QEMU
+# make simulation      agents and a trainer on a simulated clock; SEED, SEEDS and WEEKS
 # make fuzz            each fuzzer, briefly or for FUZZ_SECONDS
 
-.PHONY: test test-sanitized test-slow test-programs
+.PHONY: test test-sanitized test-slow test-programs simulation
 
 PYTEST = PICKET_BUILD=$(B) $(PYTHON) -m pytest
 # The tests mostly wait. The slow ones run one at a time, since some watch this machine.
@@ -29,7 +30,8 @@ UNIT_TESTS := $(patsubst %.c,$(B)/asan/%,$(wildcard tests/unit/test_*.c))
 
 test-programs: manuals $(UNIT_TESTS) $(B)/host/demo-load $(B)/asan/picket-agent \
 		$(B)/asan/picket-nvml $(B)/fakes/libnvidia-ml.so.1 $(B)/debian/prometheus/done \
-		$(B)/debian/prometheus-alertmanager/done $(B)/musl/confined $(B)/host/mpi-job
+		$(B)/debian/prometheus-alertmanager/done $(B)/musl/confined $(B)/host/mpi-job \
+		$(B)/host/simulation $(B)/asan/simulation
 	@:
 
 $(B)/asan/picket-agent: $(call objects,asan,$(AGENT) $(SHARED))
@@ -52,6 +54,24 @@ $(B)/asan/all.a: $(call objects,asan,$(UNDER_TEST))
 
 $(UNIT_TESTS): %: %.o $(B)/asan/all.a
 	$(call say,LINK) $(CC) $(SANITIZE) $^ -lcmocka -lbearssl $(TRAINER_LIBS) -o $@
+
+SIMULATION := $(wildcard tests/simulation/*.c)
+SEED = 1
+SEEDS = 100
+WEEKS = 2
+
+simulation:
+	+@$(call prepare,build test,$(B)/host/simulation)
+	@$(B)/host/simulation $(SEED) $(SEEDS) $(WEEKS)
+
+$(B)/host/all.a: $(call objects,host,$(UNDER_TEST))
+	$(call say,AR) rm -f $@ && ar qcs $@ $^
+
+$(B)/host/simulation: $(call objects,host,$(SIMULATION)) $(B)/host/all.a
+	$(call say,LINK) $(CC) $^ -lbearssl $(TRAINER_LIBS) -o $@
+
+$(B)/asan/simulation: $(call objects,asan,$(SIMULATION)) $(B)/asan/all.a
+	$(call say,LINK) $(CC) $(SANITIZE) $^ -lbearssl $(TRAINER_LIBS) -o $@
 
 $(B)/musl/confined: $(call objects,musl,tests/cross/confined.c agent/privilege/seccomp.c)
 	$(call say,LINK) $(STATIC_LINK)

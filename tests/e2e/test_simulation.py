@@ -1,0 +1,22 @@
+"""The simulated cluster of tests/simulation. `make simulation` runs it for longer."""
+import json
+import subprocess
+
+from programs import BUILD
+
+
+def simulate(build, first_seed, seeds):
+    done = subprocess.run([BUILD / build / "simulation", str(first_seed), str(seeds), "1"],
+                          capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def test_the_invariants_hold_for_weeks_in_which_everything_happens():
+    tallies = simulate("host", 2, 3)
+    assert tallies["weeks"] == 3
+    assert [name for name, count in tallies.items() if not count] == []
+
+
+def test_a_seed_gives_the_same_week_under_the_sanitizers():
+    assert simulate("asan", 1, 1) == simulate("host", 1, 1)

@@ -1,0 +1,174 @@
+/* What must hold in the simulated cluster, whatever happens. */
+#include <stdlib.h>
+
+#include "tests/simulation/world.h"
+#include "trainer/alerts/life_cycle.h"
+
+enum { MOST_ALERTS = 1 << 16 };
+
+#define PATIENCE_MS (180 * STEP_MS)
+
+/* What the world outside has seen of each alert. */
+static struct seen {
+    int64_t last_revision, last_alert;
+    bool told_open[MOST_ALERTS], drained[MOST_ALERTS];
+} seen;
+
+static struct sql *database(void)
+{
+    return &world.trainer.store.sql;
+}
+
+static struct sim_node *node_named(const char *name)
+{
+    return &world.nodes[strtoul(name + 1, NULL, 10)];
+}
+
+static size_t place_of_alert(int64_t alert)
+{
+    expect(alert > 0 && alert < MOST_ALERTS, "alert %lld has an ID that a run can reach",
+           (long long)alert);
+    return (size_t)alert;
+}
+
+void invariants_start(void)
+{
+    memset(&seen, 0, sizeof seen);
+}
+
+void invariants_on_drain(size_t node, const char *reason)
+{
+    const size_t alert = place_of_alert(strtoll(scan_past(reason, "alert "), NULL, 10));
+    expect(fake_scheduler_count_drained(&world.scheduler) < DRAIN_CAP,
+           "there are never more drains than the cap");
+    expect(node >= SOUND_NODES, "n%zu, which is sound, is never drained", node);
+    expect(!lasts(world.nodes[node].silenced_until_ms), "n%zu is not drained while it is silenced",
+           node);
+    expect(!world.scheduler.reasons[node][0], "a drain of n%zu replaces no reason", node);
+    expect(alerts_state(database(), (int64_t)alert) != ALERT_GROUPED,
+           "alert %zu drains nothing while a storm stands for it", alert);
+    expect(!seen.drained[alert], "alert %zu drains its node once", alert);
+    /* A drain that seemed to fail may be tried again. */
+    seen.drained[alert] = !world.scheduler.drain_fails;
+    world.tallies.drains++;
+}
+
+void invariants_on_notification(const json_t *alert)
+{
+    const size_t id = place_of_alert(json_integer_value(json_object_get(alert, "id")));
+    const int64_t revision = json_integer_value(json_object_get(alert, "revision"));
+    const char *node = json_string_value(json_object_get(alert, "node"));
+    const bool open = json_is_null(json_object_get(alert, "end"));
+    expect(revision > seen.last_revision, "the channel hears each change once, and in order");
+    expect(!node || !lasts(node_named(node)->silenced_until_ms),
+           "the channel hears nothing of alert %zu while its node is silenced", id);
+    expect(!open || json_is_null(json_object_get(alert, "cause")),
+           "the channel does not hear alert %zu open while a storm stands for it", id);
+    seen.last_revision = revision;
+    seen.told_open[id] = open;
+    world.tallies.notifications++;
+}
+
+static void status_is_a_copy_of_the_findings(const struct sim_node *node)
+{
+    const struct finding_list *store = &node->agent->state.findings.list;
+    const struct finding_list *copy = &status_lock(&node->agent->status)->findings;
+    bool same = copy->count == store->count;
+    for (size_t i = 0; same && i < store->count; i++) {
+        const struct finding *a = &copy->items[i], *b = &store->items[i];
+        same = a->id == b->id && a->count == b->count && finding_weight(a) == finding_weight(b) &&
+               strcmp(a->message, b->message) == 0;
+    }
+    status_unlock(&node->agent->status);
+    expect(same, "the status of %s shows its findings", node->name);
+}
+
+static void only_a_node_that_could_have_been_heard_is_silent(void)
+{
+    const int64_t newest = sql_run(database(), "SELECT max(id) FROM alerts", NULL);
+    for (; seen.last_alert < newest; seen.last_alert++) {
+        sqlite3_stmt *row = SQL_QUERY(database(),
+                                      "SELECT name FROM alerts JOIN nodes ON nodes.id = node"
+                                      " WHERE alerts.id = ? AND kind = 'silent'",
+                                      SQL_INT(seen.last_alert + 1));
+        while (sql_next(database(), row)) {
+            const struct sim_node *node = node_named(sql_text(row, 0));
+            expect(world.now_ms - node->heard_ms > PATIENCE_MS, "%s is not silent while it reports",
+                   node->name);
+            expect(world.now_ms - world.trainer.started_ms > PATIENCE_MS,
+                   "%s is not silent for the trainer's own downtime", node->name);
+        }
+    }
+}
+
+void invariants_after_step(void)
+{
+    for (const struct sim_node *node = world.nodes; node < world.nodes + NODES; node++)
+        if (node->agent)
+            status_is_a_copy_of_the_findings(node);
+    only_a_node_that_could_have_been_heard_is_silent();
+}
+
+#define OPEN_ON_NODE                                                                               \
+    "SELECT count(*) FROM alerts JOIN nodes ON nodes.id = node WHERE name = ?1"                    \
+    " AND " ALERT_IS_OPEN " AND " ALERT_IS_AGENTS
+
+static void open_alerts_are_the_open_findings(const struct sim_node *node)
+{
+    int64_t standing = 0;
+    EACH_FINDING (f, &node->agent->state.findings.list) {
+        if (!finding_stands(f))
+            continue;
+        standing++;
+        const int64_t alerts =
+            SQL_RUN(database(),
+                    OPEN_ON_NODE " AND finding = ?2 AND kind = ?3 AND (severity = 'critical') = ?4",
+                    SQL_TEXT(node->name), SQL_INT(f->id), SQL_TEXT(rule_table[f->rule].name),
+                    SQL_INT(f->critical));
+        expect(alerts == 1, "finding %u of %s has one open alert", f->id, node->name);
+    }
+    expect(SQL_RUN(database(), OPEN_ON_NODE, SQL_TEXT(node->name)) == standing,
+           "%s has no open alert without its finding", node->name);
+    world.tallies.findings_compared += standing;
+}
+
+static void expect_none(const char *claim, const char *query)
+{
+    const int64_t found = sql_run(database(), query, NULL);
+    expect(!found, "%s, but see row %lld", claim, (long long)found);
+}
+
+static void the_channel_knows_every_standing_alert(void)
+{
+    sqlite3_stmt *row = sql_query(
+        database(), "SELECT id FROM alerts WHERE " ALERT_IS_OPEN " AND " ALERT_IS_ALONE, NULL);
+    while (sql_next(database(), row)) {
+        const size_t id = place_of_alert(sqlite3_column_int64(row, 0));
+        expect(seen.told_open[id], "the channel has heard that alert %zu is open", id);
+    }
+}
+
+void invariants_when_calm(void)
+{
+    for (const struct sim_node *node = world.nodes; node < world.nodes + NODES; node++)
+        open_alerts_are_the_open_findings(node);
+    the_channel_knows_every_standing_alert();
+    expect_none("no node is silent or has a duplicate",
+                "SELECT id FROM alerts WHERE " ALERT_IS_OPEN " AND " ALERT_IS_TRAINERS
+                " AND " ALERT_IS_OF_A_NODE);
+    expect_none("an open storm has an open member",
+                "SELECT id FROM alerts storm WHERE " ALERT_IS_OPEN " AND " ALERT_IS_OF_MANY
+                " AND " ALERT_IS_ALONE
+                " AND NOT EXISTS (SELECT 1 FROM alerts WHERE cause = storm.id AND " ALERT_IS_OPEN
+                ")");
+    expect_none("no closed storm holds an open alert",
+                "SELECT id FROM alerts WHERE " ALERT_IS_OPEN
+                " AND cause IN (SELECT id FROM alerts WHERE " ALERT_IS_CLOSED ")");
+    expect_none("each failure's drain is decided", "SELECT id FROM alerts WHERE " ALERT_IS_OPEN
+                                                   " AND " ALERT_IS_FAILURE " AND action IS NULL");
+    expect_none("no alert ends before it starts", "SELECT id FROM alerts WHERE end_ms < start_ms");
+    expect_none("no summary is stored twice",
+                "SELECT rowid FROM summaries GROUP BY node, start_ms HAVING count(*) > 1");
+    struct error err = {""};
+    expect(sql_check(database(), &err), "the invariants can be checked: %s", err.cause);
+}

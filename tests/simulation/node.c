@@ -1,0 +1,166 @@
+/* A simulated node: its hardware's readings, and an agent that judges and reports them. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "agent/rules/heat.h"
+#include "agent/rules/kernel_log.h"
+#include "agent/rules/links.h"
+#include "agent/rules/memory.h"
+#include "agent/state/state_text.h"
+#include "tests/simulation/world.h"
+#include "trainer/util/alloc.h"
+
+static struct rule_context context_of(const struct sim_node *node)
+{
+    return (struct rule_context){&node->agent->rules,
+                                 {world.now_ms, world.now_ms - node->booted_ms}};
+}
+
+static void start_agent(struct sim_node *node)
+{
+    struct sim_agent *agent = node->agent = must_alloc(1, sizeof *agent);
+    const struct instant now = context_of(node).now;
+    struct error err;
+    rules_init(&agent->rules, &agent->state);
+    snprintf(agent->state.boot, sizeof agent->state.boot, "boot-%u", node->boots);
+    agent->state.findings.interval_ms = STEP_MS;
+    agent->state.findings.silences = (node - world.nodes) % 5 ? NULL : "overheated";
+    expect(status_file_init(&agent->status, &agent->state.findings, &err), "there is memory");
+    status_lock(&agent->status)->watching = true;
+    status_unlock(&agent->status);
+    if (node->saved_state.bytes)
+        expect(state_text_read(&agent->state, now, (char *)node->saved_state.bytes),
+               "%s reads what it saved", node->name);
+    unsaved_set(&agent->state.unsaved);
+
+    struct reporter *reporter = &agent->reporter;
+    reporter->node = node->name;
+    reporter->group = "";
+    reporter->interval_ms = STEP_MS;
+    reporter->stagger_ms = draw(20) * STEP_MS;
+    reporter->stream = random_bits(&world.random);
+    reporter->metrics = &world.metrics;
+    reporter->state = &agent->state;
+    reporter->status = &agent->status;
+    reporter->transport = (struct transport){trainer_answer, node};
+    reporter_start(reporter, now.steady_ms, node->saved_state.bytes != NULL);
+}
+
+/* As kill -9 would: what it has not yet sent is lost. */
+void node_stop_agent(struct sim_node *node)
+{
+    if (!node->agent)
+        return;
+    status_file_free(&node->agent->status);
+    node_state_free(&node->agent->state);
+    free(node->agent);
+    node->agent = NULL;
+}
+
+void node_reboot(struct sim_node *node)
+{
+    node_stop_agent(node);
+    free(node->saved_state.bytes);
+    node->saved_state = (struct blob){0};
+    node->booted_ms = world.now_ms - STEP_MS;
+    node->boots++;
+    node->memory_errors = 0;
+}
+
+void node_say(struct sim_node *node, const char *kernel_message)
+{
+    if (node->agent)
+        kernel_log_judge(context_of(node), kernel_message, 0);
+}
+
+void node_clear_all(struct sim_node *node)
+{
+    if (node->agent)
+        findings_clear(&node->agent->state.findings, context_of(node).now, 0);
+}
+
+static void name_module(const struct memory_reading *reading, bool corrected,
+                        char name[MODULE_NAME_CHARS])
+{
+    (void)corrected;
+    snprintf(name, MODULE_NAME_CHARS, "%s_A1", reading->controller);
+}
+
+static void read_hardware(struct sim_node *node, const char *job)
+{
+    const struct rule_context ctx = context_of(node);
+    job_table_note(&node->agent->state.jobs, job);
+    job_table_finish(&node->agent->state.jobs, true, ctx.now.steady_ms);
+    link_judge_up(ctx, "mlx5_0:1", !lasts(node->fabric_down_until_ms), true, "down");
+    link_judge_up(ctx, "eth0", !lasts(node->ethernet_down_until_ms), false, "down");
+    const int64_t heat = lasts(node->hot_until_ms) ? 101000 : 60000;
+    heat_judge(ctx, &(struct heat_reading){"coretemp/0/temp1", "CPU 0", heat, heat, 100000});
+    const struct memory_reading memory = {"mc0", true, node->memory_errors,
+                                          .seconds = STEP_MS / 1e3, .name_module = name_module};
+    memory_judge(ctx, &memory, &node->agent->memory_trend);
+    findings_expire(&node->agent->state.findings, ctx.now);
+}
+
+static void queue_summary(struct sim_node *node, const char *job)
+{
+    static const float values[METRICS_MAX];
+    const struct slice sample = {values, world.metrics.count * sizeof *values};
+    const picket_Summary summary = {world.now_ms - (WIRE_SUMMARY_SAMPLES - 1) * STEP_MS,
+                                    world.now_ms,
+                                    WIRE_SUMMARY_SAMPLES,
+                                    sample,
+                                    sample,
+                                    sample,
+                                    .jobs = {job, strlen(job)}};
+    reporter_queue(&node->agent->reporter, context_of(node).now.steady_ms, SPOOL_SUMMARY,
+                   &(picket_Report){.has_summary = true, .summary = summary});
+}
+
+/* What the loop and the control thread do in a tick. */
+static void tick(struct sim_node *node)
+{
+    struct sim_agent *agent = node->agent;
+    const int64_t steady_ms = context_of(node).now.steady_ms;
+    char job[16];
+    snprintf(job, sizeof job, "%u", node->job);
+    read_hardware(node, job);
+    for (struct finding finding; findings_take_pending(&agent->state.findings, &finding);)
+        if (!finding.silenced)
+            reporter_queue_finding(&agent->reporter, steady_ms, &finding, NULL, NULL);
+    if (++agent->ticks % WIRE_SUMMARY_SAMPLES == 0)
+        queue_summary(node, job);
+    if (unsaved_take(&agent->state.unsaved)) {
+        free(node->saved_state.bytes);
+        expect(state_text_write(&agent->state, &node->saved_state), "there is memory");
+        reporter_queue_memory(&agent->reporter, steady_ms,
+                              (struct slice){node->saved_state.bytes, node->saved_state.size});
+    }
+}
+
+/* What the uplink's thread does until the next tick. */
+static void deliver(struct sim_node *node)
+{
+    struct sim_agent *agent = node->agent;
+    while (!lasts(agent->next_attempt_ms)) {
+        picket_Ack ack;
+        struct error err;
+        const enum attempt outcome =
+            reporter_attempt(&agent->reporter, context_of(node).now, &ack, &err);
+        if (outcome == ATTEMPT_NOTHING_DUE)
+            return;
+        expect(outcome != ATTEMPT_REJECTED, "the trainer rejects no report: %s",
+               outcome == ATTEMPT_REJECTED ? err.cause : "");
+        if (outcome == ATTEMPT_FAILED)
+            agent->next_attempt_ms = world.now_ms + agent->reporter.retry_ms;
+    }
+}
+
+void node_step(struct sim_node *node)
+{
+    if (!node->agent && !lasts(node->stopped_until_ms))
+        start_agent(node);
+    if (node->agent) {
+        tick(node);
+        deliver(node);
+    }
+}

@@ -1,0 +1,123 @@
+/* A simulated cluster on a simulated clock. Its agents run the real rules, findings, spool and
+ * protocol, and its trainer the real ingest and alerts, on a database in memory. The hardware, the
+ * network, the scheduler, the channel and the operators are fakes. There is no detector.
+ *
+ * The same seed gives the same run. To add to it, see "Add an invariant" in CONTRIBUTING.md. */
+#ifndef TESTS_SIMULATION_WORLD_H
+#define TESTS_SIMULATION_WORLD_H
+
+#include "agent/rules/rules.h"
+#include "agent/uplink/reporter.h"
+#include "tests/support/fake_scheduler.h"
+#include "trainer/alerts/drain.h"
+#include "trainer/alerts/notify.h"
+#include "trainer/util/random.h"
+
+enum { NODES = 24, JOB_NODES = 4, DRAIN_CAP = 3 };
+
+/* The first few never have a fault that may drain them, whatever else happens to them. */
+enum { SOUND_NODES = 8 };
+
+/* Every agent's interval, and the clock's step. */
+#define STEP_MS MINUTE_MS
+
+/* One run of an agent. */
+struct sim_agent {
+    struct node_state state;
+    struct rules rules;
+    struct status_file status;
+    struct reporter reporter;
+    uint64_t ticks;
+    float memory_trend;
+    int64_t next_attempt_ms;
+    uint64_t heard_sequence; /* of its newest report that has reached the trainer */
+};
+
+/* Times are on the world's clock. Each `until` is in the past while all is well. */
+struct sim_node {
+    char name[8];
+    int64_t booted_ms;
+    unsigned boots;
+    struct blob saved_state;   /* its state folder, which a reboot wipes */
+    struct sim_agent *agent;   /* null while none runs */
+    int64_t stopped_until_ms;  /* its agent */
+    int64_t cut_off_until_ms;  /* from the trainer */
+    int64_t silenced_until_ms; /* by an operator */
+    int64_t heard_ms;          /* when a new report last reached the trainer */
+
+    int64_t fabric_down_until_ms, ethernet_down_until_ms, hot_until_ms;
+    uint64_t memory_errors;
+    unsigned job;
+};
+
+struct sim_trainer {
+    struct store store;
+    struct drainer drainer;
+    struct channel channel;
+    bool running;
+    int64_t started_ms, stopped_until_ms, busy_until_ms;
+    int64_t seen_changes;
+};
+
+/* How often things happened, so that a run cannot pass by doing nothing. */
+/* clang-format off */
+#define TALLIES(X) \
+    X(reports) X(lost_acks) X(restarts) X(reboots) X(outages) X(silences) X(clears) X(alerts) \
+    X(storms) X(silent_nodes) X(notifications) X(drains) X(held_by_cap) X(findings_compared)
+#define AS_MEMBER(name) int64_t name;
+struct tallies { TALLIES(AS_MEMBER) };
+/* clang-format on */
+
+extern struct world {
+    uint64_t seed;
+    struct random random;
+    int64_t now_ms;
+    struct metric_table metrics;
+    struct sim_node nodes[NODES];
+    struct sim_trainer trainer;
+    struct fake_scheduler scheduler;
+    int64_t scheduler_away_until_ms, channel_away_until_ms;
+    bool calm; /* nothing new happens, and no acknowledgement is lost */
+    struct tallies tallies;
+} world;
+
+/* From 0 up to, but not including, `count`. */
+static inline int64_t draw(int64_t count)
+{
+    return (int64_t)random_below(&world.random, (size_t)count);
+}
+
+static inline bool lasts(int64_t until_ms)
+{
+    return world.now_ms < until_ms;
+}
+
+/* node.c */
+void node_step(struct sim_node *node);
+void node_stop_agent(struct sim_node *node);
+void node_reboot(struct sim_node *node);
+void node_say(struct sim_node *node, const char *kernel_message);
+void node_clear_all(struct sim_node *node);
+
+/* trainer.c */
+void trainer_open(void);
+void trainer_step(void);
+bool trainer_answer(void *node, const char *target, struct slice body, size_t limit,
+                    struct http_reply *reply, struct error *err);
+
+/* events.c */
+void events_step(void);
+void events_end_all(void);
+
+/* invariants.c. Each ends the program if one does not hold. */
+void invariants_start(void);
+void invariants_on_drain(size_t node, const char *reason);
+void invariants_on_notification(const json_t *alert);
+void invariants_after_step(void);
+void invariants_when_calm(void);
+
+/* main.c. Unless `holds`, it prints the claim, the seed and the last lines of the log, and exits.
+ */
+void expect(bool holds, const char *claim, ...) __attribute__((format(printf, 2, 3)));
+
+#endif
