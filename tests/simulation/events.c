@@ -28,7 +28,7 @@ static void fabric_goes_down(struct sim_node *node)
 
 static void ethernet_goes_down(struct sim_node *node)
 {
-    node->ethernet_down_until_ms = some_time_ahead(3 * HOUR_MS);
+    node->ethernet_down_until_ms = some_time_ahead(2 * DAY_MS);
 }
 
 static void overheats(struct sim_node *node)
