@@ -17,7 +17,7 @@ test:
 	@$(PYTEST) -n $(TEST_JOBS) $(PYTEST_FLAGS) tests
 
 test-sanitized:
-	+@$(call prepare,build test,test-programs $(B)/asan/picket)
+	+@$(call prepare,build test,test-programs $(B)/asan/picket $(B)/asan/lockstep-agent)
 	@PICKET_SANITIZED=1 $(PYTEST) -n $(TEST_JOBS) $(PYTEST_FLAGS) tests/e2e
 
 test-slow:
@@ -31,11 +31,20 @@ UNIT_TESTS := $(patsubst %.c,$(B)/asan/%,$(wildcard tests/unit/test_*.c))
 test-programs: manuals $(UNIT_TESTS) $(B)/host/demo-load $(B)/asan/picket-agent \
 		$(B)/asan/picket-nvml $(B)/fakes/libnvidia-ml.so.1 $(B)/debian/prometheus/done \
 		$(B)/debian/prometheus-alertmanager/done $(B)/musl/confined $(B)/host/mpi-job \
-		$(B)/host/simulation $(B)/asan/simulation
+		$(B)/host/simulation $(B)/asan/simulation $(B)/musl/lockstep-agent
 	@:
 
 $(B)/asan/picket-agent: $(call objects,asan,$(AGENT) $(SHARED))
 	$(call say,LINK) $(CC) $(SANITIZE) $^ $(AGENT_LIBS) -lpthread -o $@
+
+LOCKSTEP = -Wl,--wrap=sampler_read,--wrap=workers_wait
+
+# An agent looks for its helper beside itself.
+$(B)/musl/lockstep-agent: $(STATIC_AGENT) $(B)/musl/tests/fakes/lockstep.o
+	$(call say,LINK) $(STATIC_LINK) $(LOCKSTEP) && ln -sf ../bin/picket-nvml $(@D)
+
+$(B)/asan/lockstep-agent: $(call objects,asan,$(AGENT) $(SHARED) tests/fakes/lockstep.c)
+	$(call say,LINK) $(CC) $(SANITIZE) $^ $(LOCKSTEP) $(AGENT_LIBS) -lpthread -o $@
 
 $(B)/asan/picket-nvml: $(call objects,asan,$(HELPER))
 	$(call say,LINK) $(CC) $(SANITIZE) $^ -ldl -o $@

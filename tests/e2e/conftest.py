@@ -2,7 +2,7 @@ import pytest
 
 from fakes import FakeNode, simulated, write_table
 from hardware import FakeNvml, FakeSmi
-from programs import AGENT, PICKET, SHARED, Agent, Daemon, Trainer, run
+from programs import AGENT, LOCKSTEP_AGENT, PICKET, SHARED, Agent, Daemon, Trainer, run
 from simulated_fleet import Fleet
 
 
@@ -18,10 +18,16 @@ def node(tmp_path):
 
 
 @pytest.fixture
-def watch(tmp_path, node):
+def watching_program():
+    """Tests of what an agent does while a source hangs put the real one in its place."""
+    return LOCKSTEP_AGENT
+
+
+@pytest.fixture
+def watch(tmp_path, node, watching_program):
     """Starts an agent on the fake node, always with the same state, and lets it read all once."""
-    def start(*flags, **options):
-        agent = Agent(tmp_path / "state", "--root", node.root, *flags, **options)
+    def start(*flags, program=watching_program, **options):
+        agent = Agent(tmp_path / "state", "--root", node.root, *flags, program=program, **options)
         agent.wait_ticks(25)
         return agent
     return start

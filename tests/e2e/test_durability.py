@@ -72,11 +72,11 @@ def test_a_node_turns_silent_but_not_for_the_trainers_own_absence(trainer):
     trainer.sql("UPDATE trainer SET alive_ms = alive_ms - 3600000")
     assert "not running" in run(PICKET, "nodes", trainer.dir).stderr
 
-    def roll_call():
+    def wait_for_a_check():
         before = trainer.sql("SELECT alive_ms FROM trainer")
         wait_for(lambda: trainer.sql("SELECT alive_ms FROM trainer") != before)
     trainer.serve()
-    roll_call()
+    wait_for_a_check()
     assert [node["state"] for node in trainer.list("nodes")] == ["ok", "ok"]
     wire.send(trainer, wire.report(2, node=b"n2"))
     trainer.sql("UPDATE trainer SET hearing_ms = hearing_ms - 300000")  # five minutes on

@@ -16,11 +16,13 @@ def jobs(node):
 
 
 def start(node, job):
-    (node.root / SLURM / f"job_{job}").mkdir(parents=True)
+    with node.between_ticks():
+        (node.root / SLURM / f"job_{job}").mkdir(parents=True)
 
 
 def end(node, job):
-    shutil.rmtree(node.root / SLURM / f"job_{job}")
+    with node.between_ticks():
+        shutil.rmtree(node.root / SLURM / f"job_{job}")
 
 
 @pytest.mark.parametrize("path, job", [
@@ -70,7 +72,8 @@ def test_a_finding_names_every_job_and_one_job_after_another_points_at_the_gpu(n
     end(node, 1)
     for job in 3, 4:
         assert agent.faults() == [("xid", "0000:1a:00.0")]
-        end(node, job - 1), start(node, job)
+        with node.between_ticks():
+            end(node, job - 1), start(node, job)
         agent.wait_for(job=str(job))
         node.say(XID_31)
         agent.finding("xid", count=job)
@@ -81,8 +84,9 @@ def test_the_built_in_detector_takes_a_new_job_for_no_fault(node, watch):
     start(node, 1)
     agent = watch()
     agent.wait_for(state="ok")
-    end(node, 1), start(node, 2)
-    node.use_memory(3000000)
+    with node.between_ticks():
+        end(node, 1), start(node, 2)
+        node.use_memory(3000000)
     agent.wait_for(job="2")
     assert agent.wait_ticks(200)["state"] == "ok" and "finding" not in agent.log()
     node.use_memory(6000000)
@@ -95,12 +99,13 @@ def test_a_model_learns_from_the_fleets_jobs_and_matches_each_anew(tmp_path, nod
     agent = watch("--config", trainer.config, "--scores", tmp_path / "scores")
 
     def run_job(job, kib):
-        start(node, job), end(node, job - 1)
-        node.use_memory(kib)
         busy = kib // 10000
-        node.write("loadavg", f"0.50 0.40 0.30 1/{100 + busy} 999\n")
-        node.write("stat", f"procs_running {busy}\nprocs_blocked {busy // 10}\n")
-        node.write("net/snmp", f"Tcp: CurrEstab\nTcp: {busy}\n")
+        with node.between_ticks():
+            start(node, job), end(node, job - 1)
+            node.use_memory(kib)
+            node.write("loadavg", f"0.50 0.40 0.30 1/{100 + busy} 999\n")
+            node.write("stat", f"procs_running {busy}\nprocs_blocked {busy // 10}\n")
+            node.write("net/snmp", f"Tcp: CurrEstab\nTcp: {busy}\n")
         agent.wait_ticks(45)
     for job in range(1, 21):
         run_job(job, job % 2 * 2000000)

@@ -16,6 +16,11 @@ ROWS = [f"{i}, 0000{address(i).upper()}, GPU-{i}, 512 MiB, 40, 61.25 W, 0x000000
         for i in range(2)]
 
 
+@pytest.fixture
+def watching_program():
+    return AGENT
+
+
 def of_gpu(values, index):
     return {name.split("{")[0][4:]: value for name, value in values.items()
             if name.endswith(f'{{gpu="{index}"}}')}
@@ -102,7 +107,8 @@ def test_a_fault_names_its_gpu_and_closes_only_on_repair(
 def test_an_idle_gpu_may_hold_every_value(watch, nvml):
     nvml.set(0, load=0, reasons=1, temperature=21, power=60400)
     agent = watch()
-    assert agent.wait_for(state="ok")["findings"] == [] and len(nvml.calls("round")) > 50
+    wait_for(lambda: len(nvml.calls("round")) > 50)
+    assert agent.wait_for(state="ok")["findings"] == []
 
 
 def test_12_a_gpu_that_is_no_longer_listed_is_known_by_its_address(watch, nvml):

@@ -31,7 +31,7 @@ def test_cpus_pins_every_thread(watch, node, tmp_path):
 def test_on_a_bmc_a_host_that_is_off_is_normal(watch, node):
     def host(power, degrees, rpm):
         node.put("run", {"picket-host-power": power})
-        agent.wait_ticks(12)
+        agent.wait_ticks(12)  # a sensor is read every tenth
         node.put(HWMON, {"temp1_input": degrees * 1000, "fan1_input": rpm})
     fit(node, "hwmon").put("run", {"picket-host-power": "on"})
     agent = watch("--profile", "bmc")

@@ -78,8 +78,9 @@ def test_what_is_usual_raises_nothing(node, watch):
 def test_a_device_that_vanishes_is_not_healthy(node, watch):
     fit(node, "infiniband", "amdgpu")
     agent = watch()
-    os.rename(node.root / "sys/class/infiniband/mlx5_0", node.root / "a")
-    os.rename(node.root / "sys/class/drm/card0", node.root / "b")
+    with node.between_ticks():
+        os.rename(node.root / "sys/class/infiniband/mlx5_0", node.root / "a")
+        os.rename(node.root / "sys/class/drm/card0", node.root / "b")
     agent.wait_for_faults(("link_down", PORT), ("gpu_missing", "0000:c1:00.0"))
 
 
@@ -116,7 +117,8 @@ def test_19_a_fault_outlasts_its_job_and_the_agent_and_a_cleared_one_stays_close
     fit(node, "jobs", "pcie").say(XID_79)
     agent = watch()
     found = agent.finding("xid", job="7")
-    shutil.rmtree(node.root / SLURM / "job_7")
+    with node.between_ticks():
+        shutil.rmtree(node.root / SLURM / "job_7")
     agent.stays(("xid", GPU))
     agent.wait_until_saved("xid")
     agent.kill()

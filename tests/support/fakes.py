@@ -1,4 +1,6 @@
 """A fake node's files, and simulated history."""
+import contextlib
+import fcntl
 import math
 import os
 import random
@@ -22,24 +24,41 @@ FILES = {
 
 class FakeNode:
     def __init__(self, root):
-        self.root, self.sequence = root, 100
+        self.root, self.sequence, self.changing = root, 100, False
+        root.mkdir(parents=True, exist_ok=True)
         for name, text in FILES.items():
             self.write(name, text)
+
+    @contextlib.contextmanager
+    def between_ticks(self):
+        """To an agent with tests/fakes/lockstep.c, all that is done in here is one change."""
+        if self.changing:
+            yield
+            return
+        lock = os.open(self.root, os.O_RDONLY)
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        self.changing = True
+        try:
+            yield
+        finally:
+            self.changing = False
+            os.close(lock)
 
     def write(self, name, text):
         self.put("proc", {name: text}, end="")
 
     def put(self, folder, files, end="\n"):
-        for name, value in files.items():
-            path = self.root / folder / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            (self.root / "new").write_text(f"{value}{end}")
-            os.replace(self.root / "new", path)
+        with self.between_ticks():
+            for name, value in files.items():
+                path = self.root / folder / name
+                path.parent.mkdir(parents=True, exist_ok=True)
+                (self.root / "new").write_text(f"{value}{end}")
+                os.replace(self.root / "new", path)
 
     def say(self, *messages, priority=4):
         """Appends to the kernel log."""
         (self.root / "dev").mkdir(exist_ok=True)
-        with open(self.root / "dev/kmsg", "a") as log:
+        with self.between_ticks(), open(self.root / "dev/kmsg", "a") as log:
             for message in messages:
                 self.sequence += 1
                 log.write(f"{priority},{self.sequence},{self.sequence * 1000},-;{message}\n")

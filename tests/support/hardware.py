@@ -69,9 +69,10 @@ SOURCES = {
 
 
 def fit(node, *sources):
-    for source in sources or SOURCES:
-        for folder, files in SOURCES[source].items():
-            node.put(folder, files)
+    with node.between_ticks():
+        for source in sources or SOURCES:
+            for folder, files in SOURCES[source].items():
+                node.put(folder, files)
     return node
 
 
