@@ -1,14 +1,15 @@
 # make test            unit tests under ASan and UBSan, and the end-to-end tests
 # make test-sanitized  the end-to-end tests again, on sanitized programs
-# make test-slow       the demo, the console in Chromium, public data, packages, and QEMU
+# make test-slow       the console in Chromium, public data, packages, and QEMU
+# make test-alone      the demo and the others that watch this machine, which must be quiet
 # make simulation      agents and a trainer on a simulated clock; SEED, SEEDS and WEEKS
 # make fuzz            each fuzzer, briefly or for FUZZ_SECONDS
 
-.PHONY: test test-sanitized test-slow test-programs simulation
+.PHONY: test test-sanitized test-slow test-alone test-programs simulation
 
 PYTEST = PICKET_BUILD=$(B) $(PYTHON) -m pytest
-# The tests mostly wait. The slow ones run one at a time, since some watch this machine.
-TEST_JOBS = 3
+# The tests mostly wait, so there are more of them at a time than cores.
+TEST_JOBS = 4
 UNDER_TEST := $(filter-out %/main.c,$(AGENT) $(TRAINER)) $(SHARED) $(wildcard tests/support/*.c)
 GUEST_PACKAGES = linux-image-amd64 munge slurmd slurmctld slurm-client
 
@@ -23,7 +24,11 @@ test-sanitized:
 test-slow:
 	+@$(call prepare,build test slow browser,test-programs $(GUEST_PACKAGES:%=$(B)/debian/%/done))
 	+@$(MAKE) dist ALSO=kernel-sums
-	@$(PYTEST) -m slow $(PYTEST_FLAGS) tests
+	@$(PYTEST) -m slow -n $(TEST_JOBS) $(PYTEST_FLAGS) tests
+
+test-alone:
+	+@$(call prepare,build test,test-programs)
+	@$(PYTEST) -m alone $(PYTEST_FLAGS) tests
 
 # A unit test is one file in tests/unit, linked against whatever it uses.
 UNIT_TESTS := $(patsubst %.c,$(B)/asan/%,$(wildcard tests/unit/test_*.c))

@@ -11,7 +11,7 @@
 
 struct playback {
     const struct mrt_model *model;
-    sample_visitor *visit;
+    playback_visitor *visit;
     void *context;
     size_t width;                    /* of the heading; 0 until that is read */
     size_t columns[MRT_MAX_METRICS]; /* of each of the model's metrics; 0 if it has none */
@@ -80,7 +80,7 @@ static enum visit take_row(void *context, const struct row *row, struct error *e
     return ok ? VISIT_ON : VISIT_FAILED;
 }
 
-bool playback_read(const char *path, const struct mrt_model *model, sample_visitor *visit,
+bool playback_read(const char *path, const struct mrt_model *model, playback_visitor *visit,
                    void *context, struct error *err)
 {
     struct playback playback = {model, visit, context, .time_ms = -1};

@@ -5,10 +5,10 @@
 #include "model_rt/format/model.h"
 
 /* `values` are in the model's order, with NaN for what is missing. */
-typedef void sample_visitor(void *context, int64_t time_ms, const float *values);
+typedef void playback_visitor(void *context, int64_t time_ms, const float *values);
 
 /* A path of "-" is stdin. */
-bool playback_read(const char *path, const struct mrt_model *model, sample_visitor *visit,
+bool playback_read(const char *path, const struct mrt_model *model, playback_visitor *visit,
                    void *context, struct error *err);
 
 #endif

@@ -35,14 +35,14 @@ def test_an_interrupt_leaves_nothing_behind(demo, send):
     assert demo.wait(30) == 130
 
 
-@pytest.mark.slow
+@pytest.mark.alone
 def test_the_demo_ends_with_the_models_alert(demo):
     assert demo.wait(200) == 0, demo.text()
     assert "memory_" in demo.text().split("The trained model raised alert")[1]
     assert "make demo KEEP=1" in demo.text()
 
 
-@pytest.mark.slow
+@pytest.mark.alone
 @pytest.mark.parametrize("demo", [{"FLEET": "20"}], indirect=True)
 def test_the_demo_keeps_a_console_with_a_fleet_that_is_called_simulated(demo):
     wait_for(lambda: "Ctrl-C" in demo.text() or demo.poll() is not None, 400)

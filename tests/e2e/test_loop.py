@@ -2,9 +2,12 @@
 import csv
 import subprocess
 
+import pytest
+
 from programs import BUILD, PICKET, Agent, Trainer, objects, rows, run, wait_for
 
 
+@pytest.mark.alone
 def test_a_real_leak_is_caught_by_a_model_learned_from_the_real_proc(tmp_path, trainer):
     trainer.serve()
     agent = Agent(tmp_path / "state", "--config", trainer.config)

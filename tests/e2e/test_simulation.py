@@ -2,7 +2,11 @@
 import json
 import subprocess
 
-from programs import BUILD
+import pytest
+
+from programs import BUILD, SANITIZED
+
+pytestmark = pytest.mark.skipif(SANITIZED, reason="`make test` has run both builds")
 
 
 def simulate(build, first_seed, seeds):

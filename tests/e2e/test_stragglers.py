@@ -115,7 +115,7 @@ def test_serve_raises_one_alert_across_restarts_and_leaves_drills_out(trainer):
         'gpu_clock_hertz{gpu="1"}', now - 720, None)
 
 
-@pytest.mark.slow
+@pytest.mark.alone
 def test_a_slowed_rank_of_a_real_mpi_job_is_named(tmp_path, trainer):
     """A fake root stands for each rank's node."""
     trainer.serve("--auto-train=false")

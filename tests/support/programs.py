@@ -56,10 +56,11 @@ def read_or_empty(path):
 
 def wait_for(condition, seconds=90):
     """Returns the condition's first true value. The limit only keeps a failure from hanging."""
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.05)
+        waited = time.monotonic() - began
+        assert waited < seconds, "waited in vain"
+        time.sleep(min(0.05 + waited / 8, 1))  # most conditions start a program, which takes CPU
     return value
 
 

@@ -65,7 +65,7 @@ TEST(a_sites_own_metric_is_scored_and_explained_in_its_unit)
     float sample[METRICS_MAX] = {0};
     for (int i = 0; i < 220; i++) {
         test_node_wait(node, SECOND_MS);
-        sample[CATALOGUE_COUNT] = (i < 200 ? 100 : 3072) * MIB;
+        sample[CATALOGUE_COUNT] = (i < 200 ? 100.F : 3072.F) * MIB;
         anomaly_follow(&anomaly, node->ctx.now, scorer, sample,
                        scorer_step(scorer, &node->state.drill, node->ctx.now.wall_ms, 0, sample));
         assert_false(i < 200 && anomaly.open);

@@ -42,9 +42,7 @@ static void start(struct run *run, const struct mrt_file *file, const struct dat
                   const struct series *series)
 {
     struct mrt_baseline baseline;
-    run->model = &file->model;
-    run->dataset = dataset;
-    run->series = series;
+    *run = (struct run){&file->model, dataset, series};
     run->has_baseline = mrt_file_find(file, series->node, &baseline).size != 0;
     run->detector = mrt_detector_init(must_alloc(mrt_detector_bytes(run->model), 1), run->model,
                                       run->has_baseline ? &baseline : NULL,
