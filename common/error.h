@@ -17,7 +17,7 @@ void error_set(struct error *err, const char *remedy, const char *format, ...)
 void error_prefix(struct error *err, const char *context);
 void error_at_line(struct error *err, const char *path, size_t line);
 
-/* For `return FAIL(why, remedy, format, ...)` in a function that returns success. */
+/* For `return FAIL(err, remedy, format, ...)` in a function that returns success. */
 #define FAIL(...) (error_set(__VA_ARGS__), false)
 #define FAIL_IN(err, context) (error_prefix(err, context), false)
 

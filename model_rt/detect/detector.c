@@ -16,7 +16,8 @@ static const uint32_t stage_samples[] = {
 /* In deviations: a job whose first samples are further from a pattern does not match it. */
 #define WORST_FIT 1.25F
 
-/* An alert that has been open for both of these has been seen, and is now hiding the next one. */
+/* An alert that has been open for longer than both of these is overdue: the baseline then drifts
+ * faster, so that the alert cannot hide the next fault. */
 enum { OVERDUE_SAMPLES = 50, OVERDUE_MS = 12 * 3600 * 1000 };
 
 static struct mrt_detector *lay_out(struct mrt_arena *arena, const struct mrt_model *model,
@@ -112,8 +113,8 @@ static size_t measure_deviations(struct mrt_detector *d, bool predicted)
     return present;
 }
 
-/* Twelve samples of a bursty job can resemble anything, so they must also be what the pattern
- * expects, one by one. */
+/* The features of twelve bursty samples can match any pattern, so each sample must also be near the
+ * pattern's mean. */
 static size_t match(const struct mrt_detector *d)
 {
     const size_t pattern = mrt_match(d->model, d->segment.features);
@@ -129,7 +130,8 @@ static void follow_segment(struct mrt_detector *d, uint32_t job)
     const enum mrt_turn turn = mrt_segment_step(&d->segment, job, d->channels);
     if (turn == MRT_BEGAN) {
         mrt_job_baseline_forget(&d->job_baseline, d->model->shape.channels);
-        /* One high sample is only the job's processes, come or gone ahead of its record. */
+        /* One high sample at a change of job is no anomaly: a job's processes may start or end just
+         * before its record does. */
         d->anomalous_at_start =
             job != MRT_NO_JOB_RECORDS && (d->alert.open || d->alert.evidence > 1);
     }
@@ -247,7 +249,7 @@ static void learn(struct mrt_detector *d, enum mrt_mode mode, const struct mrt_v
     if (!d->frozen)
         learn_node(d, mode, calm, verdict->instant);
     if (mode == MRT_WITH_JOBS && d->anomalous_at_start && calm)
-        mrt_segment_end(&d->segment); /* well again: only now is the job seen as it is */
+        mrt_segment_end(&d->segment); /* it has recovered, so take the job's baseline now */
     else if (mode == MRT_WITH_JOBS && d->segment.age > MRT_SETTLE_SAMPLES &&
              (!d->frozen || d->segment.age <= MRT_SETTLE_SAMPLES + MRT_JOB_BASELINE_SAMPLES))
         mrt_job_baseline_learn(&d->job_baseline, d->model, d->channels, calm);

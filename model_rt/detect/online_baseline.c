@@ -18,7 +18,7 @@ enum {
 /* The same holds for a residual above this, squared and per channel. */
 #define ORDINARY_RESIDUAL 5.0F
 
-/* The weight and the lesson by which an overdue change is accepted. */
+/* The rate of drift and the cap on the distance while a change is overdue to be accepted. */
 #define OVERDUE_DRIFT 0.02F
 #define OVERDUE_DISTANCE_CAP 30.0F
 

@@ -51,10 +51,10 @@ void mrt_online_baseline_learn(struct mrt_online_baseline *online,
 void mrt_online_baseline_drift(struct mrt_online_baseline *online,
                                const struct mrt_deviations *deviations, bool calm, bool overdue);
 
-/* Sets a young baseline's threshold from its own scores, but never below the fleet's. */
+/* During the warm-up, sets the threshold from its own scores, but never below the fleet's. */
 void mrt_online_baseline_learn_score(struct mrt_online_baseline *online, float score);
 
-/* A doubtful sample teaches the covariances only as much as one at the squared distance
+/* For an outlier: it teaches the covariances only as much as one at the squared distance
  * `distance_cap` would, and the mean nothing. */
 void mrt_online_baseline_robust_update(struct mrt_online_baseline *online,
                                        const struct mrt_deviations *deviations, float distance_cap);

@@ -136,7 +136,8 @@ static int run(struct call *call)
 const struct command command_label = {
     "label", "DIR [(ALERT | NODES FROM TO) (fault | false | none)]",
     "Say what was a fault and what was not, and edit the patterns",
-    "The next training leaves out a fault, and learns to bear a false alert. DIR alone lists the "
+    "The next training leaves out a fault, and learns not to repeat a false alert. DIR alone lists "
+    "the "
     "labels.\n"
     "For patterns, DIR is followed by one of: patterns; members PATTERN; move SEGMENT (PATTERN | "
     "new);\n"

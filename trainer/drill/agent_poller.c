@@ -43,7 +43,7 @@ bool poller_poll(struct agent_poller *poller, struct error *err)
     poller->interval_ms = llround(interval * 1e3);
     poller->ticks = ticks;
     return !poller->renew_ms || clock_steady_ms() < poller->renew_ms ||
-           poller_mark(poller, poller->job, err);
+           poller_start_drill(poller, poller->job, err);
 }
 
 static bool order(const struct agent_poller *poller, int64_t ms, struct error *err)
@@ -55,7 +55,7 @@ static bool order(const struct agent_poller *poller, int64_t ms, struct error *e
                NULL, err);
 }
 
-bool poller_mark(struct agent_poller *poller, unsigned job, struct error *err)
+bool poller_start_drill(struct agent_poller *poller, unsigned job, struct error *err)
 {
     const int64_t lease_ms = LEAST_LEASE_MS + LEASE_TICKS * poller->interval_ms;
     poller->job = job;

@@ -13,16 +13,17 @@ struct agent_poller {
     json_t *status; /* as of the last look */
     int64_t interval_ms, ticks;
     unsigned job; /* the number that the agent knows the drill's job by; 0 while there is none */
-    int64_t renew_ms; /* when its mark is due again; 0 while it has none */
+    int64_t renew_ms; /* when to renew its drill mode; 0 while that is off */
 };
 
-/* Also renews the mark. */
+/* Also renews the drill mode. */
 bool poller_poll(struct agent_poller *poller, struct error *err);
 
-/* Has it mark what it finds as a drill's. The mark runs out by itself if the drill is killed. */
-bool poller_mark(struct agent_poller *poller, unsigned job, struct error *err);
+/* Puts it in drill mode, in which its findings are marked as a drill's. That is a lease, so it ends
+ * by itself if the drill is killed. */
+bool poller_start_drill(struct agent_poller *poller, unsigned job, struct error *err);
 
-/* Ends the mark, if there is one. */
+/* Ends the drill mode. */
 void poller_release(struct agent_poller *poller);
 
 json_t *poller_findings(const struct agent_poller *poller);

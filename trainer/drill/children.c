@@ -28,14 +28,14 @@ static int remove_entry(const char *path, const struct stat *about, int type, st
 /* In a session and under a name of its own, so that what kills the drill misses it. */
 static _Noreturn void be_janitor(int from_drill, const char *scratch)
 {
-    pid_t groups[MOST_GROUPS] = {0}, news;
+    pid_t groups[MOST_GROUPS] = {0}, message;
     setsid();
     prctl(PR_SET_NAME, "drill-janitor");
-    while (read(from_drill, &news, sizeof news) == sizeof news) {
+    while (read(from_drill, &message, sizeof message) == sizeof message) {
         size_t i = 0;
-        while (i < MOST_GROUPS - 1 && groups[i] != (news > 0 ? 0 : -news))
+        while (i < MOST_GROUPS - 1 && groups[i] != (message > 0 ? 0 : -message))
             i++;
-        groups[i] = news > 0 ? news : 0;
+        groups[i] = message > 0 ? message : 0;
     }
     for (size_t i = 0; i < MOST_GROUPS; i++)
         if (groups[i])

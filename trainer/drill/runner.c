@@ -136,8 +136,8 @@ static bool start_workload(struct runner *e, const char *dir, unsigned number, s
            await_stage(e, err))) ||
         (round->real && !await_calm(e, REST_SAMPLES, err)))
         return false;
-    return !has_job(round) || (poller_mark(e->node, number, err) && poller_poll(e->node, err) &&
-                               await_samples(e, 1, err) &&
+    return !has_job(round) || (poller_start_drill(e->node, number, err) &&
+                               poller_poll(e->node, err) && await_samples(e, 1, err) &&
                                workload_start_job(&e->workload, round->traits & USES_JOB,
                                                   round->traits & USES_LINK, err));
 }
@@ -219,7 +219,7 @@ static bool run_round(struct runner *e, unsigned number, struct error *err)
     const int64_t ended_ms = clock_wall_ms();
     if (e->node->job) {
         recording_note(&e->recording, SPAN_JOB, job_ms);
-        ok = ok && poller_mark(e->node, 0, err);
+        ok = ok && poller_start_drill(e->node, 0, err);
     }
     workload_end(&e->workload);
     sandbox_close(&e->sandbox);
@@ -242,7 +242,7 @@ bool runner_run_plan(const struct plan *plan, struct agent_poller *node, const c
     signals_hold();
     if (!children_begin(plan->scratch, &e.scratch, err))
         return false;
-    bool ok = (!plan->whole.real || poller_mark(node, 0, err)) &&
+    bool ok = (!plan->whole.real || poller_start_drill(node, 0, err)) &&
               (!save || recording_start(&e.recording, save, node, e.scratch.text, err));
     for (size_t i = 0; ok && i < plan->count; i++) {
         e.round = &plan->rounds[i];

@@ -67,7 +67,7 @@ bool sandbox_open(struct sandbox *sandbox, const char *dir, const char *agent, b
             return FAIL(err, "try again on a calmer node", "the fake node's agent does not start");
         usleep(STAGE_INTERVAL_MS * 1000);
     }
-    return poller_mark(&sandbox->poller, 0, err);
+    return poller_start_drill(&sandbox->poller, 0, err);
 }
 
 static bool ask_trainer(const struct sandbox *sandbox, const char *what, json_t *objects,

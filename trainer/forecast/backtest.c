@@ -104,8 +104,10 @@ static struct record judge(const struct walk *w, size_t first, size_t end, enum 
     for (size_t cut = first, begun = 0; cut < end; cut++) {
         if (c->starts[cut] == c->starts[cut + 1])
             continue;
-        if (!count || cases_time(c, cut) - cases_time(c, begun) >= 2 * c->horizon_ms)
-            begun = cut, count++;
+        if (!count || cases_time(c, cut) - cases_time(c, begun) >= 2 * c->horizon_ms) {
+            begun = cut;
+            count++;
+        }
         const struct tally t = tally_cut(w, cut, method);
         tally_add(&blocks[count - 1], &t);
         tally_add(all, &t);
@@ -127,7 +129,7 @@ static struct record judge(const struct walk *w, size_t first, size_t end, enum 
                            .flagged = all->flagged};
 }
 
-/* Over all the cuts together, so it also rewards knowing when. */
+/* Over all the cuts together, so it also rewards scores that rise at the times when many fail. */
 static double roc_area(const struct walk *w, size_t first, size_t end, enum method method)
 {
     const struct forecast_case *cases = w->cases->all + first;
@@ -165,8 +167,10 @@ static void find_risks(struct backtest *test, const struct walk *w, size_t first
         double risk = -1;
         for (size_t to = band; to < RISK_BANDS; to++) {
             tally_add(&pooled, &bands[to]);
-            if (pooled.failing / pooled.cases >= risk)
-                risk = pooled.failing / pooled.cases, last = to;
+            if (pooled.failing / pooled.cases >= risk) {
+                risk = pooled.failing / pooled.cases;
+                last = to;
+            }
         }
         for (size_t to = band; to <= last; to++)
             test->risks[to] = fmax(risk, 0);
@@ -196,8 +200,10 @@ static enum method choose(const struct walk *w)
         const struct estimate lift =
             judge(w, w->folds[0], known_at(w->cases, w->folds[CHOOSING_FOLDS]), method, &all).lift;
         const double merit = fmax(lift.low, 0) + 1e-3 * all.hits / (all.by_chance + 1);
-        if (merit > best && !isnan(lift.value))
-            best = merit, chosen = method;
+        if (merit > best && !isnan(lift.value)) {
+            best = merit;
+            chosen = method;
+        }
     }
     return chosen;
 }

@@ -118,10 +118,12 @@ static void conclude(struct outcome *o, size_t failures)
     struct text out = TEXT_IN(o->note);
     const struct backtest *t = &o->test;
     if (!o->tested || t->chosen == METHOD_COUNT || t->incidents < LEAST_FAILURES) {
-        text_add(&out, "too few failures to tell any skill from chance: there are %zu", failures);
+        text_add(&out,
+                 "too few failures to tell any skill from chance. The backtest needs %d in its "
+                 "test period, and some earlier ones to learn from. It found %zu in all",
+                 LEAST_FAILURES, failures);
         if (o->tested)
-            text_add(&out, ", in about %.0f incidents after the methods were chosen", t->incidents);
-        text_add(&out, ". It takes %d there, and some before", LEAST_FAILURES);
+            text_add(&out, ", and about %.0f separate ones in that period", t->incidents);
         return;
     }
     const struct estimate lift = t->records[t->chosen].lift;

@@ -32,10 +32,10 @@ uint32_t timeline_at(struct timeline *timeline, int64_t time_ms)
     }
     uint32_t set = 0;
     for (size_t i = timeline->ended; i < timeline->begun; i++) {
-        size_t twin = timeline->ended; /* a job and its steps count once */
-        while (runs[twin].job != runs[i].job)
-            twin++;
-        set += twin == i ? runs[i].job : 0;
+        size_t earliest = timeline->ended; /* a job and its steps count once */
+        while (runs[earliest].job != runs[i].job)
+            earliest++;
+        set += earliest == i ? runs[i].job : 0;
     }
     return timeline->count ? set << 1 | 1 : MRT_NO_JOB_RECORDS;
 }

@@ -20,7 +20,8 @@ enum { BASELINE_MIN_SAMPLES = 2 * MRT_WARM_UP_SAMPLES };
 #define PROVISIONAL_THRESHOLD 2.0F
 
 /* Some of what Refine drops is rare but healthy. So a node's dropped samples may together add this
- * share to its variance: a few teach their direction, and many teach little each. */
+ * share to its variance: if they are few, each widens it along its own direction, and if many, each
+ * counts for little. */
 #define DROPPED_VARIANCE 0.1F
 
 struct mrt_detector *draft_detector(const struct draft *draft, const struct mrt_baseline *baseline)

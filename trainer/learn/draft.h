@@ -76,7 +76,7 @@ void draft_fit_networks(struct draft *draft);
 size_t draft_calibrate(struct draft *draft, struct mrt_baseline *baselines);
 struct mrt_detector *draft_detector(const struct draft *draft, const struct mrt_baseline *baseline);
 
-/* excuse.c: widens those baselines, and the patterns, for what is marked healthy. */
+/* feedback.c: widens those baselines, and the patterns, for the intervals labelled false. */
 void draft_apply_feedback(const struct draft *draft, const struct mrt_baseline *baselines,
                           size_t count);
 

@@ -1,6 +1,6 @@
-/* Makes a model bear the stretches that operators have called false alerts. Having been learned
- * from is not enough for a short one, so the variances widen in its direction, and in no other,
- * until it stays well under the threshold. */
+/* Widens a model's variances until the intervals labelled false no longer alert. Training on a
+ * short interval is not enough for that. The variances widen only in the direction of its
+ * deviations, so other faults still show. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -12,7 +12,7 @@
 /* An alert's cause begins some samples before it opens. */
 enum { ONSET_SAMPLES = 16, LEAD_SAMPLES = 200, ROUNDS = 14 };
 
-#define LOUD 0.75F /* of the threshold */
+#define HIGH_SCORE 0.75F /* of the threshold */
 #define FIRST_SHARE 0.005F
 #define GROWTH 1.8F
 
@@ -36,13 +36,13 @@ static void widen_variances(const float *variances, const float *channels, const
 
 /* A job is held against its pattern, so that is widened, for the whole fleet. */
 static void widen(const struct mrt_detector *d, const struct mrt_baseline *baseline, bool in_job,
-                  float share, size_t loud)
+                  float share, size_t high)
 {
     const size_t n = baseline->channels;
     const struct mrt_pattern *pattern = &d->model->patterns[d->pattern];
-    widen_covariance(baseline->residual_cov, d->deviations.residual, n, share / (float)loud);
+    widen_covariance(baseline->residual_cov, d->deviations.residual, n, share / (float)high);
     if (!in_job) {
-        widen_covariance(baseline->level_cov, d->deviations.level, n, share / (float)loud);
+        widen_covariance(baseline->level_cov, d->deviations.level, n, share / (float)high);
     } else if (d->reference == d->job_baseline.mean) {
         widen_variances(pattern->within, d->channels, d->job_baseline.mean, n, share);
     } else {
@@ -52,14 +52,15 @@ static void widen(const struct mrt_detector *d, const struct mrt_baseline *basel
     }
 }
 
-/* Returns how many samples are loud. With a `share`, widens for each of the `expected`. */
-static size_t listen(const struct draft *draft, const struct span *span,
-                     const struct mrt_baseline *baseline, float share, size_t expected)
+/* Scores the span, and returns how many samples score high. With a `share` above 0 it also widens
+ * the variances at each of those, of which there were `expected` the last time. */
+static size_t replay_span(const struct draft *draft, const struct span *span,
+                          const struct mrt_baseline *baseline, float share, size_t expected)
 {
     const struct series *series = &draft->dataset->series[span->node];
     const float **dropped = draft->views[span->node].dropped;
     struct mrt_detector *d = draft_detector(draft, baseline);
-    size_t loud = 0;
+    size_t high = 0;
     for (size_t i = span->first > LEAD_SAMPLES ? span->first - LEAD_SAMPLES : 0; i < span->end;
          i++) {
         const float *values = dropped && dropped[i] && i >= span->first
@@ -67,19 +68,19 @@ static size_t listen(const struct draft *draft, const struct span *span,
                                   : series->values + i * draft->model.metrics;
         const struct mrt_verdict verdict =
             mrt_detector_step(d, series->times[i], series->jobs[i], values);
-        if (i < span->first || !(verdict.score > LOUD * verdict.threshold &&
-                                 verdict.instant > LOUD * verdict.threshold))
+        if (i < span->first || !(verdict.score > HIGH_SCORE * verdict.threshold &&
+                                 verdict.instant > HIGH_SCORE * verdict.threshold))
             continue;
-        loud++;
+        high++;
         if (share > 0)
             widen(d, baseline, series->jobs[i] != MRT_NO_JOB_RECORDS, share, expected);
     }
     free(d);
-    return loud;
+    return high;
 }
 
-static bool excuse(const struct draft *draft, size_t node, const struct annotation *annotation,
-                   const struct mrt_baseline *baseline)
+static bool quieten(const struct draft *draft, size_t node, const struct annotation *annotation,
+                    const struct mrt_baseline *baseline)
 {
     const struct series *series = &draft->dataset->series[node];
     struct span span = {node};
@@ -92,12 +93,12 @@ static bool excuse(const struct draft *draft, size_t node, const struct annotati
         span.end++;
     if (span.first == span.end || !baseline)
         return span.first == span.end;
-    size_t loud = listen(draft, &span, baseline, 0, 0);
-    for (int round = 0; loud && round < ROUNDS; round++) {
-        listen(draft, &span, baseline, FIRST_SHARE * powf(GROWTH, (float)round), loud);
-        loud = listen(draft, &span, baseline, 0, 0);
+    size_t high = replay_span(draft, &span, baseline, 0, 0);
+    for (int round = 0; high && round < ROUNDS; round++) {
+        replay_span(draft, &span, baseline, FIRST_SHARE * powf(GROWTH, (float)round), high);
+        high = replay_span(draft, &span, baseline, 0, 0);
     }
-    return !loud;
+    return !high;
 }
 
 void draft_apply_feedback(const struct draft *draft, const struct mrt_baseline *baselines,
@@ -108,7 +109,7 @@ void draft_apply_feedback(const struct draft *draft, const struct mrt_baseline *
         const bool fitted = next < count && baselines[next].node == series->node;
         for (size_t i = 0; i < series->annotation_count; i++)
             if (series->annotations[i].pattern == ANNOTATION_HEALTHY &&
-                !excuse(draft, node, &series->annotations[i], fitted ? &baselines[next] : NULL))
+                !quieten(draft, node, &series->annotations[i], fitted ? &baselines[next] : NULL))
                 log_line("warning: a stretch of %s that is labelled false may alert again: %s",
                          series->node,
                          fitted ? "it is too far from all else"

@@ -96,7 +96,8 @@ static void add_pattern(struct draft *draft, const float **members, size_t count
     const float nearest = distance_quantile(draft, members, count, mean,
                                             (CENTRE_MEMBERS - 1.0) / (double)(count - 1));
     const float *centre = mean_features(draft, members, count, mean, nearest);
-    /* A few members lie closer to their own centre than the next job will. */
+    /* In a small cluster the members lie nearer to its centre than a new job will, so its radius is
+     * widened. */
     const float spread = distance_quantile(draft, members, count, centre, 0.75) *
                          (float)(count + 1) / (float)(count - 1);
     draft->model.patterns[draft->model.pattern_count++] =

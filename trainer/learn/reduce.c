@@ -36,7 +36,7 @@ static void sample_series(const struct draft *draft, float *series)
         while (pick >= before + dataset->series[node].count)
             before += dataset->series[node++].count;
         draft_standardise(draft, node, pick - before, standard);
-        for (size_t i = 0; i < n; i++) /* clipped, or one shared spike would pass for a law */
+        for (size_t i = 0; i < n; i++) /* clipped, or one shared spike would correlate them */
             series[i * SAMPLES + t] = isnan(standard[i]) ? 0 : fmaxf(fminf(standard[i], 3), -3);
     }
     for (float *row = series; row < series + n * SAMPLES; row += SAMPLES) {

@@ -1,5 +1,6 @@
-/* Refine: nobody's history is clean. An autoencoder reconstructs anomalous windows worst early in
- * its training, before it has learned them by heart. Round by round, the worst are dropped. */
+/* Refine takes the faults out of the training data. An autoencoder reconstructs anomalous windows
+ * worst early in its training, before it has learned them by heart. Round by round, the worst are
+ * dropped. */
 #include <stdlib.h>
 #include <string.h>
 

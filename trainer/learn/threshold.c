@@ -15,7 +15,7 @@
 /* Where noise floors keep the ordinary score below this, the least threshold falls with it. */
 #define QUIET_SCORE 0.55F
 
-/* One endless alert is no better than many. */
+/* The share of time under alert is capped too, or one endless alert would meet any rate. */
 #define MOST_TIME_ALERTING 0.08
 
 struct alert_counts {

@@ -100,7 +100,8 @@ static void make_model(struct draft *draft, struct blob *file)
     const struct training *training = draft->training;
     begin_model(draft);
     find_structure(draft);
-    /* What was blanked had bent the scales and the clusters too. */
+    /* The samples that Refine blanked had distorted the scales and the clusters, so those are made
+     * again. */
     if (!(training->without & NO_REFINE) && draft_refine(draft))
         find_structure(draft);
     log_line("%u metrics make %u channels; %zu segments show %u job patterns", draft->model.metrics,

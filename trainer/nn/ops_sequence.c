@@ -24,10 +24,10 @@ static void memory_backward(const struct step *step)
         const real *dy = step->out->grad + row * n, *before = step->b->value + row * n;
         real *dg = step->a->grad + row * 4 * n;
         for (size_t i = 0; i < n; i++) {
-            const real in = open[i], keep = open[n + i], news = open[2 * n + i];
-            dg[i] += dy[i] * news * in * (1 - in);
+            const real in = open[i], keep = open[n + i], candidate = open[2 * n + i];
+            dg[i] += dy[i] * candidate * in * (1 - in);
             dg[n + i] += dy[i] * before[i] * keep * (1 - keep);
-            dg[2 * n + i] += dy[i] * in * (1 - news * news);
+            dg[2 * n + i] += dy[i] * in * (1 - candidate * candidate);
         }
         for (size_t i = 0; step->b->grad && i < n; i++)
             step->b->grad[row * n + i] += dy[i] * open[n + i];

@@ -10,44 +10,46 @@
 
 enum { LEAST_PERSISTENCE = 5, USUAL_PERSISTENCE = 6, MOST_PERSISTENCE = 400 };
 
-static size_t add_metrics(struct peer_analysis *w, const struct name_set *metrics, bool of_a_gpu)
+static size_t add_metrics(struct peer_analysis *analysis, const struct name_set *metrics,
+                          bool of_a_gpu)
 {
-    const size_t before = w->metric_count;
+    const size_t before = analysis->metric_count;
     for (size_t i = 0; i < metrics->count; i++) {
         const struct meaning meaning = meaning_of(metrics->names[i], of_a_gpu);
         if (meaning.role != ROLE_NONE)
-            APPEND(w->metrics, w->metric_count) =
+            APPEND(analysis->metrics, analysis->metric_count) =
                 (struct peer_metric){metrics->names[i], i, meaning};
     }
-    return w->metric_count - before;
+    return analysis->metric_count - before;
 }
 
-void analysis_start(struct peer_analysis *w, int64_t lasts_ms)
+void analysis_start(struct peer_analysis *analysis, int64_t lasts_ms)
 {
-    const int64_t rounds = (lasts_ms + w->length_ms - 1) / w->length_ms;
-    w->persistence = !lasts_ms    ? w->length_ms < MINUTE_MS ? USUAL_PERSISTENCE : LEAST_PERSISTENCE
-                     : rounds < 2 ? 2
-                     : rounds > MOST_PERSISTENCE ? MOST_PERSISTENCE
-                                                 : (uint32_t)rounds;
-    add_metrics(w, &w->columns->node, false);
-    w->gpu_metrics = add_metrics(w, &w->columns->gpu, true);
-    w->job_places = json_object();
-    w->round = 1;
+    const int64_t rounds = (lasts_ms + analysis->length_ms - 1) / analysis->length_ms;
+    analysis->persistence =
+        !lasts_ms    ? analysis->length_ms < MINUTE_MS ? USUAL_PERSISTENCE : LEAST_PERSISTENCE
+        : rounds < 2 ? 2
+        : rounds > MOST_PERSISTENCE ? MOST_PERSISTENCE
+                                    : (uint32_t)rounds;
+    add_metrics(analysis, &analysis->columns->node, false);
+    analysis->gpu_metrics = add_metrics(analysis, &analysis->columns->gpu, true);
+    analysis->job_places = json_object();
+    analysis->round = 1;
 }
 
-void analysis_open(struct peer_analysis *w, struct peer_finding **slot,
+void analysis_open(struct peer_analysis *analysis, struct peer_finding **slot,
                    const struct peer_finding *finding)
 {
     *NEW(*slot, 1) = *finding;
     (*slot)->open = true;
-    w->tell(w->context, *slot);
+    analysis->tell(analysis->context, *slot);
 }
 
-void analysis_close(struct peer_analysis *w, struct peer_finding **slot)
+void analysis_close(struct peer_analysis *analysis, struct peer_finding **slot)
 {
     if (*slot) {
         (*slot)->open = false;
-        w->tell(w->context, *slot);
+        analysis->tell(analysis->context, *slot);
     }
     free(*slot);
     *slot = NULL;
@@ -61,45 +63,47 @@ static void forget_gpus(struct tracked_node *node)
     free(node->gpu_groups);
 }
 
-static void forget_node(struct peer_analysis *w, size_t id)
+static void forget_node(struct peer_analysis *analysis, size_t id)
 {
-    struct tracked_node *node = w->nodes[id];
+    struct tracked_node *node = analysis->nodes[id];
     if (!node)
         return;
-    analysis_close(w, &node->finding);
+    analysis_close(analysis, &node->finding);
     forget_gpus(node);
     free(node->name);
     free(node->values);
     free(node->states);
     free(node);
-    w->nodes[id] = NULL;
+    analysis->nodes[id] = NULL;
 }
 
-static struct tracked_job *find_job(struct peer_analysis *w, const char *id)
+static struct tracked_job *find_job(struct peer_analysis *analysis, const char *id)
 {
-    const json_t *place = json_object_get(w->job_places, id);
+    const json_t *place = json_object_get(analysis->job_places, id);
     if (place)
-        return w->jobs[json_integer_value(place)];
+        return analysis->jobs[json_integer_value(place)];
     struct tracked_job *job = must_alloc(1, sizeof *job);
     job->id = must_copy(id);
-    job->first = w->round;
-    NEW(job->groups, w->metric_count);
-    NEW(job->envelopes, w->metric_count);
-    json_object_set_new_nocheck(w->job_places, id, json_integer((json_int_t)w->job_count));
-    w->jobs = must_resize(w->jobs, w->job_count + 1, sizeof(void *));
-    return w->jobs[w->job_count++] = job;
+    job->first = analysis->round;
+    NEW(job->groups, analysis->metric_count);
+    NEW(job->envelopes, analysis->metric_count);
+    json_object_set_new_nocheck(analysis->job_places, id,
+                                json_integer((json_int_t)analysis->job_count));
+    analysis->jobs = must_resize(analysis->jobs, analysis->job_count + 1, sizeof(void *));
+    return analysis->jobs[analysis->job_count++] = job;
 }
 
-static void forget_job(struct peer_analysis *w, size_t place)
+static void forget_job(struct peer_analysis *analysis, size_t place)
 {
-    struct tracked_job *job = w->jobs[place];
-    analysis_close(w, &job->finding);
-    w->compared_jobs += job->most >= LEAST_PEERS;
-    if (job->most < LEAST_PEERS && !w->small_jobs++)
-        snprintf(w->small_job, sizeof w->small_job, "%s", job->id);
-    w->jobs[place] = w->jobs[--w->job_count];
-    json_integer_set(json_object_get(w->job_places, w->jobs[place]->id), (json_int_t)place);
-    json_object_del(w->job_places, job->id);
+    struct tracked_job *job = analysis->jobs[place];
+    analysis_close(analysis, &job->finding);
+    analysis->compared_jobs += job->most >= LEAST_PEERS;
+    if (job->most < LEAST_PEERS && !analysis->small_jobs++)
+        snprintf(analysis->small_job, sizeof analysis->small_job, "%s", job->id);
+    analysis->jobs[place] = analysis->jobs[--analysis->job_count];
+    json_integer_set(json_object_get(analysis->job_places, analysis->jobs[place]->id),
+                     (json_int_t)place);
+    json_object_del(analysis->job_places, job->id);
     free(job->id);
     free(job->nodes);
     free(job->groups);
@@ -107,28 +111,29 @@ static void forget_job(struct peer_analysis *w, size_t place)
     free(job);
 }
 
-static struct tracked_node *find_node(struct peer_analysis *w, const struct stretch *s,
+static struct tracked_node *find_node(struct peer_analysis *analysis, const struct stretch *s,
                                       struct tracked_job *job)
 {
-    if (s->id >= w->node_room) {
+    if (s->id >= analysis->node_room) {
         const size_t room = 2 * s->id + FEED_MAX_GPUS;
-        w->nodes = must_resize(w->nodes, room, sizeof(void *));
-        memset(w->nodes + w->node_room, 0, (room - w->node_room) * sizeof(void *));
-        w->members = must_resize(w->members, room, sizeof *w->members);
-        w->scratch = must_resize(w->scratch, room, sizeof *w->scratch);
-        w->node_room = room;
+        analysis->nodes = must_resize(analysis->nodes, room, sizeof(void *));
+        memset(analysis->nodes + analysis->node_room, 0,
+               (room - analysis->node_room) * sizeof(void *));
+        analysis->members = must_resize(analysis->members, room, sizeof *analysis->members);
+        analysis->scratch = must_resize(analysis->scratch, room, sizeof *analysis->scratch);
+        analysis->node_room = room;
     }
-    struct tracked_node *node = w->nodes[s->id];
-    if (node && (node->job == job || node->round == w->round))
+    struct tracked_node *node = analysis->nodes[s->id];
+    if (node && (node->job == job || node->round == analysis->round))
         return node;
-    forget_node(w, s->id);
+    forget_node(analysis, s->id);
     *NEW(node, 1) = (struct tracked_node){must_copy(s->node), s->id, job};
-    NEW(node->values, w->metric_count);
-    NEW(node->states, w->metric_count);
-    return w->nodes[s->id] = node;
+    NEW(node->values, analysis->metric_count);
+    NEW(node->states, analysis->metric_count);
+    return analysis->nodes[s->id] = node;
 }
 
-static void take_gpus(const struct peer_analysis *w, struct tracked_node *node,
+static void take_gpus(const struct peer_analysis *analysis, struct tracked_node *node,
                       const struct stretch *s)
 {
     bool same = node->gpus == s->gpus;
@@ -138,17 +143,19 @@ static void take_gpus(const struct peer_analysis *w, struct tracked_node *node,
         forget_gpus(node);
         node->gpus = s->gpus;
         NEW(node->gpu_list, s->gpus);
-        NEW(node->gpu_values, s->gpus * w->gpu_metrics);
-        NEW(node->gpu_states, s->gpus * w->gpu_metrics);
-        NEW(node->gpu_groups, w->gpu_metrics);
+        NEW(node->gpu_values, s->gpus * analysis->gpu_metrics);
+        NEW(node->gpu_states, s->gpus * analysis->gpu_metrics);
+        NEW(node->gpu_groups, analysis->gpu_metrics);
         for (size_t gpu = 0; gpu < s->gpus; gpu++)
             node->gpu_list[gpu].name = s->gpu_names[gpu];
     }
-    for (size_t i = 0, at = w->metric_count - w->gpu_metrics; i < w->gpu_metrics; i++, at++) {
+    for (size_t i = 0, at = analysis->metric_count - analysis->gpu_metrics;
+         i < analysis->gpu_metrics; i++, at++) {
         float total = 0, known = 0;
         for (size_t gpu = 0; gpu < s->gpus; gpu++) {
-            const float value = s->gpu_values[gpu * w->columns->gpu.count + w->metrics[at].column];
-            node->gpu_values[gpu * w->gpu_metrics + i] = value;
+            const float value =
+                s->gpu_values[gpu * analysis->columns->gpu.count + analysis->metrics[at].column];
+            node->gpu_values[gpu * analysis->gpu_metrics + i] = value;
             total += isnan(value) ? 0 : value;
             known += (float)!isnan(value);
         }
@@ -158,41 +165,41 @@ static void take_gpus(const struct peer_analysis *w, struct tracked_node *node,
 
 void analysis_add(void *context, const struct stretch *s)
 {
-    struct peer_analysis *w = context;
+    struct peer_analysis *analysis = context;
     if (!*s->job)
         return;
-    struct tracked_job *job = find_job(w, s->job);
-    struct tracked_node *node = find_node(w, s, job);
-    if (node->round == w->round)
+    struct tracked_job *job = find_job(analysis, s->job);
+    struct tracked_node *node = find_node(analysis, s, job);
+    if (node->round == analysis->round)
         return;
-    node->round = job->round = w->round;
+    node->round = job->round = analysis->round;
     job->nodes = must_grow(job->nodes, job->count, sizeof(void *));
     job->nodes[job->count++] = node;
     job->most = job->count > job->most ? job->count : job->most;
-    for (size_t i = 0; i < w->metric_count - w->gpu_metrics; i++)
-        node->values[i] = s->values[w->metrics[i].column];
-    take_gpus(w, node, s);
-    for (size_t i = 0; i < w->metric_count; i++) {
-        struct peer_metric *peer_metric = &w->metrics[i];
+    for (size_t i = 0; i < analysis->metric_count - analysis->gpu_metrics; i++)
+        node->values[i] = s->values[analysis->metrics[i].column];
+    take_gpus(analysis, node, s);
+    for (size_t i = 0; i < analysis->metric_count; i++) {
+        struct peer_metric *peer_metric = &analysis->metrics[i];
         if (!isnan(node->values[i]))
             peer_metric->size +=
                 (fabsf(node->values[i]) - peer_metric->size) / fmin(++peer_metric->rounds, 1e6);
     }
 }
 
-static void judge_round(struct peer_analysis *w)
+static void judge_round(struct peer_analysis *analysis)
 {
-    for (size_t i = 0; i < w->metric_count; i++)
-        w->metrics[i].judged = w->metrics[i].odd = w->metrics[i].odd_jobs = 0;
-    for (size_t i = 0; i < w->job_count; i++) {
-        job_rules_follow(w, w->jobs[i]);
-        stragglers_compare(w, w->jobs[i]);
+    for (size_t i = 0; i < analysis->metric_count; i++)
+        analysis->metrics[i].judged = analysis->metrics[i].odd = analysis->metrics[i].odd_jobs = 0;
+    for (size_t i = 0; i < analysis->job_count; i++) {
+        job_rules_follow(analysis, analysis->jobs[i]);
+        stragglers_compare(analysis, analysis->jobs[i]);
     }
-    shared_judge(w);
-    for (size_t i = 0; i < w->job_count; i++) {
-        struct tracked_job *job = w->jobs[i];
-        job_rules_judge(w, job);
-        stragglers_judge(w, job);
+    shared_judge(analysis);
+    for (size_t i = 0; i < analysis->job_count; i++) {
+        struct tracked_job *job = analysis->jobs[i];
+        job_rules_judge(analysis, job);
+        stragglers_judge(analysis, job);
         free(job->nodes);
         job->nodes = NULL;
         job->count = 0;
@@ -200,52 +207,53 @@ static void judge_round(struct peer_analysis *w)
 }
 
 /* A job's round is never before its nodes', so they go no later than it does. */
-static void forget_before(struct peer_analysis *w, int64_t round)
+static void forget_before(struct peer_analysis *analysis, int64_t round)
 {
-    for (size_t id = 0; id < w->node_room; id++)
-        if (w->nodes[id] && w->nodes[id]->round < round)
-            forget_node(w, id);
-    for (size_t i = w->job_count; i--;)
-        if (w->jobs[i]->round < round)
-            forget_job(w, i);
-    if (!w->job_count)
-        analysis_close(w, &w->shared);
+    for (size_t id = 0; id < analysis->node_room; id++)
+        if (analysis->nodes[id] && analysis->nodes[id]->round < round)
+            forget_node(analysis, id);
+    for (size_t i = analysis->job_count; i--;)
+        if (analysis->jobs[i]->round < round)
+            forget_job(analysis, i);
+    if (!analysis->job_count)
+        analysis_close(analysis, &analysis->shared);
 }
 
-void analysis_move_to(struct peer_analysis *w, int64_t time_ms)
+void analysis_move_to(struct peer_analysis *analysis, int64_t time_ms)
 {
-    const uint32_t round = (uint32_t)((time_ms - w->first_ms) / w->length_ms + 1);
-    if (round == w->round)
+    const uint32_t round = (uint32_t)((time_ms - analysis->first_ms) / analysis->length_ms + 1);
+    if (round == analysis->round)
         return;
-    judge_round(w);
-    w->round = round;
-    forget_before(w, (int64_t)round - 3 * (int64_t)w->persistence);
+    judge_round(analysis);
+    analysis->round = round;
+    forget_before(analysis, (int64_t)round - 3 * (int64_t)analysis->persistence);
 }
 
-/* What has had no evidence of late is left to close. */
-static void tell_if_open(struct peer_analysis *w, struct peer_finding **slot)
+/* Only if its evidence is from the last two rounds. forget_before closes the others. */
+static void tell_if_open(struct peer_analysis *analysis, struct peer_finding **slot)
 {
-    if (*slot && (*slot)->end_ms >= analysis_time(w, w->round) - 2 * w->length_ms) {
-        w->tell(w->context, *slot);
+    if (*slot &&
+        (*slot)->end_ms >= analysis_time(analysis, analysis->round) - 2 * analysis->length_ms) {
+        analysis->tell(analysis->context, *slot);
         free(*slot);
         *slot = NULL;
     }
 }
 
-void analysis_finish(struct peer_analysis *w)
+void analysis_finish(struct peer_analysis *analysis)
 {
-    judge_round(w);
-    for (size_t id = 0; id < w->node_room; id++)
-        if (w->nodes[id])
-            tell_if_open(w, &w->nodes[id]->finding);
-    for (size_t i = 0; i < w->job_count; i++)
-        tell_if_open(w, &w->jobs[i]->finding);
-    tell_if_open(w, &w->shared);
-    forget_before(w, INT64_MAX);
-    json_decref(w->job_places);
-    free(w->metrics);
-    free(w->nodes);
-    free(w->jobs);
-    free(w->members);
-    free(w->scratch);
+    judge_round(analysis);
+    for (size_t id = 0; id < analysis->node_room; id++)
+        if (analysis->nodes[id])
+            tell_if_open(analysis, &analysis->nodes[id]->finding);
+    for (size_t i = 0; i < analysis->job_count; i++)
+        tell_if_open(analysis, &analysis->jobs[i]->finding);
+    tell_if_open(analysis, &analysis->shared);
+    forget_before(analysis, INT64_MAX);
+    json_decref(analysis->job_places);
+    free(analysis->metrics);
+    free(analysis->nodes);
+    free(analysis->jobs);
+    free(analysis->members);
+    free(analysis->scratch);
 }

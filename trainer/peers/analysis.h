@@ -51,7 +51,7 @@ struct peer_analysis {
     const struct columns *columns;
     int64_t first_ms, length_ms; /* round 1 starts at the first */
     uint32_t round, persistence;
-    /* Called as a verdict opens, and as it closes. */
+    /* Called as a finding opens, and as it closes. */
     void (*tell)(void *context, const struct peer_finding *finding);
     void *context;
     size_t small_jobs, compared_jobs;
@@ -70,7 +70,7 @@ struct peer_analysis {
     float *scratch;
 };
 
-/* Fill in the fields up to `context` first, but for the rounds. A verdict opens once its cause has
+/* Fill in the fields up to `context` first, but for the rounds. A finding opens once its cause has
  * lasted `lasts_ms`; 0 is the default. */
 void analysis_start(struct peer_analysis *analysis, int64_t lasts_ms);
 
@@ -82,7 +82,7 @@ stretch_visitor analysis_add;
 /* Judges the last round, tells of what is still open once more, and frees the rest. */
 void analysis_finish(struct peer_analysis *analysis);
 
-/* For the watch's own parts. */
+/* The rest is for the files of this folder. */
 static inline float peer_metric_floor(const struct peer_metric *peer_metric)
 {
     return peer_metric->meaning.floor > 0 ? peer_metric->meaning.floor

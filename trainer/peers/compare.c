@@ -27,62 +27,72 @@ static float robust_deviation(float *values, size_t count)
            (count < 10 ? small[count] : (float)count / ((float)count - 0.8F));
 }
 
-/* What is new about a difference: its distance from the range that no difference at all, the usual
- * proportion and the usual amount span. */
-static float surprise(const struct member_state *t, float difference, float scale, bool or_none)
+/* How far a member's difference from the median lies outside what is normal for it. That is the
+ * range between its long-run difference as a proportion and as an amount; with `or_none`, the range
+ * also takes in no difference at all. */
+static float excess_of(const struct member_state *state, float difference, float scale,
+                       bool or_none)
 {
-    const float gap = difference / scale, by_amount = t->usual_difference / scale;
-    const float low = fminf(fminf(t->usual_gap, by_amount), or_none ? 0 : INFINITY);
-    const float high = fmaxf(fmaxf(t->usual_gap, by_amount), or_none ? 0 : -INFINITY);
+    const float gap = difference / scale, by_amount = state->usual_difference / scale;
+    const float low = fminf(fminf(state->usual_gap, by_amount), or_none ? 0 : INFINITY);
+    const float high = fmaxf(fmaxf(state->usual_gap, by_amount), or_none ? 0 : -INFINITY);
     return gap > high ? gap - high : gap < low ? gap - low : 0;
 }
 
-static void learn(struct member_state *t, float difference, float scale)
+static void learn(struct member_state *state, float difference, float scale)
 {
-    t->seen += t->seen < 500;
-    const float weight = 1 / (float)t->seen;
-    if (t->seen > 1)
-        t->wobble +=
-            (fabsf(surprise(t, difference, scale, false)) - t->wobble) / (float)(t->seen - 1);
-    t->usual_gap += weight * (difference / scale - t->usual_gap);
-    t->usual_difference += weight * (difference - t->usual_difference);
+    state->seen += state->seen < 500;
+    const float weight = 1 / (float)state->seen;
+    if (state->seen > 1)
+        state->wobble += (fabsf(excess_of(state, difference, scale, false)) - state->wobble) /
+                         (float)(state->seen - 1);
+    state->usual_gap += weight * (difference / scale - state->usual_gap);
+    state->usual_difference += weight * (difference - state->usual_difference);
 }
 
-/* A cumulative sum: a streak gains what a round is beyond the `allowance`, loses what it falls
- * short, and ends at nothing. A spike counts for no more than a round that is well off. */
-static bool follow(struct member_state *t, float news, float allowance, uint32_t round)
+/* A CUSUM test. Each round adds its excess less the `allowance` to the streak's sum, and the streak
+ * ends when that falls to 0. The excess is capped, so that one spike cannot carry a streak. Returns
+ * whether this round is beyond the allowance. */
+static bool follow(struct member_state *state, float excess, float allowance, uint32_t round)
 {
-    if (t->streak && (news * t->mean < 0 ? -1.0F : 1.0F) * fabsf(news) < allowance - t->credit) {
-        t->streak = 0;
-        t->open = false;
+    if (state->streak &&
+        (excess * state->mean < 0 ? -1.0F : 1.0F) * fabsf(excess) < allowance - state->credit) {
+        state->streak = 0;
+        state->open = false;
     }
-    const bool off = fabsf(news) > allowance && (!t->streak || news * t->mean > 0);
-    if (!t->streak && !off)
+    const bool off = fabsf(excess) > allowance && (!state->streak || excess * state->mean > 0);
+    if (!state->streak && !off)
         return false;
-    if (!t->streak)
-        t->first = round, t->credit = 0, t->rounds = 0, t->mean = news;
-    const float counted = clamp(news, 3.5F * allowance);
-    t->credit = fminf(t->credit + (t->mean < 0 ? -counted : counted) - allowance,
-                      (t->open ? 2.5F : 4) * allowance);
-    t->rounds += t->rounds < 60;
-    t->mean += (counted - t->mean) / (float)t->rounds;
-    t->streak += off && t->streak < UINT16_MAX;
-    t->last = off ? round : t->last;
+    if (!state->streak) {
+        state->first = round;
+        state->credit = 0;
+        state->rounds = 0;
+        state->mean = excess;
+    }
+    const float counted = clamp(excess, 3.5F * allowance);
+    state->credit = fminf(state->credit + (state->mean < 0 ? -counted : counted) - allowance,
+                          (state->open ? 2.5F : 4) * allowance);
+    state->rounds += state->rounds < 60;
+    state->mean += (counted - state->mean) / (float)state->rounds;
+    state->streak += off && state->streak < UINT16_MAX;
+    state->last = off ? round : state->last;
     return off;
 }
 
 /* How far a streak's mean may be off by chance. Both it and the usual gap are estimates, and so is
- * the spread of a young or small group. */
-static float standard_error(const struct member_state *t, const struct group_state *group,
+ * the spread of a group that is small or has had few rounds. */
+static float standard_error(const struct member_state *state, const struct group_state *group,
                             size_t count)
 {
-    const float of_a_round = fmaxf(group->spread / sqrtf(SMOOTHING / (2 - SMOOTHING)), t->wobble);
-    return fmaxf(of_a_round, LEAST_SPREAD) * sqrtf(1 / (float)t->rounds + 0.5F / (float)t->seen) *
+    const float of_a_round =
+        fmaxf(group->spread / sqrtf(SMOOTHING / (2 - SMOOTHING)), state->wobble);
+    return fmaxf(of_a_round, LEAST_SPREAD) *
+           sqrtf(1 / (float)state->rounds + 0.5F / (float)state->seen) *
            (1 + 1 / sqrtf((float)count * ((float)group->rounds + 1)));
 }
 
-/* Taken as if no member had always differed. In a small group, one that has would otherwise let a
- * straggler become the median. */
+/* In a small group, each member's long-run difference is taken off first. Otherwise one member that
+ * always differs would be enough to make a straggler the median. */
 static float median_of(const struct member *members, size_t count, float floor, float *scratch)
 {
     for (size_t i = 0; i < count; i++)
@@ -98,12 +108,12 @@ static float median_of(const struct member *members, size_t count, float floor, 
     return quantile(scratch, count, 0.5);
 }
 
-/* Of this round alone. */
+/* The robust deviation of the members' excesses, in this round alone. */
 static float scatter_of(const struct member *members, size_t count, float median, float scale,
                         float *scratch)
 {
     for (size_t i = 0; i < count; i++)
-        scratch[i] = surprise(members[i].state, members[i].value - median, scale, true);
+        scratch[i] = excess_of(members[i].state, members[i].value - median, scale, true);
     return robust_deviation(scratch, count);
 }
 
@@ -113,21 +123,23 @@ size_t peers_compare(struct group_state *group, const struct member *members, si
     const float median = median_of(members, count, how.floor, scratch);
     const float scale = fmaxf(fabsf(median), fmaxf(how.floor, 1e-20F));
     const float least = fmaxf(LEAST_GAP, how.floor / 2 / scale);
-    /* How the members differed before the work began says nothing of how they differ at it. */
+    /* When the median triples, the job has begun its real work. What was learned before is dropped.
+     */
     const bool wakes = scale > 3 * group->peak;
     group->peak = fmaxf(group->peak, scale);
 
     size_t judged = 0, odd = 0;
     for (const struct member *m = members; m < members + count; m++) {
-        struct member_state *t = m->state;
-        if (wakes && !t->open)
-            *t = (struct member_state){0};
-        if (t->seen < how.persistence)
+        struct member_state *state = m->state;
+        if (wakes && !state->open)
+            *state = (struct member_state){0};
+        if (state->seen < how.persistence)
             continue;
         const float bound = 3 * fmaxf(least, DEVIATIONS * group->spread);
-        t->drift +=
-            SMOOTHING * (clamp(surprise(t, m->value - median, scale, false), bound) - t->drift);
-        scratch[judged++] = t->drift;
+        state->drift +=
+            SMOOTHING *
+            (clamp(excess_of(state, m->value - median, scale, false), bound) - state->drift);
+        scratch[judged++] = state->drift;
     }
     judged = how.unusual && group->rounds ? 0 : judged;
     const float spread = judged >= LEAST_PEERS ? robust_deviation(scratch, judged) : group->spread;
@@ -136,24 +148,25 @@ size_t peers_compare(struct group_state *group, const struct member *members, si
     const float scatter = how.unusual ? scatter_of(members, count, median, scale, scratch) : 0;
 
     for (const struct member *m = members; m < members + count; m++) {
-        struct member_state *t = m->state;
+        struct member_state *state = m->state;
         const float difference = clamp(m->value - median, 1e6F * scale);
         const float allowance =
-            fmaxf(fmaxf(0.6F * least, 2.2F * group->spread), t->open ? 0 : 2.5F * scatter) +
-            fabsf(t->usual_gap) / 5;
-        t->odd = t->seen >= how.persistence &&
-                 follow(t, surprise(t, difference, scale, true), allowance, how.round);
-        if (t->odd) {
-            const float weight = fmaxf(1 / (float)t->streak, 0.1F);
-            t->value += weight * (m->value - t->value);
-            t->median += weight * (median - t->median);
-            t->deviations =
-                fabsf(t->value - t->median) / scale / fmaxf(group->spread, LEAST_SPREAD);
-            t->odd = fabsf(t->mean) > fmaxf(least, DEVIATIONS * standard_error(t, group, count));
+            fmaxf(fmaxf(0.6F * least, 2.2F * group->spread), state->open ? 0 : 2.5F * scatter) +
+            fabsf(state->usual_gap) / 5;
+        state->odd = state->seen >= how.persistence &&
+                     follow(state, excess_of(state, difference, scale, true), allowance, how.round);
+        if (state->odd) {
+            const float weight = fmaxf(1 / (float)state->streak, 0.1F);
+            state->value += weight * (m->value - state->value);
+            state->median += weight * (median - state->median);
+            state->deviations =
+                fabsf(state->value - state->median) / scale / fmaxf(group->spread, LEAST_SPREAD);
+            state->odd =
+                fabsf(state->mean) > fmaxf(least, DEVIATIONS * standard_error(state, group, count));
         }
-        odd += t->odd;
-        if (t->seen < how.persistence || (t->streak < 3 && !t->odd && !how.unusual))
-            learn(t, difference, scale);
+        odd += state->odd;
+        if (state->seen < how.persistence || (state->streak < 3 && !state->odd && !how.unusual))
+            learn(state, difference, scale);
     }
     return odd;
 }

@@ -10,8 +10,8 @@ enum { LEAST_PEERS = 3 };
 
 /* One member's. Starts zeroed. Gaps are shares of the group's median. */
 struct member_state {
-    float usual_gap,
-        usual_difference;          /* how it has always differed: in proportion, and by amount */
+    float usual_gap;               /* its long-run difference from the median, as a proportion */
+    float usual_difference;        /* and as an amount */
     float wobble;                  /* its mean distance from that */
     float drift;                   /* its smoothed distance from that, with the sign */
     float value, median;           /* means over the streak */

@@ -17,8 +17,8 @@ struct envelope {
     bool held;            /* the departure is a fault, so it is not to become usual */
 };
 
-/* A departure that nothing holds is a phase of the job, and widens the range: when it ends, or
- * after `patience` rounds. */
+/* Unless it is `held`, a departure is taken for a phase of the job. The range widens to include it
+ * when it ends, or after `patience` rounds. */
 void envelope_step(struct envelope *e, float median, float floor, uint32_t round,
                    uint32_t patience);
 

@@ -4,41 +4,44 @@
 
 #include "proto/units.h"
 
-void peer_finding_describe(struct text *out, const struct peer_finding *v)
+void peer_finding_describe(struct text *out, const struct peer_finding *finding)
 {
-    if (v->kind == KIND_HUNG_COLLECTIVE)
+    if (finding->kind == KIND_HUNG_COLLECTIVE)
         text_add(out, "the GPUs of %zu nodes are busy at low power, and their fabric is silent: ",
-                 v->peers);
-    else if (v->kind == KIND_JOB_SLOWED)
-        text_add(out, "the job has slowed on all its %zu nodes: ", v->peers);
-    else if (v->kind == KIND_SHARED_SERVICE)
-        text_add(out, "%zu jobs changed at once: ", v->peers);
-    if (v->kind != KIND_STRAGGLER) {
-        describe_cause(out, v->metric, unit_of_name(v->metric), v->observed, v->expected);
+                 finding->peers);
+    else if (finding->kind == KIND_JOB_SLOWED)
+        text_add(out, "the job has slowed on all its %zu nodes: ", finding->peers);
+    else if (finding->kind == KIND_SHARED_SERVICE)
+        text_add(out, "%zu jobs changed at once: ", finding->peers);
+    if (finding->kind != KIND_STRAGGLER) {
+        describe_cause(out, finding->metric, unit_of_name(finding->metric), finding->observed,
+                       finding->expected);
         return;
     }
-    text_add(out, "%s is ", v->metric);
-    describe_value(out, unit_of_name(v->metric), v->observed);
-    text_add(out, ", where %zu other %s have ", v->peers,
-             v->gpu[0] ? "GPUs of the node" : "nodes of the job");
-    describe_value(out, unit_of_name(v->metric), v->expected);
-    const double share = fabs((double)v->observed / v->expected - 1);
+    text_add(out, "%s is ", finding->metric);
+    describe_value(out, unit_of_name(finding->metric), finding->observed);
+    text_add(out, ", where %zu other %s have ", finding->peers,
+             finding->gpu[0] ? "GPUs of the node" : "nodes of the job");
+    describe_value(out, unit_of_name(finding->metric), finding->expected);
+    const double share = fabs((double)finding->observed / finding->expected - 1);
     if (share < 10)
-        text_add(out, " (%.0f%% %s)", 100 * share, v->observed > v->expected ? "more" : "less");
+        text_add(out, " (%.0f%% %s)", 100 * share,
+                 finding->observed > finding->expected ? "more" : "less");
 }
 
-json_t *peer_finding_to_json(const struct peer_finding *v, bool over)
+json_t *peer_finding_to_json(const struct peer_finding *finding, bool over)
 {
     char message[512];
     struct text out = TEXT_IN(message);
-    peer_finding_describe(&out, v);
-    return json_pack(
-        "{s:o, s:o, s:o, s:o, s:o, s:s, s:s, s:o, s:o, s:o, s:o, s:I, s:b, s:o, s:s}", "job",
-        json_text(v->job), "node", json_text(v->node), "metric", json_text(v->metric), "start",
-        json_time(v->start_ms), "end", v->open && !over ? json_null() : json_time(v->end_ms),
-        "kind", alert_kinds[v->kind].name, "blame", alert_kinds[v->kind].blame, "gpu",
-        json_text(v->gpu), "observed", json_float(v->observed), "expected", json_float(v->expected),
-        "deviations", json_float(v->kind == KIND_STRAGGLER ? v->deviations : NAN), "peers",
-        (json_int_t)v->peers, "open", v->open, "message", json_text(message), "remedy",
-        alert_kinds[v->kind].remedy);
+    peer_finding_describe(&out, finding);
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:s, s:s, s:o, s:o, s:o, s:o, s:I, s:b, s:o, s:s}",
+                     "job", json_text(finding->job), "node", json_text(finding->node), "metric",
+                     json_text(finding->metric), "start", json_time(finding->start_ms), "end",
+                     finding->open && !over ? json_null() : json_time(finding->end_ms), "kind",
+                     alert_kinds[finding->kind].name, "blame", alert_kinds[finding->kind].blame,
+                     "gpu", json_text(finding->gpu), "observed", json_float(finding->observed),
+                     "expected", json_float(finding->expected), "deviations",
+                     json_float(finding->kind == KIND_STRAGGLER ? finding->deviations : NAN),
+                     "peers", (json_int_t)finding->peers, "open", finding->open, "message",
+                     json_text(message), "remedy", alert_kinds[finding->kind].remedy);
 }

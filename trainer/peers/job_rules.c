@@ -12,53 +12,58 @@
 
 enum { STEADY_ROUNDS = 10 };
 
-void job_rules_follow(struct peer_analysis *w, struct tracked_job *job)
+void job_rules_follow(struct peer_analysis *analysis, struct tracked_job *job)
 {
-    for (size_t i = 0; i < w->metric_count; i++) {
+    for (size_t i = 0; i < analysis->metric_count; i++) {
         size_t count = 0;
         for (size_t n = 0; n < job->count; n++)
             if (!isnan(job->nodes[n]->values[i]))
-                w->scratch[count++] = job->nodes[n]->values[i];
+                analysis->scratch[count++] = job->nodes[n]->values[i];
         if (count && 2 * count >= job->most)
-            envelope_step(&job->envelopes[i], quantile(w->scratch, count, 0.5),
-                          peer_metric_floor(&w->metrics[i]), w->round, 2 * w->persistence);
+            envelope_step(&job->envelopes[i], quantile(analysis->scratch, count, 0.5),
+                          peer_metric_floor(&analysis->metrics[i]), analysis->round,
+                          2 * analysis->persistence);
     }
 }
 
-/* The first gauge in that role that the job has readings of, or metric_count. */
-static size_t find_role(const struct peer_analysis *w, const struct tracked_job *job,
+/* The first metric in that role that the job has readings of, or metric_count. */
+static size_t find_role(const struct peer_analysis *analysis, const struct tracked_job *job,
                         enum role role)
 {
     size_t i = 0;
-    while (i < w->metric_count && (w->metrics[i].meaning.role != role || !job->envelopes[i].seen))
+    while (i < analysis->metric_count &&
+           (analysis->metrics[i].meaning.role != role || !job->envelopes[i].seen))
         i++;
     return i;
 }
 
-static float median_of(const struct peer_analysis *w, const struct tracked_job *job, enum role role)
+static float median_of(const struct peer_analysis *analysis, const struct tracked_job *job,
+                       enum role role)
 {
-    const size_t i = find_role(w, job, role);
-    return i < w->metric_count ? job->envelopes[i].now : NAN;
+    const size_t i = find_role(analysis, job, role);
+    return i < analysis->metric_count ? job->envelopes[i].now : NAN;
 }
 
 /* A rank that waits in a collective spins: its GPU counts as busy, but computes and sends nothing.
  * Missing readings make every comparison here false. */
-static bool looks_hung(const struct peer_analysis *w, struct tracked_job *job)
+static bool looks_hung(const struct peer_analysis *analysis, struct tracked_job *job)
 {
     const enum role link =
-        find_role(w, job, ROLE_FABRIC) < w->metric_count ? ROLE_FABRIC : ROLE_NETWORK;
-    const size_t link_gauge = find_role(w, job, link),
-                 load_gauge = find_role(w, job, ROLE_GPU_LOAD);
-    if (link_gauge == w->metric_count || load_gauge == w->metric_count || job->most < 2)
+        find_role(analysis, job, ROLE_FABRIC) < analysis->metric_count ? ROLE_FABRIC : ROLE_NETWORK;
+    const size_t link_metric = find_role(analysis, job, link),
+                 load_metric = find_role(analysis, job, ROLE_GPU_LOAD);
+    if (link_metric == analysis->metric_count || load_metric == analysis->metric_count ||
+        job->most < 2)
         return false;
-    const struct envelope *load = &job->envelopes[load_gauge];
-    const bool in_percent = w->metrics[load_gauge].size > 1.5 || load->now > 1.5F;
+    const struct envelope *load = &job->envelopes[load_metric];
+    const bool in_percent = analysis->metrics[load_metric].size > 1.5 || load->now > 1.5F;
     const bool full = load->now >= FULL_LOAD * (in_percent ? 100.0F : 1.0F);
-    const float power = median_of(w, job, ROLE_GPU_POWER), traffic = median_of(w, job, link);
+    const float power = median_of(analysis, job, ROLE_GPU_POWER),
+                traffic = median_of(analysis, job, link);
     const bool low = power < LOW_OF_EARLIER * job->working_power ||
-                     power < LOW_OF_LIMIT * median_of(w, job, ROLE_POWER_LIMIT);
-    const bool silent =
-        traffic <= fmaxf(SILENT * job->working_traffic, w->metrics[link_gauge].meaning.floor / 100);
+                     power < LOW_OF_LIMIT * median_of(analysis, job, ROLE_POWER_LIMIT);
+    const bool silent = traffic <= fmaxf(SILENT * job->working_traffic,
+                                         analysis->metrics[link_metric].meaning.floor / 100);
     if (!silent && !isnan(power + traffic)) {
         const float weight = job->working_power > 0 ? 0.1F : 1;
         job->working_power += weight * (power - job->working_power);
@@ -67,64 +72,64 @@ static bool looks_hung(const struct peer_analysis *w, struct tracked_job *job)
     return full && low && silent;
 }
 
-/* The gauge that shows it best, or metric_count. Where the job's processors or GPUs were known to
- * work, all of that work must have fallen by half; otherwise any metric's fall counts. */
-static size_t find_slowing(const struct peer_analysis *w, const struct tracked_job *job)
+/* The metric that shows a slowing best, or metric_count. Where the job's processors or GPUs were
+ * known to work, all of that work must have fallen by half; otherwise any metric's fall counts. */
+static size_t find_slowing(const struct peer_analysis *analysis, const struct tracked_job *job)
 {
-    size_t any = w->metric_count, work = w->metric_count;
+    size_t any = analysis->metric_count, work = analysis->metric_count;
     bool works = false, knows_work = false;
-    for (size_t i = w->metric_count; i--;) {
+    for (size_t i = analysis->metric_count; i--;) {
         const struct envelope *e = &job->envelopes[i];
-        const enum role role = w->metrics[i].meaning.role;
+        const enum role role = analysis->metrics[i].meaning.role;
         const bool is_work = (role == ROLE_CPU_LOAD || role == ROLE_GPU_LOAD) && e->seen;
-        const bool was_busy = e->usual > 2 * peer_metric_floor(&w->metrics[i]);
+        const bool was_busy = e->usual > 2 * peer_metric_floor(&analysis->metrics[i]);
         const bool fell =
             was_busy && e->side < 0 && e->seen >= STEADY_ROUNDS && e->now < e->low / 2;
-        any = fell && e->rounds >= w->persistence ? i : any;
+        any = fell && e->rounds >= analysis->persistence ? i : any;
         work = is_work && any == i ? i : work;
         knows_work |= is_work;
         works |= is_work && was_busy && !fell;
     }
-    return works ? w->metric_count : knows_work ? work : any;
+    return works ? analysis->metric_count : knows_work ? work : any;
 }
 
-static void open_for(struct peer_analysis *w, struct tracked_job *job, enum alert_kind_id kind,
-                     size_t peer_metric)
+static void open_for(struct peer_analysis *analysis, struct tracked_job *job,
+                     enum alert_kind_id kind, size_t peer_metric)
 {
     const struct envelope *e = &job->envelopes[peer_metric];
     const bool hung = kind == KIND_HUNG_COLLECTIVE;
-    struct peer_finding v = {kind,
-                             .observed = e->now,
-                             .expected =
-                                 hung && job->working_power > 0 ? job->working_power : e->usual,
-                             .peers = job->most,
-                             .start_ms = analysis_time(w, hung ? job->hung_first : e->first),
-                             .end_ms = analysis_time(w, w->round + 1)};
-    snprintf(v.job, sizeof v.job, "%s", job->id);
-    snprintf(v.metric, sizeof v.metric, "%s", w->metrics[peer_metric].name);
-    analysis_open(w, &job->finding, &v);
+    struct peer_finding finding = {
+        kind,
+        .observed = e->now,
+        .expected = hung && job->working_power > 0 ? job->working_power : e->usual,
+        .peers = job->most,
+        .start_ms = analysis_time(analysis, hung ? job->hung_first : e->first),
+        .end_ms = analysis_time(analysis, analysis->round + 1)};
+    snprintf(finding.job, sizeof finding.job, "%s", job->id);
+    snprintf(finding.metric, sizeof finding.metric, "%s", analysis->metrics[peer_metric].name);
+    analysis_open(analysis, &job->finding, &finding);
 }
 
-void job_rules_judge(struct peer_analysis *w, struct tracked_job *job)
+void job_rules_judge(struct peer_analysis *analysis, struct tracked_job *job)
 {
     if (!job->count)
         return;
-    job->hung_rounds = looks_hung(w, job) ? job->hung_rounds + 1 : 0;
-    job->hung_first = job->hung_rounds == 1 ? w->round : job->hung_first;
-    const size_t slowing = job->most > 1 ? find_slowing(w, job) : w->metric_count;
-    const bool hung = job->hung_rounds >= w->persistence;
-    const bool slowed = !job->hung_rounds && slowing < w->metric_count;
+    job->hung_rounds = looks_hung(analysis, job) ? job->hung_rounds + 1 : 0;
+    job->hung_first = job->hung_rounds == 1 ? analysis->round : job->hung_first;
+    const size_t slowing = job->most > 1 ? find_slowing(analysis, job) : analysis->metric_count;
+    const bool hung = job->hung_rounds >= analysis->persistence;
+    const bool slowed = !job->hung_rounds && slowing < analysis->metric_count;
     if (job->finding && (job->finding->kind == KIND_HUNG_COLLECTIVE ? !hung : !slowed))
-        analysis_close(w, &job->finding);
+        analysis_close(analysis, &job->finding);
     bool struck = false;
-    for (size_t i = 0; w->shared && i < w->metric_count; i++)
+    for (size_t i = 0; analysis->shared && i < analysis->metric_count; i++)
         struck |= job->envelopes[i].held;
     if (job->finding)
-        job->finding->end_ms = analysis_time(w, w->round + 1);
+        job->finding->end_ms = analysis_time(analysis, analysis->round + 1);
     else if (hung && !struck)
-        open_for(w, job, KIND_HUNG_COLLECTIVE, find_role(w, job, ROLE_GPU_POWER));
+        open_for(analysis, job, KIND_HUNG_COLLECTIVE, find_role(analysis, job, ROLE_GPU_POWER));
     else if (slowed && !struck)
-        open_for(w, job, KIND_JOB_SLOWED, slowing);
-    for (size_t i = 0; job->finding && i < w->metric_count; i++)
+        open_for(analysis, job, KIND_JOB_SLOWED, slowing);
+    for (size_t i = 0; job->finding && i < analysis->metric_count; i++)
         job->envelopes[i].held |= job->envelopes[i].side != 0;
 }

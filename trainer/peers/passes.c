@@ -10,13 +10,15 @@ enum { ROUND_SAMPLES = 30 };
 
 void pass_start(struct live_pass *pass, struct store *store, int64_t from_ms, int64_t lasts_ms)
 {
-    struct peer_analysis *w = &pass->analysis;
+    struct peer_analysis *analysis = &pass->analysis;
     summaries_open(&pass->feed, store);
     pass->interval_ms = store_commonest_interval(&store->sql);
-    *w = (struct peer_analysis){&pass->feed.columns, .tell = w->tell, .context = w->context};
-    w->length_ms = WIRE_SUMMARY_SAMPLES * (pass->interval_ms ? pass->interval_ms : SECOND_MS);
-    w->first_ms = pass->next_ms = from_ms - from_ms % w->length_ms;
-    analysis_start(w, lasts_ms);
+    *analysis = (struct peer_analysis){&pass->feed.columns, .tell = analysis->tell,
+                                       .context = analysis->context};
+    analysis->length_ms =
+        WIRE_SUMMARY_SAMPLES * (pass->interval_ms ? pass->interval_ms : SECOND_MS);
+    analysis->first_ms = pass->next_ms = from_ms - from_ms % analysis->length_ms;
+    analysis_start(analysis, lasts_ms);
 }
 
 void pass_take_round(struct live_pass *pass)
@@ -53,7 +55,7 @@ static void take_stretch(void *context, const struct stretch *stretch)
     analysis_add(pass->analysis, stretch);
 }
 
-bool pass_over_history(struct peer_analysis *w, struct stage *stage, int64_t lasts_ms,
+bool pass_over_history(struct peer_analysis *analysis, struct stage *stage, int64_t lasts_ms,
                        struct error *err)
 {
     const int64_t step_ms = history_interval(stage), half_minute = MINUTE_MS / 2;
@@ -63,12 +65,12 @@ bool pass_over_history(struct peer_analysis *w, struct stage *stage, int64_t las
                                   : ROUND_SAMPLES * step_ms;
     struct stretches feed;
     stretches_open(&feed, stage, length_ms);
-    w->columns = &feed.columns;
-    w->length_ms = length_ms;
-    struct history_pass pass = {w, lasts_ms};
+    analysis->columns = &feed.columns;
+    analysis->length_ms = length_ms;
+    struct history_pass pass = {analysis, lasts_ms};
     const bool ok = stretches_visit_by_time(&feed, take_stretch, &pass, err);
     if (pass.started)
-        analysis_finish(w);
+        analysis_finish(analysis);
     stretches_close(&feed);
     return ok;
 }

@@ -1,4 +1,4 @@
-/* Runs the watch over the store's summaries, or over a history. */
+/* Runs the peer analysis over the store's summaries, or over a history. */
 #ifndef TRAINER_PEERS_PASSES_H
 #define TRAINER_PEERS_PASSES_H
 
@@ -6,14 +6,14 @@
 #include "trainer/peers/analysis.h"
 #include "trainer/store/summaries.h"
 
-/* A watch on the nodes that sample at the commonest interval. A round is a summary's length. */
+/* Analyses the nodes that sample at the commonest interval. A round is a summary's length. */
 struct live_pass {
     struct summaries feed;
     struct peer_analysis analysis;
     int64_t interval_ms, next_ms;
 };
 
-/* Set the watch's `tell` and `context` first. After each, check the store's `sql`. */
+/* Set the analysis's `tell` and `context` first. After each, check the store's `sql`. */
 void pass_start(struct live_pass *pass, struct store *store, int64_t from_ms, int64_t lasts_ms);
 void pass_take_round(struct live_pass *pass);
 void pass_finish(struct live_pass *pass);

@@ -45,7 +45,7 @@ float *dataset_add_sample(const struct dataset *dataset, struct series *series, 
 /* Puts samples that were added out of order in order, with one for each time. */
 void series_sort(const struct dataset *dataset, struct series *series);
 
-/* The first mark of that sort that touches the samples from `first` to `last`, or null. */
+/* The first annotation of that sort that touches the samples from `first` to `last`, or null. */
 const struct annotation *series_annotation(const struct series *series, size_t first, size_t last,
                                            bool healthy);
 

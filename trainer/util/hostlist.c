@@ -40,8 +40,11 @@ static const char *expand(struct expansion *expansion, struct text name, const c
         if (!take_number(&at, &first, &width))
             return NULL;
         last = first;
-        if (*at == '-' && (at++, !take_number(&at, &last, &last_width) || last < first))
-            return NULL;
+        if (*at == '-') {
+            at++;
+            if (!take_number(&at, &last, &last_width) || last < first)
+                return NULL;
+        }
         for (unsigned long number = first; number <= last; number++) {
             struct text longer = name;
             text_add(&longer, "%0*lu", width, number);

@@ -59,13 +59,13 @@ static bool follow_health(struct source_health *old, const struct source_health 
     if (old->state == now->state && strcmp(old->reason, now->reason) == 0)
         return false;
     /* Most nodes lack most hardware, which is not worth a line. */
-    const bool usual = probed && old->state != SOURCE_FAILING && now->state == SOURCE_WORKING;
+    const bool just_found = probed && old->state != SOURCE_FAILING && now->state == SOURCE_WORKING;
     if (old->state != now->state && now->state == SOURCE_ABSENT && probed)
         log_line("source %s is absent: %s", now->name, now->reason);
     else if (old->state != now->state && now->state != SOURCE_WORKING)
         log_line("warning: source %s is %s (%s); its metrics are missing until that is mended",
                  now->name, source_state_name(now->state), now->reason);
-    else if (old->state != now->state && !usual)
+    else if (old->state != now->state && !just_found)
         log_line("source %s works again", now->name);
     *old = *now;
     return true;

@@ -162,7 +162,7 @@ struct spread {
 
 struct spread readings_spread(const struct readings *readings, size_t field, double seconds);
 
-/* Around each reading, and then into the frame. */
+/* Around each reading, and then into the sample. */
 void readings_begin(struct readings *readings);
 void readings_end(struct readings *readings);
 void readings_fold(const struct readings *readings, double seconds, float *sample);

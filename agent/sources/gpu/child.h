@@ -28,7 +28,7 @@ struct child {
 /* Returns the lock's descriptor; or -1, with errno EWOULDBLOCK if an earlier child still has it. */
 int child_lock(const char *state_dir);
 
-/* `request` is a OP_SPAWN. The child inherits `lock_fd`, unless that is -1. Returns an errno, or
+/* `request` is an OP_SPAWN. The child inherits `lock_fd`, unless that is -1. Returns an errno, or
  * 0. */
 int child_start(struct child *child, const struct privileged_settings *settings,
                 struct request request, int lock_fd);

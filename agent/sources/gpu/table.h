@@ -1,4 +1,4 @@
-/* Reads the table of columns.h, as picket-nvml or nvidia-smi prints it. */
+/* Reads the table of proto/gpu_columns.h, as picket-nvml or nvidia-smi prints it. */
 #ifndef AGENT_SOURCES_GPU_TABLE_H
 #define AGENT_SOURCES_GPU_TABLE_H
 
