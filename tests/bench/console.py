@@ -1,17 +1,15 @@
 """The fleet view in headless Chromium at 10,000 simulated nodes, and what it costs the ingest."""
 import os
-import resource
 import statistics
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
-from rig import BUILD, PICKET, SECONDS, Trainer, private_network, run, table
+from rig import BUILD, NODES, PICKET, SECONDS, Trainer, private_network, run, table
 
 from browser import Browser
 
-NODES = min(10000, resource.getrlimit(resource.RLIMIT_NOFILE)[1] - 300)
 ROUNDS = 3 if SECONDS >= 60 else 1
 DRAWN = """const [cells, done] = arguments, look = () =>
     document.querySelectorAll(".cells a").length === cells

@@ -1,13 +1,10 @@
 """One trainer under 10,000 simulated nodes, over real TLS, with its store on the build's disk."""
 import os
-import resource
 import tempfile
 import time
 from pathlib import Path
 
-from rig import BUILD, PICKET, SECONDS, Trainer, kib, private_network, run, table
-
-NODES = min(10000, resource.getrlimit(resource.RLIMIT_NOFILE)[1] - 300)
+from rig import BUILD, NODES, PICKET, SECONDS, Trainer, kib, private_network, run, table
 
 
 def seconds(*args):

@@ -1,6 +1,7 @@
 """What the agent's benchmarks share: a private network, a trainer with a model, and meters."""
 import os
 import re
+import resource
 import subprocess
 import sys
 import tempfile
@@ -14,6 +15,8 @@ from programs import (BUILD, PICKET, SHARED, STATIC_AGENT, Agent, Daemon,  # noq
                       Trainer, objects, run)
 
 SECONDS = int(os.environ.get("BENCH_SECONDS", 300))
+# Of a simulated fleet, in which each has a connection.
+NODES = min(10000 if SECONDS >= 60 else 1000, resource.getrlimit(resource.RLIMIT_NOFILE)[1] - 300)
 
 
 @contextmanager

@@ -50,7 +50,8 @@ def test_an_install_from_a_clone_runs_the_loop(tmp_path, node, nvml, monkeypatch
 
 
 @pytest.mark.slow
-def test_the_source_tarball_builds_without_a_network(tmp_path, monkeypatch):
+def test_the_source_tarball_builds_without_a_network_and_with_one_more_scheduler(
+        tmp_path, monkeypatch):
     offline = ["unshare", "--net"] + ["--map-root-user"] * (os.geteuid() != 0)
     if run(*offline, "true", status=None).returncode:
         pytest.skip("this user may not make a network namespace")
@@ -58,7 +59,11 @@ def test_the_source_tarball_builds_without_a_network(tmp_path, monkeypatch):
         monkeypatch.delenv(name, raising=False)
     [tarball] = BUILD.glob("dist/picket-[0-9]*.tar.gz")
     run("tar", "-xf", tarball, "-C", tmp_path, "--strip-components=1")
+    slurm = tmp_path / "trainer/scheduler/slurm.c"
+    slurm.with_name("other.c").write_text(slurm.read_text().replace("slurm", "other"))
     run(*offline, "make", "-C", tmp_path)
+    refusal = run(tmp_path / "build/bin/picket", "serve", tmp_path, "--drain", "x", status=2).stderr
+    assert "other" in refusal.partition("write one of")[2]
     assert b"u-legend" in (tmp_path / "build/bin/picket").read_bytes()
     assert run(tmp_path / "build/bin/picket-agent", "--version").stdout
 
