@@ -1,5 +1,6 @@
 #include "common/signals.h"
 
+#include <pthread.h>
 #include <signal.h>
 
 #include "common/clock.h"
@@ -16,6 +17,22 @@ void signals_hold(void)
         sigaddset(&stop_signals, SIGHUP);
     sigprocmask(SIG_BLOCK, &stop_signals, NULL);
     signal(SIGPIPE, SIG_IGN);
+}
+
+static pthread_t waiter;
+
+static void pass_to_waiter(int number)
+{
+    pthread_kill(waiter, number);
+}
+
+void signals_take_from_earlier_threads(void)
+{
+    const struct sigaction pass_on = {.sa_handler = pass_to_waiter, .sa_flags = SA_RESTART};
+    waiter = pthread_self();
+    for (int number = 1; number < NSIG; number++)
+        if (sigismember(&stop_signals, number) == 1)
+            sigaction(number, &pass_on, NULL);
 }
 
 bool signals_wait(int64_t ns)

@@ -1,6 +1,8 @@
 """Bad days: kills, outages, reboots, failing disks and old databases lose nothing."""
+import os
 import random
 import shutil
+import signal
 import time
 
 import pytest
@@ -22,6 +24,13 @@ def test_kills_at_random_moments_lose_and_double_nothing(trainer, kills):
         trainer.serve()
     ledger.wait_for_progress()
     ledger.check(trainer.dir / "picket.db")
+
+
+def test_a_stop_is_clean_whichever_thread_the_signal_reaches(trainer):
+    """The second thread is OpenBLAS's, and begins before main. Linux tries the named one first."""
+    pid = trainer.serve().process.pid
+    os.kill(int(os.listdir(f"/proc/{pid}/task")[1]), signal.SIGTERM)
+    assert trainer.process.wait(60) == 0 and "stopped" in trainer.log()
 
 
 @pytest.mark.skipif(SANITIZED, reason="the sanitizers do not work under strace")

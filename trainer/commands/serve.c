@@ -92,6 +92,7 @@ static int run(struct call *call)
     if (!store_open(&store, settings.dir, &err))
         return log_error(&err);
     signals_hold();
+    signals_take_from_earlier_threads();
     log_as_daemon(NULL);
     const bool started = server_start(&server, &settings, &err) &&
                          start_console(&console, &server, &settings, &err) &&
