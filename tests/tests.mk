@@ -9,7 +9,8 @@
 
 PYTEST = PICKET_BUILD=$(B) $(PYTHON) -m pytest
 # The tests mostly wait, so there are more of them at a time than cores.
-TEST_JOBS = 4
+TEST_JOBS = 6
+SLOW_JOBS = 4
 UNDER_TEST := $(filter-out %/main.c,$(AGENT) $(TRAINER)) $(SHARED) $(wildcard tests/support/*.c)
 GUEST_PACKAGES = linux-image-amd64 munge slurmd slurmctld slurm-client
 
@@ -24,7 +25,7 @@ test-sanitized:
 test-slow:
 	+@$(call prepare,build test slow browser,test-programs $(GUEST_PACKAGES:%=$(B)/debian/%/done))
 	+@$(MAKE) dist ALSO=kernel-sums
-	@$(PYTEST) -m slow -n $(TEST_JOBS) $(PYTEST_FLAGS) tests
+	@$(PYTEST) -m slow -n $(SLOW_JOBS) $(PYTEST_FLAGS) tests
 
 test-alone:
 	+@$(call prepare,build test,test-programs)
