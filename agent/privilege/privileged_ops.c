@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -39,20 +40,35 @@ bool privileged_op_allows(const char *path)
     return false;
 }
 
+/* A search of the PATH fails with EACCES if any folder on it is closed to this user, even though
+ * the program is in none. */
+static bool is_not_on_path(const char *program)
+{
+    char path[PATH_MAX];
+    for (const char *rest = getenv("PATH"); rest && *rest; rest += *rest == ':') {
+        const size_t length = strcspn(rest, ":");
+        snprintf(path, sizeof path, "%.*s/%s", (int)length, rest, program);
+        if (access(path, F_OK) == 0)
+            return false;
+        rest += length;
+    }
+    return !strchr(program, '/');
+}
+
 /* The agent holds its stop signals back and ignores SIGPIPE, which the child must not inherit. Its
  * own process group keeps a terminal's Ctrl-C from reaching it in the middle of a call. */
 static int spawn(char *const *argv, const struct request *request)
 {
     posix_spawn_file_actions_t files;
     posix_spawnattr_t attributes;
-    sigset_t none, usual;
+    sigset_t none, defaults;
     sigemptyset(&none);
-    sigemptyset(&usual);
-    sigaddset(&usual, SIGPIPE);
-    sigaddset(&usual, SIGTERM);
+    sigemptyset(&defaults);
+    sigaddset(&defaults, SIGPIPE);
+    sigaddset(&defaults, SIGTERM);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &usual);
+    posix_spawnattr_setsigdefault(&attributes, &defaults);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
                                               POSIX_SPAWN_SETPGROUP);
     posix_spawn_file_actions_init(&files);
@@ -65,6 +81,8 @@ static int spawn(char *const *argv, const struct request *request)
     const int error = posix_spawnp(&pid, argv[0], &files, &attributes, argv, environ);
     posix_spawn_file_actions_destroy(&files);
     posix_spawnattr_destroy(&attributes);
+    if (error == EACCES && is_not_on_path(argv[0]))
+        return refuse(ENOENT);
     return error ? refuse(error) : (child = pid);
 }
 

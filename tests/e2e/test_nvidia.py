@@ -262,6 +262,21 @@ def test_24_one_nvidia_smi_stands_in_and_fields_that_it_lacks_are_dropped(node, 
     wait_for(lambda: agent.children() == [])
 
 
+def test_a_closed_folder_on_the_path_is_no_gpu_fault(tmp_path, watch):
+    """As after `su`, which keeps root's PATH."""
+    (tmp_path / "closed").mkdir(mode=0)
+    (tmp_path / "open").mkdir()
+    as_anyone = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.geteuid() == 0)
+    wrapper = *as_anyone, "env", f"PATH={tmp_path}/closed:{tmp_path}/open"
+    flags = "--gpu-helper", "/nonexistent", "--user", "root"
+    agent = watch(*flags, wrapper=wrapper)
+    assert "there is no nvidia-smi" in agent.source("nvidia", "absent")["reason"]
+    agent.stays()
+    agent.stop()
+    (tmp_path / "open/nvidia-smi").touch()
+    assert "denied" in watch(*flags, wrapper=wrapper).finding("gpu_unreadable")["message"]
+
+
 def test_a_silent_nvidia_smi_is_a_hang(watch, smi):
     smi.show(HEADING, *ROWS)
     agent = watch(*FakeSmi.FLAGS, "--patience", "1s")

@@ -57,9 +57,11 @@ def test_a_source_that_answers_again_is_forgiven_and_its_thread_ends(node, watch
     fit(node)
     agent = watch("--patience", "300ms", program=STATIC_AGENT,
                   wrapper=blocking(first_file(node, "hwmon"), first_file(node, "edac")))
-    agent.wait_for_faults(("source_stuck", "hwmon"), ("source_stuck", "edac"))
-    threads = agent.threads()
-    unblock(agent)
+    try:
+        agent.wait_for_faults(("source_stuck", "hwmon"), ("source_stuck", "edac"))
+        threads = agent.threads()
+    finally:
+        unblock(agent)
     agent.wait_for_faults()
     agent.wait_ticks(20)
     assert agent.threads() == threads - 2
