@@ -105,7 +105,19 @@
     X(sensor_mean_fan_rpm,                  UNIT_RPM,              MRT_LEVEL,  500) \
     X(sensor_slowest_fan_rpm,               UNIT_RPM,              MRT_LEVEL,  500) \
     X(sensor_greatest_power_watts,          UNIT_WATTS,            MRT_LEVEL,  40) \
-    X(filesystem_fullest_ratio,             UNIT_RATIO,            MRT_LEVEL,  0.05F)
+    X(filesystem_fullest_ratio,             UNIT_RATIO,            MRT_LEVEL,  0.05F) \
+    X(tcp_retransmit_ratio,                 UNIT_RATIO,            MRT_LEVEL,  0.005F) \
+    X(disk_request_seconds,                 UNIT_SECONDS,          MRT_LEVEL,  0.02F) \
+    X(nfs_request_seconds,                  UNIT_SECONDS,          MRT_LEVEL,  0.05F) \
+    X(lustre_request_seconds,               UNIT_SECONDS,          MRT_LEVEL,  0.05F) \
+    X(gpu_excess_celsius,                   UNIT_CELSIUS,          MRT_LEVEL,  4) \
+    X(gpu_clock_shortfall_ratio,            UNIT_RATIO,            MRT_LEVEL,  0.1F) \
+    X(overhead_cpu_cores,                   UNIT_NONE,             MRT_LEVEL,  0.05F) \
+    X(overhead_memory_bytes,                UNIT_BYTES,            MRT_LEVEL,  32 * MIB) \
+    X(overhead_read_bytes_per_second,       UNIT_BYTES_PER_SECOND, MRT_LEVEL,  2 * MIB) \
+    X(overhead_written_bytes_per_second,    UNIT_BYTES_PER_SECOND, MRT_LEVEL,  2 * MIB) \
+    X(overhead_gpu_utilization_ratio,       UNIT_RATIO,            MRT_LEVEL,  0.05F) \
+    X(overhead_gpu_memory_bytes,            UNIT_BYTES,            MRT_LEVEL,  128 * MIB)
 
 /* What a summary tells of each GPU: a mean, or a counter's last reading. Rows are only added, at
  * the end. */

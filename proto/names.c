@@ -10,7 +10,7 @@ const char *state_name(picket_State state)
 
 const char *severity_name(picket_Severity severity)
 {
-    static const char *const names[] = {"warning", "critical"};
+    static const char *const names[] = {"warning", "critical", "notice"};
     return (size_t)severity < sizeof names / sizeof *names ? names[severity] : NULL;
 }
 

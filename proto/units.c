@@ -10,9 +10,9 @@ enum metric_unit unit_of_name(const char *metric)
         const char *part;
         enum metric_unit unit;
     } parts[] = {
-        {"_ratio", UNIT_RATIO},     {"_bytes", UNIT_BYTES}, {"_per_second", UNIT_PER_SECOND},
-        {"_celsius", UNIT_CELSIUS}, {"_watts", UNIT_WATTS}, {"_hertz", UNIT_HERTZ},
-        {"_rpm", UNIT_RPM}};
+        {"_ratio", UNIT_RATIO},     {"_bytes", UNIT_BYTES},    {"_per_second", UNIT_PER_SECOND},
+        {"_celsius", UNIT_CELSIUS}, {"_watts", UNIT_WATTS},    {"_hertz", UNIT_HERTZ},
+        {"_rpm", UNIT_RPM},         {"_seconds", UNIT_SECONDS}};
     enum metric_unit unit = UNIT_NONE;
     for (size_t i = 0; unit == UNIT_NONE && i < sizeof parts / sizeof *parts; i++)
         if (strstr(metric, parts[i].part))
@@ -27,14 +27,21 @@ void describe_value(struct text *out, enum metric_unit unit, float value)
     const bool bytes = unit == UNIT_BYTES || unit == UNIT_BYTES_PER_SECOND;
     const bool rate = unit == UNIT_PER_SECOND || unit == UNIT_BYTES_PER_SECOND;
     if (unit == UNIT_RATIO) {
-        text_add(out, "%.0f%%", (double)mrt_abs(value) * 100);
+        const double percent = (double)mrt_abs(value) * 100;
+        text_add(out, percent >= 0.05 && percent < 9.95 ? "%.1f%%" : "%.0f%%", percent);
+        return;
+    }
+    if (unit == UNIT_SECONDS && mrt_abs(value) < 1) {
+        text_add(out, "%.3g ms", (double)value * 1e3);
         return;
     }
     size_t power = 0;
     for (; mrt_abs(value) >= 999.5F && power < 5; power++)
         value /= bytes ? 1024.0F : 1000.0F;
     text_add(out, "%.3g%s%s", (double)value, bytes ? of_bytes[power] : of_counts[power],
-             rate ? "/s" : "");
+             rate                   ? "/s"
+             : unit == UNIT_SECONDS ? " s"
+                                    : "");
 }
 
 void describe_cause(struct text *out, const char *metric, enum metric_unit unit, float observed,

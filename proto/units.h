@@ -14,6 +14,7 @@ enum metric_unit {
     UNIT_WATTS,
     UNIT_HERTZ,
     UNIT_RPM,
+    UNIT_SECONDS,
 };
 
 /* For a metric that is known only by its name, as in history. */

@@ -4,6 +4,7 @@ void node_state_init(struct node_state *state)
 {
     job_table_init(&state->jobs);
     watermarks_init(&state->watermarks, &state->unsaved);
+    tracing_init(&state->tracing);
     drill_init(&state->drill);
     struct findings *findings = &state->findings;
     pthread_mutex_init(&findings->lock, NULL);

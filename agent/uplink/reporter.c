@@ -4,7 +4,9 @@
 #include <stdlib.h>
 
 #include "agent/state/state_text.h"
+#include "common/cli.h"
 #include "common/hash.h"
+#include "model_rt/format/part.h"
 
 enum { FIRST_RETRY_MS = 250 };
 
@@ -98,6 +100,8 @@ static struct slice frame_report(struct reporter *reporter)
     status_unlock(reporter->status);
 
     report.status.tls_key = reporter->tls_key;
+    report.status.model_format = MRT_FORMAT_VERSION;
+    snprintf(report.status.version, sizeof report.status.version, "%s", PICKET_VERSION);
     report.failing = (struct slice){failing, out.length};
     size_t size = reporter->item_size;
     size += wire_encode(picket_Report_fields, &report, reporter->raw + size, REPORT_BYTES - size);

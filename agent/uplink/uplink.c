@@ -137,6 +137,7 @@ static void *run(void *context)
         if (outcome == ATTEMPT_DELIVERED) {
             uplink->training_share = ack.training_share;
             follow_model(uplink, ack.model);
+            uplink->threshold_scale = ack.model == uplink->model ? ack.threshold_scale : 0;
         }
     }
     return NULL;

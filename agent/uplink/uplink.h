@@ -23,6 +23,7 @@ struct uplink {
     /* Shared with the tick. */
     struct reporter reporter;
     _Atomic float training_share;
+    _Atomic float threshold_scale; /* for the model in use, as the trainer has set it */
     struct scorer *_Atomic offered, *_Atomic retired;
 
     /* The thread's own. */

@@ -59,6 +59,8 @@ struct mrt_model {
     uint32_t metrics, pattern_count, names_bytes;
     struct mrt_shape shape;
     struct mrt_tuning tuning;
+    float false_alerts;  /* a node-day, that its thresholds were set for; 0 if that is not known */
+    uint64_t calibrated; /* the held-back samples that they were set on */
 
     /* For each metric: */
     const char *names;    /* its name and a NUL */

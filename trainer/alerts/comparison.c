@@ -1,5 +1,7 @@
 #include "trainer/alerts/comparison.h"
 
+#include <stdio.h>
+
 /* clang-format off */
 
 /* Of the kind ?1. */
@@ -60,4 +62,16 @@ void alerts_withdraw_unconfirmed(const struct alert_batch *batch)
         if (kind->traits & KIND_COMPARED)
             run_on_subject(batch, WITHDRAW " WHERE held = " ALERT_UNCONFIRMED " AND " OPEN_OF_KIND,
                            &(struct new_alert){kind}, batch->now_ms);
+}
+
+void alerts_add_slowness(const struct alert_batch *batch, const picket_Report *report,
+                         picket_Ack *ack)
+{
+    sqlite3_stmt *row =
+        SQL_QUERY(batch->sql,
+                  "SELECT message FROM alerts INDEXED BY open_alerts WHERE " OPEN_OF_KIND
+                  " AND node = (SELECT id FROM nodes WHERE name = ?2)",
+                  SQL_TEXT(alert_kinds[KIND_STRAGGLER].name), SQL_TEXT(report->node));
+    while (sql_next(batch->sql, row))
+        snprintf(ack->slow, sizeof ack->slow, "%s", sql_text(row, 0));
 }

@@ -3,6 +3,7 @@
 #ifndef TRAINER_ALERTS_COMPARISON_H
 #define TRAINER_ALERTS_COMPARISON_H
 
+#include "proto/picket.pb.h"
 #include "trainer/alerts/life_cycle.h"
 
 /* At a start: its open alerts become unconfirmed. Returns when the oldest began, or `now_ms`. */
@@ -19,5 +20,9 @@ void alerts_withdraw(const struct alert_batch *batch, const struct new_alert *al
 
 /* It has caught up with the present, so what it has not found again is over. */
 void alerts_withdraw_unconfirmed(const struct alert_batch *batch);
+
+/* Tells the report's agent if its node is known to be slow. */
+void alerts_add_slowness(const struct alert_batch *batch, const picket_Report *report,
+                         picket_Ack *ack);
 
 #endif

@@ -16,6 +16,7 @@
  * connection. */
 #include "trainer/ingest/ingest.h"
 
+#include "trainer/alerts/comparison.h"
 #include "trainer/alerts/from_agents.h"
 #include "trainer/alerts/grouping.h"
 #include "trainer/alerts/liveness.h"
@@ -85,6 +86,7 @@ bool ingest_reports(struct store *store, const struct ingest_settings *settings,
         in->ack =
             (picket_Ack){in->report.sequence, model, model ? (float)settings->training_share : 1};
         alerts_add_clears(&batch, &in->report, &in->ack);
+        alerts_add_slowness(&batch, &in->report, &in->ack);
     }
     if (alerts_changes(batch.sql) != batch.changes_before)
         storms_form(&batch);

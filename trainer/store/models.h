@@ -12,6 +12,7 @@ struct publication {
     const char *group;
     const char *origin; /* one word */
     bool no_canaries;
+    size_t checked; /* the held-back samples that the model was tried on */
 };
 
 /* Checks the model file, signs its parts, and puts it on trial or makes it current. */
