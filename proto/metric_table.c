@@ -12,6 +12,7 @@ static void append(struct metric_table *table, const struct metric_info *metric)
     table->floors[place] = metric->floor;
     table->channels[place] = (uint8_t)place;
     table->signs[place] = 1;
+    table->meanings[place] = mrt_without_prediction(metric->meaning);
     table->noise[place] = CATALOGUE_NOISE;
 }
 
@@ -61,7 +62,7 @@ struct mrt_tuning builtin_detector_tuning(void)
 
 struct mrt_model metric_table_model(const struct metric_table *table, int64_t interval_ms)
 {
-    return (struct mrt_model){
+    struct mrt_model model = {
         .interval_ms = (uint32_t)interval_ms,
         .metrics = (uint32_t)table->count,
         .names_bytes = (uint32_t)table->names_bytes,
@@ -74,4 +75,6 @@ struct mrt_model metric_table_model(const struct metric_table *table, int64_t in
         .scales = table->floors,
         .noise = table->noise,
     };
+    memcpy(model.meanings, table->meanings, table->count * sizeof *table->meanings);
+    return model;
 }

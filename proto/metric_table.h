@@ -18,6 +18,7 @@ struct metric_table {
     /* Only for the built-in detector's model to point to. */
     uint8_t channels[METRICS_MAX];
     int8_t signs[METRICS_MAX];
+    struct mrt_meaning meanings[METRICS_MAX];
     float noise[METRICS_MAX];
 
     char names[METRICS_MAX * METRIC_NAME_CHARS]; /* each name and a NUL */

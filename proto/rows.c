@@ -1,6 +1,7 @@
 #include "proto/rows.h"
 
 #include "model_rt/base/maths.h"
+#include "proto/diagnosis.h"
 
 /* Joins names into one cell that a spreadsheet shows as text and never runs as a formula. */
 static void add_names(struct text *out, const char *const *names, size_t count)
@@ -43,18 +44,21 @@ void rows_history(struct text *out, int64_t time_ms, const float *values, size_t
     text_add(out, "\n");
 }
 
-void rows_score(struct text *out, const struct mrt_detector *detector, struct mrt_verdict verdict)
+void rows_score(struct text *out, const struct mrt_model *model,
+                const struct mrt_detector *detector, const struct mrt_verdict *verdict)
 {
-    text_add_seconds(out, detector->time_ms);
-    add_value(out, verdict.score);
-    text_add(out, detector->pattern ? ",%d,%u," : ",%d,general,", verdict.alert, detector->pattern);
-    if (verdict.alert) {
-        struct mrt_cause causes[MRT_MAX_CAUSES];
-        const char *names[MRT_MAX_CAUSES];
-        const size_t count = mrt_detector_explain(detector, causes);
-        for (size_t i = 0; i < count; i++)
-            names[i] = mrt_model_name(detector->model, causes[i].metric);
-        add_names(out, names, count);
+    text_add_seconds(out, verdict->time_ms);
+    add_value(out, verdict->score);
+    text_add(out, verdict->pattern ? ",%d,%u," : ",%d,general,", verdict->alert, verdict->pattern);
+    if (!verdict->alert) {
+        text_add(out, ",,\n");
+        return;
     }
-    text_add(out, "\n");
+    const struct mrt_explanation why = mrt_detector_explain(detector, verdict->leading);
+    const char *names[MRT_MAX_CAUSES];
+    for (size_t i = 0; i < why.count; i++)
+        names[i] = mrt_model_name(model, why.causes[i].metric);
+    add_names(out, names, why.count);
+    text_add(out, ",%s,%s\n", verdict->warning ? "warning" : "notice",
+             diagnose(verdict->leading, &verdict->terms[verdict->leading])->name);
 }

@@ -28,7 +28,7 @@ void describe_value(struct text *out, enum metric_unit unit, float value)
     const bool rate = unit == UNIT_PER_SECOND || unit == UNIT_BYTES_PER_SECOND;
     if (unit == UNIT_RATIO) {
         const double percent = (double)mrt_abs(value) * 100;
-        text_add(out, percent >= 0.05 && percent < 9.95 ? "%.1f%%" : "%.0f%%", percent);
+        text_add(out, percent < 9.95 ? "%.2g%%" : "%.0f%%", percent);
         return;
     }
     if (unit == UNIT_SECONDS && mrt_abs(value) < 1) {
@@ -48,12 +48,18 @@ void describe_cause(struct text *out, const char *metric, enum metric_unit unit,
                     float expected)
 {
     text_add(out, "%s is ", metric);
+    if (!mrt_known(observed)) {
+        text_add(out, "missing, and was ");
+        describe_value(out, unit, expected);
+        return;
+    }
     describe_value(out, unit, observed);
     text_add(out, ", expected ");
     describe_value(out, unit, expected);
-    if (observed != expected && mrt_abs(observed - expected) < 0.02F * mrt_abs(expected)) {
+    const float gap = mrt_abs(observed - expected);
+    if (gap > 0 && (gap < 0.02F * mrt_abs(expected) || (unit == UNIT_RATIO && gap < 0.01F))) {
         text_add(out, " (");
-        describe_value(out, unit, mrt_abs(observed - expected));
+        describe_value(out, unit, gap);
         text_add(out, observed > expected ? " over)" : " under)");
     }
 }

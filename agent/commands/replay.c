@@ -11,7 +11,9 @@
 #include "proto/rows.h"
 
 struct replay {
+    const struct mrt_model *model;
     struct mrt_detector *detector;
+    int64_t time_ms;         /* of the row before; -1 at the first */
     int64_t nearest_step_ms; /* of the steps between rows, the nearest to the model's interval */
 };
 
@@ -19,15 +21,18 @@ static void score(void *context, int64_t time_ms, const float *values)
 {
     struct replay *replay = context;
     struct mrt_detector *detector = replay->detector;
-    const int64_t model_ms = detector->model->interval_ms;
-    const int64_t step_ms = detector->started ? time_ms - detector->time_ms : 0;
+    const int64_t model_ms = replay->model->interval_ms;
+    const int64_t step_ms = replay->time_ms < 0 ? 0 : time_ms - replay->time_ms;
+    replay->time_ms = time_ms;
     if (!replay->nearest_step_ms ||
         llabs(step_ms - model_ms) < llabs(replay->nearest_step_ms - model_ms))
         replay->nearest_step_ms = step_ms;
 
     char line[2048];
     struct text out = TEXT_IN(line);
-    rows_score(&out, detector, mrt_detector_step(detector, time_ms, MRT_NO_JOB_RECORDS, values));
+    const struct mrt_verdict verdict =
+        mrt_detector_step(detector, time_ms, MRT_NO_JOB_RECORDS, values);
+    rows_score(&out, replay->model, detector, &verdict);
     fputs(line, stdout);
 }
 
@@ -43,7 +48,8 @@ static bool replay(const struct mrt_file *file, const char *path, const char *no
     log_line("scoring %s on the %s kernel%s", node, kernel->name,
              known ? "" : "; the model has no baseline of that name, so it warms up first");
     struct replay replay = {
-        mrt_detector_init(memory, &file->model, known ? &baseline : NULL, kernel)};
+        &file->model, mrt_detector_init(memory, &file->model, known ? &baseline : NULL, kernel),
+        -1};
     fputs(ROWS_SCORE_HEADER, stdout);
     const bool ok = playback_read(path, &file->model, score, &replay, err);
     if (ok && replay.nearest_step_ms && !mrt_model_suits(&file->model, replay.nearest_step_ms, err))

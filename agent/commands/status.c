@@ -29,7 +29,7 @@ static void add_json_findings(struct text *out, const struct status *status, boo
         if (f->end_ms || f->silenced != silenced)
             continue;
         text_add(out, "%s{", comma);
-        finding_add_json(out, f, &status->findings.anomaly);
+        finding_add_json(out, f, &status->findings.anomalies[finding_term(f)]);
         text_add(out, "}");
         comma = ",";
     }

@@ -8,12 +8,18 @@
 #include "common/log.h"
 #include "proto/rows.h"
 
-_Static_assert(2 * ANOMALY_SIDE_SAMPLES <= RECENT_SAMPLES, "a flagged window fits the history");
+_Static_assert(ANOMALY_LEAD_SAMPLES + ANOMALY_TAIL_SAMPLES <= RECENT_SAMPLES,
+               "a flagged window fits the history");
 
 /* Patterns are learned from jobs' starts, so a window with one is this much likelier to be sent. */
 enum { JOB_START_ODDS = 10 };
 
+/* So many of the newest samples go with a rule's finding. */
+enum { RULE_WINDOW_SAMPLES = 30 };
+
 enum { BASELINE_SAMPLES = 2000, BASELINE_AGAIN_SAMPLES = 6 * 3600 };
+
+#define MOST_THRESHOLD_SCALE 4.0F
 
 /* After a BMC's host is turned on, its temperatures and fans take this long to settle. */
 enum { SETTLING_SAMPLES = 30 };
@@ -45,12 +51,20 @@ static void swap_model(struct loop *loop)
     struct scorer *fresh = uplink_new_model(loop->uplink);
     if (!fresh)
         return;
-    if (loop->anomaly.open && loop->scorer->model.id)
-        mrt_detector_inherit_alert(fresh->detector);
+    if (loop->scorer->model.id)
+        anomalies_hand_over(&loop->anomalies, fresh);
     uplink_retire(loop->uplink, loop->scorer);
     loop->scorer = fresh;
     loop->baseline_age = 0;
     scorer_announce(fresh, loop->ticker.interval_ms);
+}
+
+/* The acknowledgement is not signed, so it can only make the node so much deafer. */
+static void follow_dial(const struct loop *loop)
+{
+    const float scale = loop->uplink->threshold_scale;
+    mrt_detector_scale_thresholds(loop->scorer->detector,
+                                  scale >= 1 && scale <= MOST_THRESHOLD_SCALE ? scale : 1);
 }
 
 /* A drill's alert ends with it. If its cause lasts, it opens again as a real one. */
@@ -62,19 +76,17 @@ static void follow_drill(struct loop *loop)
         return;
     log_line("a drill %s", drill->running ? "begins" : "is over");
     findings_expire(findings, loop->now);
-    if (drill->running || findings_count(findings, RULE_anomaly, NULL, 0))
-        return;
-    loop->anomaly.open = false;
-    mrt_detector_forget_alert(loop->scorer->detector);
+    if (!drill->running)
+        anomalies_forget_closed(&loop->anomalies, loop->scorer);
 }
 
 /* Returns whether the trainer should hear of it before the next summary. */
-static bool publish(struct loop *loop, struct mrt_verdict verdict)
+static bool publish(struct loop *loop, const struct mrt_verdict *verdict)
 {
     bool blind = true;
     for (size_t i = 0; blind && i < loop->metrics->count; i++)
         blind = isnan(loop->sampler.sample[i]);
-    const bool watching = loop->settling || loop->scorer->detector->stage == MRT_WATCHING;
+    const bool watching = loop->settling || mrt_detector_is_watching(loop->scorer->detector);
     struct status *status = status_lock(loop->status);
     const bool swapped = status->summary.model != loop->scorer->model.id;
     const bool warmed = watching && !status->watching;
@@ -82,11 +94,11 @@ static bool publish(struct loop *loop, struct mrt_verdict verdict)
     status->tick_steady_ms = loop->ticker.steady_ns / 1000000;
     status->ticks = loop->recent.count;
     status->missed_ticks = loop->ticker.missed;
-    status->threshold = verdict.threshold;
+    status->threshold = verdict->threshold;
     status->watching = watching;
-    status->blind = blind || (watching && !loop->settling && isnan(verdict.score));
-    status->summary.pattern = loop->scorer->detector->pattern;
-    status->summary.score = verdict.score;
+    status->blind = blind || (watching && !loop->settling && verdict->blind);
+    status->summary.pattern = verdict->pattern;
+    status->summary.score = verdict->score;
     status->summary.model = loop->scorer->model.id;
     loop->health = status_state(status);
     status_unlock(loop->status);
@@ -100,8 +112,8 @@ static size_t window_samples_for(const struct loop *loop, const struct finding *
     if (!loop->recent.count)
         return 0;
     if (finding->rule == RULE_anomaly)
-        return anomaly_window_samples(&loop->anomaly);
-    return finding->pending == CHANGE_OPENED ? ANOMALY_SIDE_SAMPLES : 0;
+        return anomaly_window_samples(&loop->anomalies.terms[finding_term(finding)]);
+    return finding->pending == CHANGE_OPENED ? RULE_WINDOW_SAMPLES : 0;
 }
 
 /* Returns whether any had changed. */
@@ -113,13 +125,14 @@ static bool report_findings(struct loop *loop)
         if (finding.silenced)
             continue;
         any = true;
-        events_finding(&loop->events, &finding, &loop->anomaly.details);
+        const picket_Finding *details = &loop->anomalies.terms[finding_term(&finding)].details;
+        events_finding(&loop->events, &finding, details);
         if (!loop->uplink)
             continue;
         const size_t samples = window_samples_for(loop, &finding);
         const picket_Window window = recent_samples_window(&loop->recent, samples);
-        reporter_queue_finding(&loop->uplink->reporter, loop->now.steady_ms, &finding,
-                               &loop->anomaly.details, samples ? &window : NULL);
+        reporter_queue_finding(&loop->uplink->reporter, loop->now.steady_ms, &finding, details,
+                               samples ? &window : NULL);
     }
     return any;
 }
@@ -128,13 +141,12 @@ static bool report_findings(struct loop *loop)
  * since. */
 static void report_baseline(struct loop *loop)
 {
-    const struct mrt_online_baseline *online = &loop->scorer->detector->node_baseline;
-    if (++loop->baseline_age < BASELINE_SAMPLES || !loop->scorer->model.id || online->warming_up ||
-        loop->health != picket_State_STATE_OK)
+    struct mrt_baseline baseline;
+    if (++loop->baseline_age < BASELINE_SAMPLES || !loop->scorer->model.id ||
+        loop->health != picket_State_STATE_OK ||
+        !mrt_detector_baseline(loop->scorer->detector, loop->uplink->settings->node, &baseline))
         return;
     loop->baseline_age = BASELINE_SAMPLES - BASELINE_AGAIN_SAMPLES;
-    const struct mrt_baseline baseline =
-        mrt_online_baseline_view(online, loop->uplink->settings->node);
     void *scratch = loop->recent.window_values; /* free until the next window */
     _Static_assert(sizeof loop->recent.window_values >= WIRE_MAX_KEPT, "a baseline fits");
     if (mrt_baseline_write(&baseline, NULL) <= WIRE_MAX_KEPT)
@@ -169,7 +181,7 @@ static void report_samples(struct loop *loop, float score)
     report_training_window(loop);
 }
 
-static void record(const struct loop *loop, struct mrt_verdict verdict)
+static void record(const struct loop *loop, const struct mrt_verdict *verdict)
 {
     char line[ROWS_NUMBER_CHARS * (METRICS_MAX + 1)];
     if (loop->record_fd >= 0) {
@@ -179,7 +191,7 @@ static void record(const struct loop *loop, struct mrt_verdict verdict)
     }
     if (loop->scores_fd >= 0) {
         struct text out = TEXT_IN(line);
-        rows_score(&out, loop->scorer->detector, verdict);
+        rows_score(&out, &loop->scorer->model, loop->scorer->detector, verdict);
         async_writer_write(loop->scores_fd, line, out.length);
     }
 }
@@ -203,26 +215,28 @@ static void tick(struct loop *loop)
     recent_samples_add(&loop->recent, loop->ticker.time_ms, sampler->job, sample);
     if (loop->uplink && !drill->running)
         swap_model(loop);
+    if (loop->uplink)
+        follow_dial(loop);
 
     const struct mrt_verdict verdict =
         scorer_step(loop->scorer, drill, loop->ticker.time_ms, sampler->job, sample);
-    anomaly_follow(&loop->anomaly, loop->now, loop->scorer, sample, verdict);
+    anomalies_follow(&loop->anomalies, loop->now, loop->scorer, &verdict);
     if (sampler->slow)
         findings_expire(&loop->state->findings, loop->now);
     follow_drill(loop);
-    if (publish(loop, verdict) && loop->uplink)
+    if (publish(loop, &verdict) && loop->uplink)
         queue(loop, SPOOL_STATUS, &(picket_Report){0});
     if (report_findings(loop) || sampler->slow || loop->recent.count == 1)
         textfile_refresh(sampler->sample);
     report_samples(loop, verdict.score);
-    record(loop, verdict);
+    record(loop, &verdict);
 }
 
 void loop_run(struct loop *loop, uint64_t count)
 {
     loop->recent.metrics = loop->summary.metrics = loop->metrics->count;
     loop->summary.job_table = &loop->state->jobs;
-    loop->anomaly.findings = &loop->state->findings;
+    loop->anomalies.state = loop->state;
     read_sources(loop); /* so that the status is right at once */
     report_findings(loop);
     if (!ticker_wait(&loop->ticker))

@@ -27,7 +27,7 @@ struct loop {
     unsigned settling; /* on a BMC whose host is or was off: samples until it is judged again */
     struct recent_samples recent;
     struct summary summary;
-    struct anomaly anomaly;
+    struct anomalies anomalies;
 };
 
 /* Returns when the process is asked to stop, or after `count` samples if that is not 0. */

@@ -1,34 +1,56 @@
-/* Turns the detector's alert into a finding: explains it, and says when to report it. */
+/* Turns the detector's alerts into findings: diagnoses and explains each, has overhead traced to
+ * its process, and says when to report it. */
 #ifndef AGENT_SCORING_ANOMALY_H
 #define AGENT_SCORING_ANOMALY_H
 
 #include "agent/scoring/scorer.h"
-#include "agent/state/findings.h"
+#include "agent/state/node_state.h"
 
-/* A flagged window has this many samples up to the opening, and as many after it. */
-enum { ANOMALY_SIDE_SAMPLES = 30 };
+/* A flagged window has so many samples up to the opening, which comes some 40 after the onset, and
+ * so many after it. */
+enum { ANOMALY_LEAD_SAMPLES = 60, ANOMALY_TAIL_SAMPLES = 30 };
 
-/* Starts zeroed, but for `findings`. */
+/* Of one term, whose number is its finding's code. */
 struct anomaly {
-    struct findings *findings;
-    bool open;
-    uint32_t job;           /* in which it began */
+    bool open;              /* its finding is */
+    bool dismissed;         /* its finding was closed, and the detector's alert is still open */
     bool unreported;        /* it has got worse since the last report */
     float departure;        /* of the sample that explains it */
-    float normal, abnormal; /* its first metric: as it was expected, and at its worst */
-    uint32_t metric;        /* that one's place in a sample */
     uint64_t age;           /* samples since it opened */
-    picket_Finding details; /* what only the detector's findings have: score, model and metrics */
+    picket_Finding details; /* what only the detector's findings have, such as score and metrics */
+};
+
+/* Who is behind the overhead. */
+struct trace {
+    bool high;        /* the score is over the threshold */
+    unsigned waiting; /* samples for which the answer is still worth waiting */
+    enum metric metric;
+    int64_t since_ms; /* when the overhead began */
+    struct culprit culprit;
+};
+
+/* Starts zeroed, but for `state`. */
+struct anomalies {
+    struct node_state *state;
+    struct anomaly terms[MRT_TERMS];
+    struct trace trace;
 };
 
 /* Follows the verdict that `scorer` has just given. */
-void anomaly_follow(struct anomaly *anomaly, struct instant now, const struct scorer *scorer,
-                    const float *sample, struct mrt_verdict verdict);
+void anomalies_follow(struct anomalies *anomalies, struct instant now, struct scorer *scorer,
+                      const struct mrt_verdict *verdict);
+
+/* The warnings that are open go on under a new model's detector. */
+void anomalies_hand_over(const struct anomalies *anomalies, struct scorer *fresh);
+
+/* After a drill, whose findings have been closed. If a cause lasts, it opens again as a real one.
+ */
+void anomalies_forget_closed(struct anomalies *anomalies, struct scorer *scorer);
 
 /* How many of the newest samples go with a report of it now; 0 once the trainer has them all. */
 static inline size_t anomaly_window_samples(const struct anomaly *anomaly)
 {
-    return anomaly->age <= ANOMALY_SIDE_SAMPLES ? ANOMALY_SIDE_SAMPLES + (size_t)anomaly->age : 0;
+    return anomaly->age <= ANOMALY_TAIL_SAMPLES ? ANOMALY_LEAD_SAMPLES + (size_t)anomaly->age : 0;
 }
 
 #endif

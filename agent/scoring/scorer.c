@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/state/job_table.h"
 #include "common/files.h"
 #include "common/log.h"
 
@@ -119,31 +118,34 @@ void scorer_free(struct scorer *scorer)
     free(scorer);
 }
 
-/* The built-in detector has no patterns, and knows only the job that it warmed up on. So it warms
- * up again for the next, unless the node was in trouble with no job to blame. */
-static bool needs_warm_up_for(const struct scorer *scorer, const struct drill *drill, uint32_t job)
+/* A drill's own job is in no cgroup, so it shows as overhead. The most that its first samples show
+ * is taken for the job's, and only the rest is judged. */
+static float value_for(const struct scorer *scorer, struct drill *drill, size_t metric,
+                       const float *sample)
 {
-    const struct mrt_detector *d = scorer->detector;
-    const bool new_job = job != scorer->job && (job != MRT_NO_JOB_RECORDS || drill->running);
-    const bool sick_while_idle = d->alert.open && scorer->job == JOBS_IDLE_KEY;
-    return !scorer->model.pattern_count && d->started && new_job && !sick_while_idle;
+    const size_t place = scorer->binding[metric];
+    if (place >= scorer->metrics->count)
+        return NAN;
+    if (!drill->job || place >= CATALOGUE_COUNT || catalogue[place].meaning.role != MRT_OVERHEAD)
+        return sample[place];
+    if (drill->job_age < MRT_SETTLE_SAMPLES + MRT_JOB_BASELINE_SAMPLES)
+        drill->job_use[place] = fmaxf(drill->job_use[place], sample[place]);
+    return sample[place] < drill->job_use[place] ? 0 : sample[place] - drill->job_use[place];
 }
 
 struct mrt_verdict scorer_step(struct scorer *scorer, struct drill *drill, int64_t time_ms,
                                uint32_t job, const float *sample)
 {
     struct mrt_detector *d = scorer->detector;
-    job = drill_job_key(drill, job);
-    const bool spoiled = drill->spoiled_warm_up && d->started; /* a new model has not started */
-    if ((spoiled && !drill->running) || needs_warm_up_for(scorer, drill, job))
+    const bool spoiled = drill->spoiled_warm_up && scorer->started;
+    if (spoiled && !drill->running)
         mrt_detector_init(d, &scorer->model, NULL, scorer->kernel);
-    drill->spoiled_warm_up = drill->running && (spoiled || d->stage != MRT_WATCHING);
-    d->frozen = drill->running && !drill->spoiled_warm_up;
-    scorer->job = job;
+    drill->spoiled_warm_up = drill->running && (spoiled || !mrt_detector_is_watching(d));
+    mrt_detector_freeze(d, drill->running && !drill->spoiled_warm_up);
+    scorer->started = true;
     for (size_t i = 0; i < scorer->model.metrics; i++)
-        scorer->values[i] =
-            scorer->binding[i] < scorer->metrics->count ? sample[scorer->binding[i]] : NAN;
-    return mrt_detector_step(d, time_ms, job, scorer->values);
+        scorer->values[i] = value_for(scorer, drill, i, sample);
+    return mrt_detector_step(d, time_ms, drill_job_key(drill, job), scorer->values);
 }
 
 void scorer_announce(const struct scorer *scorer, int64_t interval_ms)
@@ -154,7 +156,7 @@ void scorer_announce(const struct scorer *scorer, int64_t interval_ms)
         log_line("scoring with model %s on the %s kernel", id, scorer->kernel->name);
     else
         log_line("scoring with the built-in detector");
-    if (scorer->detector->stage != MRT_WATCHING)
+    if (!mrt_detector_is_watching(scorer->detector))
         log_line("learning what is usual on this node, for %d samples", MRT_WARM_UP_SAMPLES);
     struct error err;
     if (!mrt_model_suits(&scorer->model, interval_ms, &err))

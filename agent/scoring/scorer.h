@@ -16,7 +16,7 @@ struct scorer {
     uint8_t *part;     /* the bytes that `model` points into */
     uint16_t *binding; /* each model metric's place in a sample; past its end for none */
     float *values;
-    uint32_t job;
+    bool started;
 };
 
 /* Each returns null on failure. */

@@ -1,5 +1,7 @@
 #include "agent/state/drill.h"
 
+#include <string.h>
+
 void drill_init(struct drill *drill)
 {
     *drill = (struct drill){.lock = PTHREAD_MUTEX_INITIALIZER, .samples_since = UINT32_MAX};
@@ -25,7 +27,13 @@ bool drill_follow(struct drill *drill, int64_t steady_ms)
     const struct drill_order order = drill_get_order(drill);
     const bool was_running = drill->running;
     drill->running = steady_ms < order.until_ms;
-    drill->job = drill->running ? order.job : 0;
+    const uint32_t job = drill->running ? order.job : 0;
+    drill->job_age++;
+    if (job != drill->job) {
+        drill->job = job;
+        drill->job_age = 0;
+        memset(drill->job_use, 0, sizeof drill->job_use);
+    }
     drill->samples_since = drill->running ? 0 : drill->samples_since + 1;
     return drill->running != was_running;
 }

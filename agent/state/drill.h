@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "proto/catalogue.h"
+
 enum { DRILL_JOBS = 256 };
 
 struct drill_order {
@@ -21,8 +23,10 @@ struct drill {
     /* The rest belongs to the tick. */
     bool running;
     uint32_t job;
-    uint64_t samples_since; /* the last one that a drill touched */
-    bool spoiled_warm_up;   /* the detector warmed up during it, and must do so again */
+    uint64_t job_age;               /* in samples */
+    float job_use[CATALOGUE_COUNT]; /* of each kind of overhead, by that job */
+    uint64_t samples_since;         /* the last one that a drill touched */
+    bool spoiled_warm_up;           /* the detector warmed up during it, and must do so again */
 };
 
 void drill_init(struct drill *drill);

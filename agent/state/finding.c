@@ -39,6 +39,18 @@ picket_Finding finding_as_message(const struct finding *finding, const picket_Fi
     return message;
 }
 
+static void add_process(struct text *out, const picket_Process *process)
+{
+    text_add(out, ",\"process\":%s", process ? "{\"name\":" : "null");
+    if (!process)
+        return;
+    text_add_json(out, process->name);
+    text_add(out, ",\"pid\":%u", process->pid);
+    text_add_member(out, "user", process->user);
+    text_add_member(out, "cgroup", process->cgroup);
+    text_add(out, "}");
+}
+
 void finding_add_json(struct text *out, const struct finding *finding,
                       const picket_Finding *anomaly)
 {
@@ -64,6 +76,8 @@ void finding_add_json(struct text *out, const struct finding *finding,
         text_add(out, "}");
     }
     text_add(out, "]");
+    text_add_member(out, "diagnosis", message.diagnosis);
+    add_process(out, message.has_process ? &message.process : NULL);
     text_add_member(out, "message", message.message);
     text_add_member(out, "remedy", message.remedy);
 }

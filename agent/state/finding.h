@@ -4,6 +4,7 @@
 
 #include "agent/state/rule_table.h"
 #include "common/text.h"
+#include "model_rt/detect/verdict.h"
 #include "proto/picket.pb.h"
 
 enum { FINDING_DEVICE_CHARS = 96, FINDING_JOBS_CHARS = 128, FINDINGS_MAX = 48 };
@@ -20,7 +21,7 @@ struct finding {
     uint32_t count;  /* of events */
     uint8_t blame;   /* picket_Blame */
     uint8_t pending; /* enum finding_change */
-    uint8_t critical, silenced, drill;
+    uint8_t critical, notice, silenced, drill;
     int64_t start_ms, end_ms; /* on the wall clock; no end while it is open */
     int64_t last_ms;          /* when it was last seen, on the steady clock */
     uint64_t observed;        /* see ACCEPTS */
@@ -30,8 +31,8 @@ struct finding {
 /* An open finding stays in it until it has closed and that has been reported. */
 struct finding_list {
     uint32_t count;
-    uint32_t left_out;      /* how often one found no room */
-    picket_Finding anomaly; /* the score, model and metrics of the detector's finding */
+    uint32_t left_out;                   /* how often one found no room */
+    picket_Finding anomalies[MRT_TERMS]; /* the details of the detector's findings, by their code */
     struct finding items[FINDINGS_MAX];
 };
 
@@ -40,9 +41,16 @@ struct finding_list {
     for (__typeof__(&*(list)->items) (f) = (list)->items; (f) < (list)->items + (list)->count; (f)++)
 /* clang-format on */
 
+/* Whether `check` and the textfile tell of it. */
 static inline bool finding_stands(const struct finding *finding)
 {
-    return !finding->end_ms && !finding->silenced;
+    return !finding->end_ms && !finding->silenced && !finding->notice;
+}
+
+/* The term that raised it, if it is the detector's. */
+static inline size_t finding_term(const struct finding *finding)
+{
+    return finding->code % MRT_TERMS;
 }
 
 /* How much a finding says against the node. */
@@ -59,7 +67,9 @@ static inline enum finding_weight finding_weight(const struct finding *f)
 
 static inline picket_Severity finding_severity(const struct finding *finding)
 {
-    return finding->critical ? picket_Severity_SEVERITY_CRITICAL : picket_Severity_SEVERITY_WARNING;
+    return finding->critical ? picket_Severity_SEVERITY_CRITICAL
+           : finding->notice ? picket_Severity_SEVERITY_NOTICE
+                             : picket_Severity_SEVERITY_WARNING;
 }
 
 /* "critical xid on 0000:3b:00.0: MESSAGE [blame: node; job 7]; REMEDY" */

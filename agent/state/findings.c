@@ -121,7 +121,8 @@ static picket_Blame blame_for(const struct evidence *e)
 {
     if (e->weight == AS_BLAME_UNKNOWN)
         return picket_Blame_BLAME_UNKNOWN;
-    return e->weight == AS_JOBS_FAULT ? picket_Blame_BLAME_JOB : picket_Blame_BLAME_NODE;
+    return e->weight == AS_JOBS_FAULT || e->weight == AS_NOTICE ? picket_Blame_BLAME_JOB
+                                                                : picket_Blame_BLAME_NODE;
 }
 
 static struct finding draft(const struct findings *findings, struct instant now,
@@ -135,6 +136,7 @@ static struct finding draft(const struct findings *findings, struct instant now,
         .blame = (uint8_t)blame_for(e),
         .critical =
             e->weight == AS_RULED ? (rule->traits & CRITICAL) != 0 : e->weight == AS_CRITICAL,
+        .notice = e->weight == AS_NOTICE,
         .start_ms = now.wall_ms - e->age_ms,
         .last_ms = (now.steady_ms - e->age_ms) | 1, /* never BEFORE_THE_BOOT */
         .observed = e->observed,
@@ -240,18 +242,19 @@ void findings_expire(struct findings *findings, struct instant now)
     unlock(findings);
 }
 
-void findings_describe_anomaly(struct findings *findings, const picket_Finding *details)
+void findings_describe_anomaly(struct findings *findings, enum mrt_term term,
+                               const picket_Finding *details)
 {
-    lock(findings)->anomaly = *details;
+    lock(findings)->anomalies[term] = *details;
     findings->changed = true;
     unlock(findings);
 }
 
-void findings_report_again(struct findings *findings, enum rule rule)
+void findings_report_again(struct findings *findings, enum rule rule, uint32_t code)
 {
     struct finding_list *list = lock(findings);
     EACH_FINDING (f, list)
-        if (matches(f, rule, NULL, ANY_CODE))
+        if (matches(f, rule, NULL, code))
             note_change(findings, f, CHANGE_UPDATED, NULL);
     unlock(findings);
 }

@@ -18,7 +18,7 @@ struct evidence {
     const char *device; /* null for the node as a whole */
     uint32_t code;
     uint64_t observed;
-    enum { AS_RULED, AS_JOBS_FAULT, AS_WARNING, AS_CRITICAL, AS_BLAME_UNKNOWN } weight;
+    enum { AS_RULED, AS_JOBS_FAULT, AS_WARNING, AS_CRITICAL, AS_BLAME_UNKNOWN, AS_NOTICE } weight;
     const char *remedy; /* if not the rule's */
     int64_t age_ms;     /* if it happened before the agent began */
     bool echo;          /* another source tells of it too, so it is not counted again */
@@ -67,11 +67,12 @@ size_t findings_clear(struct findings *findings, struct instant now, uint32_t id
  * No drill causes a critical finding on a real node, so one of those becomes a real one instead. */
 void findings_expire(struct findings *findings, struct instant now);
 
-/* Keeps the details of the detector's finding. */
-void findings_describe_anomaly(struct findings *findings, const picket_Finding *details);
+/* Keeps the details of a term's finding. */
+void findings_describe_anomaly(struct findings *findings, enum mrt_term term,
+                               const picket_Finding *details);
 
 /* Makes the rule's open findings pending again. */
-void findings_report_again(struct findings *findings, enum rule rule);
+void findings_report_again(struct findings *findings, enum rule rule, uint32_t code);
 
 /* For the tick: the next finding that opened, got worse or closed. */
 bool findings_take_pending(struct findings *findings, struct finding *finding);

@@ -12,7 +12,7 @@
 #include "proto/names.h"
 
 /* Raise it with any change to `struct status`. */
-enum { STATUS_VERSION = 3 };
+enum { STATUS_VERSION = 4 };
 
 struct status_image {
     char magic[4];
@@ -103,6 +103,18 @@ static bool read_whole(int fd, struct status_image *file)
 
 #define TERMINATE(array) ((array)[sizeof(array) - 1] = '\0')
 
+static bool make_anomaly_safe(picket_Finding *anomaly)
+{
+    const size_t most_causes = sizeof anomaly->causes / sizeof *anomaly->causes;
+    for (size_t i = 0; i < most_causes; i++)
+        TERMINATE(anomaly->causes[i].metric);
+    TERMINATE(anomaly->diagnosis);
+    TERMINATE(anomaly->process.name);
+    TERMINATE(anomaly->process.user);
+    TERMINATE(anomaly->process.cgroup);
+    return anomaly->causes_count <= most_causes;
+}
+
 /* The file may be damaged; nothing in it may lead a reader outside it. */
 static bool make_safe(struct status *status)
 {
@@ -126,11 +138,10 @@ static bool make_safe(struct status *status)
         if (f->rule >= RULE_COUNT || !blame_name(f->blame))
             return false;
     }
-    picket_Finding *anomaly = &status->findings.anomaly;
-    const size_t most_causes = sizeof anomaly->causes / sizeof *anomaly->causes;
-    for (size_t i = 0; i < most_causes; i++)
-        TERMINATE(anomaly->causes[i].metric);
-    return anomaly->causes_count <= most_causes;
+    for (size_t i = 0; i < MRT_TERMS; i++)
+        if (!make_anomaly_safe(&status->findings.anomalies[i]))
+            return false;
+    return true;
 }
 
 bool status_read(const char *dir, struct status *status, bool *running, struct error *err)

@@ -1,5 +1,7 @@
 #include "model_rt/detect/alert.h"
 
+#include "model_rt/detect/tuning.h"
+
 enum mrt_event mrt_alert_step(struct mrt_alert *alert, const struct mrt_alert_rule *rule,
                               float score, float instant, float threshold)
 {
@@ -16,4 +18,31 @@ enum mrt_event mrt_alert_step(struct mrt_alert *alert, const struct mrt_alert_ru
     alert->evidence = 0;
     alert->open = !alert->open;
     return alert->open ? MRT_OPENED : MRT_CLOSED;
+}
+
+struct mrt_alert_rule mrt_lasting_rule(uint32_t interval_ms)
+{
+    const uint32_t window = mrt_window_samples(interval_ms);
+    return (struct mrt_alert_rule){MRT_CALM_SHARE, window / 3, window * 4 / 3};
+}
+
+enum mrt_event mrt_alert_step_lasting(struct mrt_alert *alert, const struct mrt_alert_rule *rule,
+                                      float score, float instant, float threshold)
+{
+    if (!alert->open) {
+        alert->wary -= alert->wary > 0;
+        if (mrt_alert_step(alert, rule, score, instant, threshold) == MRT_NO_EVENT)
+            return MRT_NO_EVENT;
+        const uint32_t more = alert->wary ? alert->patience * MRT_RELAPSE_FACTOR : 1;
+        alert->patience = more < MRT_MOST_PATIENCE ? more : MRT_MOST_PATIENCE;
+        return MRT_OPENED;
+    }
+    const float calm = rule->close_ratio * threshold;
+    const uint32_t needed = rule->close_after * (alert->patience ? alert->patience : 1);
+    alert->evidence = score >= calm ? 0 : alert->evidence + (instant < calm);
+    if (alert->evidence < needed)
+        return MRT_NO_EVENT;
+    *alert = (struct mrt_alert){.patience = needed / rule->close_after,
+                                .wary = needed * MRT_RELAPSE_FACTOR};
+    return MRT_CLOSED;
 }

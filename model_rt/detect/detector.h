@@ -3,63 +3,13 @@
 #ifndef MODEL_RT_DETECT_DETECTOR_H
 #define MODEL_RT_DETECT_DETECTOR_H
 
-#include "model_rt/detect/alert.h"
-#include "model_rt/detect/job_baseline.h"
-#include "model_rt/detect/online_baseline.h"
 #include "model_rt/detect/segment.h"
-#include "model_rt/nn/net.h"
+#include "model_rt/detect/tuning.h"
+#include "model_rt/detect/verdict.h"
+#include "model_rt/format/baseline.h"
+#include "model_rt/nn/kernel.h"
 
-/* A detector without a baseline passes through these in turn. */
-enum mrt_stage {
-    MRT_SCALING,     /* learns each signal's centre and scale */
-    MRT_FITTING,     /* learns the covariances */
-    MRT_CALIBRATING, /* scores, to learn the threshold */
-    MRT_WATCHING,
-};
-
-enum { MRT_WARM_UP_SAMPLES = 120, MRT_MAX_CAUSES = 5 };
-
-struct mrt_verdict {
-    float score;     /* NaN before there is one, and for a sample with no reading */
-    float instant;   /* the sample's own score, before smoothing */
-    float threshold; /* NaN until the detector watches */
-    bool alert;
-    enum mrt_event event;
-};
-
-struct mrt_cause {
-    uint32_t metric;
-    float observed, expected; /* in the metric's own unit */
-};
-
-struct mrt_detector {
-    const struct mrt_model *model;
-    enum mrt_stage stage;
-    uint32_t stage_left; /* samples until the next stage; 0 stays in this one */
-    struct mrt_online_baseline node_baseline;
-    struct mrt_net net;
-    struct mrt_segment segment;
-    struct mrt_job_baseline job_baseline;
-    struct mrt_alert alert;
-    uint32_t alerting; /* samples since it opened */
-    uint32_t pattern;
-    bool started, has_prediction, has_score;
-    float outlier_weight;    /* for the trainer: above 0, a sample is fitted with
-                                mrt_online_baseline_robust_update */
-    bool anomalous_at_start; /* so the job's first samples are no reference */
-    bool frozen; /* set by the caller: it scores, but learns only a job's first samples */
-    int64_t time_ms, step_ms;
-    float fast, slow, score;
-
-    /* Of the newest sample. */
-    float *values, *signals, *standard; /* for each metric */
-    float *channels, *prediction;
-    struct mrt_deviations deviations;
-    const float *reference; /* the level that it was held against */
-    float distance;         /* how far it was from that */
-    float departure; /* the lesser of the last two distances: a spike does not explain an alert */
-    float *contributions; /* each channel's own recent deviation */
-};
+struct mrt_detector;
 
 size_t mrt_detector_bytes(const struct mrt_model *model);
 
@@ -74,16 +24,40 @@ struct mrt_detector *mrt_detector_init(void *memory, const struct mrt_model *mod
 struct mrt_verdict mrt_detector_step(struct mrt_detector *d, int64_t time_ms, uint32_t job,
                                      const float *values);
 
-/* The metrics that best explain the newest score, the strongest first. Returns how many. */
-size_t mrt_detector_explain(const struct mrt_detector *d, struct mrt_cause causes[MRT_MAX_CAUSES]);
+/* The metrics behind a term's newest score. There may be none while its alert is closing. */
+struct mrt_explanation mrt_detector_explain(const struct mrt_detector *d, enum mrt_term term);
+
+/* Whether it has a baseline, or has warmed up. */
+bool mrt_detector_is_watching(const struct mrt_detector *d);
+
+/* The node's baseline as it is now, which points into the detector. False while it is too young to
+ * be worth keeping. */
+bool mrt_detector_baseline(struct mrt_detector *d, const char *node, struct mrt_baseline *baseline);
+
+/* While it is frozen it scores, but learns only a job's first samples. */
+void mrt_detector_freeze(struct mrt_detector *d, bool frozen);
+
+/* Multiplies the thresholds of warnings, which the trainer moves to hold its dial. */
+void mrt_detector_scale_thresholds(struct mrt_detector *d, float scale);
 
 /* Continues an alert that another detector opened, so that one incident stays one alert. */
-void mrt_detector_inherit_alert(struct mrt_detector *d);
+void mrt_detector_inherit_alert(struct mrt_detector *d, enum mrt_term term);
 
-/* Ends the alert without an event, and starts the smoothed score afresh. */
-void mrt_detector_forget_alert(struct mrt_detector *d);
+/* Each ends a term's alert without an event. After the first, a cause that lasts opens it again.
+ * After the second, overhead, responses and sources count as normal for as long as they stay so. */
+void mrt_detector_forget_alert(struct mrt_detector *d, enum mrt_term term);
+void mrt_detector_accept(struct mrt_detector *d, enum mrt_term term);
 
-/* For the trainer, which knows a node's scales: from here on the detector only fits the rest. */
+/* ---- For the trainer ---- */
+
+/* It knows a node's scales: from here on the detector only fits the rest. */
 void mrt_detector_fit(struct mrt_detector *d, const float *center, const float *scale);
+
+/* Above 0, the next samples are outliers, which together may teach the covariances only so much:
+ * see mrt_online_baseline_robust_update. */
+void mrt_detector_weigh_outliers(struct mrt_detector *d, float weight);
+
+/* To read: patterns.h. */
+const struct mrt_patterns *mrt_detector_patterns(const struct mrt_detector *d);
 
 #endif

@@ -2,9 +2,7 @@
 
 #include "model_rt/base/maths.h"
 #include "model_rt/detect/segment.h"
-
-/* The pattern's variance counts as this many of the job's own samples. */
-#define PRIOR_SAMPLES 16.0F
+#include "model_rt/detect/tuning.h"
 
 void mrt_job_baseline_lay_out(struct mrt_job_baseline *baseline, size_t channels,
                               struct mrt_arena *arena)
@@ -53,9 +51,9 @@ float mrt_job_baseline_distance(const struct mrt_job_baseline *baseline,
 {
     for (size_t i = 0; i < model->shape.channels; i++) {
         const float count = baseline->counts[i], gap = channels[i] - baseline->mean[i];
-        const float variance =
-            (baseline->squares[i] + PRIOR_SAMPLES * pattern->within[i]) / (count + PRIOR_SAMPLES) +
-            model->tuning.job_ridge + model->noise[i];
+        const float variance = (baseline->squares[i] + MRT_PRIOR_SAMPLES * pattern->within[i]) /
+                                   (count + MRT_PRIOR_SAMPLES) +
+                               model->tuning.job_ridge + model->noise[i];
         /* A mean of few samples is itself uncertain. */
         terms[i] = pattern->weights[i] * gap * gap / variance * count / (count + 1);
     }

@@ -1,26 +1,7 @@
 #include "model_rt/detect/online_baseline.h"
 
 #include "model_rt/base/maths.h"
-
-enum {
-    WARMING_UP_SAMPLES = 2000,
-    ROBUST_UPDATE_AFTER = 100, /* samples; before that, a distance means little */
-    DRIFT_STRIDE = 3,          /* covariances drift on one sample in this many, which saves time */
-};
-
-/* The variance granted to a metric that turns up after the warm-up, until drift learns better. */
-#define NEWCOMER_VARIANCE 16.0F
-
-/* A sample teaches the level's covariance only as much as one at this squared distance would. At
- * full weight, a fault that grows slowly would explain itself away as it grew. */
-#define DISTANCE_CAP 2.0F
-
-/* The same holds for a residual above this, squared and per channel. */
-#define ORDINARY_RESIDUAL 5.0F
-
-/* The rate of drift and the cap on the distance while a change is overdue to be accepted. */
-#define OVERDUE_DRIFT 0.02F
-#define OVERDUE_DISTANCE_CAP 30.0F
+#include "model_rt/detect/tuning.h"
 
 void mrt_online_baseline_lay_out(struct mrt_online_baseline *online, const struct mrt_model *model,
                                  struct mrt_arena *arena)
@@ -36,6 +17,16 @@ void mrt_online_baseline_lay_out(struct mrt_online_baseline *online, const struc
     mrt_whitener_lay_out(&online->residual, n, model->tuning.residual_ridge, model->noise, arena);
 }
 
+static void forget(struct mrt_online_baseline *online)
+{
+    for (size_t i = 0; i < online->model->metrics; i++)
+        online->center[i] = online->scale[i] = online->seen[i] = 0;
+    for (size_t i = 0; i < online->model->shape.channels; i++)
+        online->mean[i] = online->bias[i] = 0;
+    online->samples = online->scores = 0;
+    online->score_mean = online->score_variance = 0;
+}
+
 void mrt_online_baseline_start(struct mrt_online_baseline *online,
                                const struct mrt_baseline *baseline)
 {
@@ -44,8 +35,10 @@ void mrt_online_baseline_start(struct mrt_online_baseline *online,
     memcpy(online->thresholds, baseline ? baseline->thresholds : online->model->tuning.thresholds,
            sizeof online->thresholds);
     online->warming_up = !baseline;
-    if (!baseline)
+    if (!baseline) {
+        forget(online);
         return;
+    }
     memcpy(online->center, baseline->center, baseline->metrics * sizeof(float));
     memcpy(online->scale, baseline->scale, baseline->metrics * sizeof(float));
     memcpy(online->mean, baseline->mean, baseline->channels * sizeof(float));
@@ -110,8 +103,9 @@ void mrt_online_baseline_adopt(struct mrt_online_baseline *online, const float *
         online->center[i] = choose_center(model, i, signals[i]);
         online->scale[i] = model->scales[i];
         const size_t diagonal = mrt_diagonal(model->shape.channels, model->channels[i]);
-        online->level.cov[diagonal] = mrt_max(online->level.cov[diagonal], NEWCOMER_VARIANCE);
-        online->residual.cov[diagonal] = mrt_max(online->residual.cov[diagonal], NEWCOMER_VARIANCE);
+        online->level.cov[diagonal] = mrt_max(online->level.cov[diagonal], MRT_NEWCOMER_VARIANCE);
+        online->residual.cov[diagonal] =
+            mrt_max(online->residual.cov[diagonal], MRT_NEWCOMER_VARIANCE);
         online->level.unfactored = online->residual.unfactored = 1;
     }
 }
@@ -127,7 +121,7 @@ void mrt_online_baseline_learn(struct mrt_online_baseline *online,
                                const struct mrt_deviations *deviations)
 {
     online->samples += online->samples < UINT32_MAX;
-    online->warming_up &= online->samples < WARMING_UP_SAMPLES;
+    online->warming_up &= online->samples < MRT_MATURE_SAMPLES;
     move(online, online->mean, deviations->level, 1.0F / (float)online->samples);
     /* The identity that a covariance starts from counts as one sample. */
     const float weight = 1.0F / ((float)online->samples + 1);
@@ -140,7 +134,7 @@ void mrt_online_baseline_robust_update(struct mrt_online_baseline *online,
 {
     struct mrt_whitener *whiteners[] = {&online->level, &online->residual};
     const float *vectors[] = {deviations->level, deviations->residual};
-    for (size_t i = 0; i < 2 && online->samples >= ROBUST_UPDATE_AFTER; i++) {
+    for (size_t i = 0; i < 2 && online->samples >= MRT_ROBUST_UPDATE_AFTER; i++) {
         const float squared = mrt_whitener_distance(whiteners[i], vectors[i], online->samples);
         mrt_whitener_learn(whiteners[i], vectors[i],
                            mrt_min(distance_cap / squared, 1) / ((float)online->samples + 1));
@@ -151,15 +145,16 @@ void mrt_online_baseline_drift(struct mrt_online_baseline *online,
                                const struct mrt_deviations *deviations, bool calm, bool overdue)
 {
     const struct mrt_model *model = online->model;
-    const float pace = overdue ? mrt_max(OVERDUE_DRIFT, model->tuning.drift) : model->tuning.drift;
+    const float pace =
+        overdue ? mrt_max(MRT_OVERDUE_DRIFT, model->tuning.drift) : model->tuning.drift;
     move(online, online->mean, deviations->level, pace);
     move(online, online->bias, deviations->residual, pace);
-    if (++online->phase % DRIFT_STRIDE)
+    if (++online->phase % MRT_DRIFT_STRIDE)
         return;
-    const float weight = DRIFT_STRIDE * pace;
-    const float distance_cap = overdue ? OVERDUE_DISTANCE_CAP : DISTANCE_CAP;
+    const float weight = MRT_DRIFT_STRIDE * pace;
+    const float distance_cap = overdue ? MRT_OVERDUE_DISTANCE_CAP : MRT_DISTANCE_CAP;
     const bool ordinary =
-        calm && deviations->residual_squared < ORDINARY_RESIDUAL * (float)model->shape.channels;
+        calm && deviations->residual_squared < MRT_ORDINARY_RESIDUAL * (float)model->shape.channels;
     mrt_whitener_learn(&online->level, deviations->level,
                        weight * mrt_min(distance_cap / deviations->level_squared, 1));
     mrt_whitener_learn(

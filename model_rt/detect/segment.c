@@ -1,11 +1,9 @@
 #include "model_rt/detect/segment.h"
 
 #include "model_rt/base/maths.h"
+#include "model_rt/detect/tuning.h"
 
-enum { DESCRIBED_AT = MRT_SETTLE_SAMPLES + MRT_PREFIX_SAMPLES, CHANGE_SAMPLES = 4 };
-
-/* A change point: the recent mean has left the prefix's by this much, squared and per channel. */
-#define CHANGE_SIZE 0.3F
+enum { DESCRIBED_AT = MRT_SETTLE_SAMPLES + MRT_PREFIX_SAMPLES };
 
 void mrt_segment_lay_out(struct mrt_segment *segment, size_t channels, struct mrt_arena *arena)
 {
@@ -60,8 +58,8 @@ static bool has_changed(struct mrt_segment *segment, const float *channels)
     }
     for (size_t i = 0; i < segment->n; i++)
         squares += segment->recent[i] * segment->recent[i];
-    segment->strain = squares > CHANGE_SIZE * (float)segment->n ? segment->strain + 1 : 0;
-    return segment->strain >= CHANGE_SAMPLES;
+    segment->strain = squares > MRT_CHANGE_SIZE * (float)segment->n ? segment->strain + 1 : 0;
+    return segment->strain >= MRT_CHANGE_SAMPLES;
 }
 
 enum mrt_turn mrt_segment_step(struct mrt_segment *segment, uint32_t job, const float *channels)

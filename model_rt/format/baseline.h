@@ -11,7 +11,9 @@ struct mrt_baseline {
     uint32_t metrics, channels;
     uint32_t samples; /* behind the means and covariances */
     float thresholds[MRT_MODES];
-    const float *center, *scale;           /* of each metric; a scale of 0 means never seen */
+    /* Of each metric; a scale of 0 means never seen. For a response or an overhead, they are the
+     * node's own usual level and its own limit: see mrt_model. */
+    const float *center, *scale;
     const float *mean;                     /* of each channel */
     const float *level_cov, *residual_cov; /* packed: see whiten.h */
 };

@@ -91,17 +91,18 @@ bool mrt_part_open(const void *bytes, size_t size, enum mrt_part_kind kind,
                    struct mrt_cursor *cursor, struct error *err)
 {
     const char *name = kinds[kind].name;
-    if (size >= sizeof(struct header)) {
-        struct header header;
+    struct header header = {0};
+    if (size >= sizeof header) {
         memcpy(&header, bytes, sizeof header);
         if (memcmp(header.magic, kinds[kind].magic, sizeof header.magic) != 0)
             return FAIL(err, "use a model that `picket train` made", "not a Picket %s", name);
-        if (header.version != MRT_FORMAT_VERSION)
+        if (!header.version || header.version > MRT_FORMAT_VERSION)
             return FAIL(err, "upgrade Picket, or train the model again with this version",
-                        "the %s has format version %u, and this program reads version %d", name,
-                        header.version, MRT_FORMAT_VERSION);
+                        "the %s has format version %u, and this program reads up to version %d",
+                        name, header.version, MRT_FORMAT_VERSION);
     }
-    *cursor = (struct mrt_cursor){.in = bytes, .at = sizeof(struct header), .size = size};
+    *cursor = (struct mrt_cursor){
+        .in = bytes, .at = sizeof header, .size = size, .version = header.version};
     return mrt_part_is_whole(bytes, size, name, err);
 }
 

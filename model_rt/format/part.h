@@ -10,7 +10,7 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "model files are read in place");
 
-enum { MRT_FORMAT_VERSION = 1, MRT_PART_HEADER_BYTES = 16 };
+enum { MRT_FORMAT_VERSION = 2, MRT_PART_HEADER_BYTES = 16 };
 
 enum mrt_part_kind { MRT_PART_FILE, MRT_PART_SHARED, MRT_PART_BASELINE };
 
@@ -22,8 +22,9 @@ struct mrt_cursor {
     const uint8_t *in;
     uint8_t *out;
     size_t at, size;
-    bool trusted; /* read before, so the floats need no second look */
-    bool bad;     /* a read ran past the end or met a float that is not finite */
+    uint32_t version; /* of the part that is read */
+    bool trusted;     /* read before, so the floats need no second look */
+    bool bad;         /* a read ran past the end or met a float that is not finite */
 };
 
 /* Copies a field from or to the bytes. */

@@ -14,38 +14,19 @@ void mrt_net_lay_out(struct mrt_net *net, const struct mrt_shape *s,
     const size_t ring = (size_t)s->layers * s->window * s->width;
     const size_t widest =
         mrt_round_up(larger(larger(3 * (size_t)s->width, s->hidden), s->channels), MRT_TILE_ROWS);
-    *net = (struct mrt_net){.shape = s, .matvec = kernel->matvec};
+    *net = (struct mrt_net){.shape = s};
     net->keys = mrt_take_floats(arena, ring);
     net->values = mrt_take_floats(arena, ring);
     net->state = mrt_take_floats(arena, s->width);
     net->branch = mrt_take_floats(arena, s->width);
     net->wide = mrt_take_floats(arena, widest);
-    net->quantized = mrt_take(arena, widest, 1);
-    net->sums = mrt_take(arena, widest, sizeof *net->sums);
+    net->multiplier = mrt_multiplier_lay_out(kernel, widest, arena);
 }
 
 void mrt_net_restart(struct mrt_net *net, const struct mrt_network *weights)
 {
     net->weights = weights;
     net->slot = net->filled = 0;
-}
-
-/* Rounds x into net->quantized and returns what one step of it is worth. */
-static float quantize(struct mrt_net *net, const float *restrict x, size_t n)
-{
-    int32_t peak_bits = 0; /* floats without their sign order as integers do */
-    for (size_t i = 0; i < n; i++) {
-        const int32_t bits = (int32_t)(mrt_bits(x[i]) & INT32_MAX);
-        peak_bits = bits > peak_bits ? bits : peak_bits;
-    }
-    const float peak = mrt_max(mrt_from_bits((uint32_t)peak_bits), 1e-12F);
-    const float steps = 127.0F / peak;
-    int8_t *restrict out = net->quantized;
-    for (size_t i = 0; i < n; i++)
-        out[i] = (int8_t)mrt_bits(x[i] * steps + MRT_ROUNDER);
-    for (size_t i = n; i % MRT_TILE_COLS; i++)
-        out[i] = 0;
-    return peak / 127.0F;
 }
 
 /* Quantizes the state. Normalising it by its root mean square only changes the step. */
@@ -55,16 +36,8 @@ static float quantize_normalised(struct mrt_net *net)
     float squares = 0;
     for (size_t i = 0; i < width; i++)
         squares += net->state[i] * net->state[i];
-    return quantize(net, net->state, width) / mrt_sqrt(squares / (float)width + MRT_NORM_EPSILON);
-}
-
-static void apply(struct mrt_net *net, const struct mrt_linear *linear, size_t rows, size_t cols,
-                  float step, float *restrict y)
-{
-    net->matvec(linear->weights, net->quantized, mrt_round_up(rows, MRT_TILE_ROWS),
-                mrt_round_up(cols, MRT_TILE_COLS), net->sums);
-    for (size_t i = 0; i < rows; i++)
-        y[i] = (float)net->sums[i] * step * linear->scales[i] + linear->biases[i];
+    return mrt_quantize(&net->multiplier, net->state, width) /
+           mrt_sqrt(squares / (float)width + MRT_NORM_EPSILON);
 }
 
 /* y[n] = the sum over rows of weights[row] * matrix[row][n], where rows lie `stride` apart. */
@@ -115,7 +88,7 @@ static void add_attention(struct mrt_net *net, size_t index, const float *distan
     float *keys = net->keys + index * window * width;
     float *values = net->values + index * window * width;
 
-    apply(net, &layer->qkv, 3 * width, width, quantize_normalised(net), net->wide);
+    mrt_apply(&net->multiplier, &layer->qkv, 3 * width, width, quantize_normalised(net), net->wide);
     for (size_t i = 0; i < width; i++)
         keys[i * window + net->slot] = net->wide[width + i];
     memcpy(values + net->slot * width, net->wide + 2 * width, width * sizeof *values);
@@ -134,7 +107,8 @@ static void add_attention(struct mrt_net *net, size_t index, const float *distan
             net->branch[i] *= share;
     }
 
-    apply(net, &layer->mix, width, width, quantize(net, net->branch, width), net->wide);
+    mrt_apply(&net->multiplier, &layer->mix, width, width,
+              mrt_quantize(&net->multiplier, net->branch, width), net->wide);
     for (size_t i = 0; i < width; i++)
         net->state[i] += net->wide[i];
 }
@@ -145,17 +119,17 @@ static void add_expert(struct mrt_net *net, const struct mrt_layer *layer)
     const struct mrt_shape *s = net->shape;
     const float step = quantize_normalised(net);
     float votes[MRT_MAX_EXPERTS] = {0};
-    apply(net, &layer->router, s->experts, s->width, step, votes);
+    mrt_apply(&net->multiplier, &layer->router, s->experts, s->width, step, votes);
     size_t best = 0;
     for (size_t e = 1; e < s->experts; e++)
         best = votes[e] > votes[best] ? e : best;
     const float gate = 1.0F / exponentiate(votes, s->experts);
 
-    apply(net, &layer->up[best], s->hidden, s->width, step, net->wide);
+    mrt_apply(&net->multiplier, &layer->up[best], s->hidden, s->width, step, net->wide);
     for (size_t i = 0; i < s->hidden; i++)
         net->wide[i] = mrt_max(net->wide[i], 0);
-    apply(net, &layer->down[best], s->width, s->hidden, quantize(net, net->wide, s->hidden),
-          net->branch);
+    mrt_apply(&net->multiplier, &layer->down[best], s->width, s->hidden,
+              mrt_quantize(&net->multiplier, net->wide, s->hidden), net->branch);
     for (size_t i = 0; i < s->width; i++)
         net->state[i] += gate * net->branch[i];
 }
@@ -169,13 +143,14 @@ void mrt_net_step(struct mrt_net *net, const float *sample, float *prediction)
     for (uint32_t i = 0; i < net->filled; i++)
         distances[i] = (float)(i <= net->slot ? net->slot - i : net->slot + s->window - i);
 
-    apply(net, &weights->embed, s->width, s->channels, quantize(net, sample, s->channels),
-          net->state);
+    mrt_apply(&net->multiplier, &weights->embed, s->width, s->channels,
+              mrt_quantize(&net->multiplier, sample, s->channels), net->state);
     for (size_t i = 0; i < s->layers; i++) {
         add_attention(net, i, distances);
         add_expert(net, &weights->layers[i]);
     }
-    apply(net, &weights->head, s->channels, s->width, quantize_normalised(net), prediction);
+    mrt_apply(&net->multiplier, &weights->head, s->channels, s->width, quantize_normalised(net),
+              prediction);
     for (size_t i = 0; i < s->channels; i++)
         prediction[i] += weights->carry[i] * sample[i];
 }

@@ -5,22 +5,18 @@
 #ifndef MODEL_RT_NN_NET_H
 #define MODEL_RT_NN_NET_H
 
-#include "model_rt/base/arena.h"
-#include "model_rt/nn/kernel.h"
-#include "model_rt/nn/network.h"
+#include "model_rt/nn/linear.h"
 
 #define MRT_NORM_EPSILON 1e-5F
 
 struct mrt_net {
     const struct mrt_shape *shape;
     const struct mrt_network *weights;
-    mrt_matvec *matvec;
+    struct mrt_multiplier multiplier;
     uint32_t slot, filled; /* the ring's newest slot, and how many are in use */
     float *keys;           /* [layers][width][window] */
     float *values;         /* [layers][window][width] */
     float *state, *wide, *branch;
-    int8_t *quantized;
-    int32_t *sums;
 };
 
 /* What a head takes off an attention score for each sample of distance. */

@@ -45,7 +45,7 @@ def main():
     with private_network() as folder:
         trainer = Trainer(folder / "trainer").serve("--console", "127.0.0.1:0")
         agent = Agent(folder / "state", "--config", trainer.config, "--interval", options.interval,
-                      program=STATIC_AGENT)
+                      "--sessions", "overhead", program=STATIC_AGENT)
         wait_for(lambda: has_model(agent), 7200)
         samples = trainer.list("nodes")[0]["training_samples"]
         print(f"A model was trained on {samples} samples, {options.interval} apart.\n", flush=True)

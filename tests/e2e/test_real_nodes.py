@@ -165,8 +165,10 @@ def test_gwdg_failures_are_found_within_three_samples(tmp_path, public_data, nod
         wait_for(lambda: len(nvml.calls("round")) > len(times) + 3, 600)
         agent.stop()
         asked = nvml.calls("round")
+        # After the history the fake repeats its last row, as a frozen GPU would.
         critical = [event for event in map(json.loads, open(tmp_path / f"{name}.json"))
-                    if event["event"] == "opened" and event["severity"] == "critical"]
+                    if event["event"] == "opened" and event["severity"] == "critical"
+                    and event["start"] <= asked[len(times) + 3]]
         explained = []
         for failure in (each for each in failures if each["node"] == name):
             onset, end = times.index(failure["time"]), times.index(failure["end"])

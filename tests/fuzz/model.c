@@ -12,9 +12,15 @@ static size_t write_sound(uint8_t *out)
 {
     struct mrt_model *model = toy_model(METRICS);
     model->shape = (struct mrt_shape){METRICS, 1, .width = 16, 2, 2, .hidden = 16, .window = 4};
+    model->meanings[1] = (struct mrt_meaning){MRT_OVERHEAD, MRT_CPU};
+    model->meanings[2] = (struct mrt_meaning){MRT_RESPONSE, MRT_FAN, true};
+    model->predictor.metrics = (const uint16_t[]){0, 2};
+    model->predictor.outputs = 1;
+    model->predictor.direct = model->predictor.down = model->patterns[0].network.embed;
     struct mrt_detector *detector = toy_detector(model, NULL, mrt_kernel_pick(0));
     toy_feed(detector, &(struct random){0}, 200);
-    const struct mrt_baseline baseline = mrt_online_baseline_view(&detector->node_baseline, "n1");
+    struct mrt_baseline baseline;
+    mrt_detector_baseline(detector, "n1", &baseline);
     const size_t size = mrt_file_write(model, &baseline, 1, out);
     free(detector);
     return size;
@@ -23,16 +29,16 @@ static size_t write_sound(uint8_t *out)
 static void score(const struct mrt_file *file)
 {
     struct mrt_baseline baseline;
-    struct mrt_cause causes[MRT_MAX_CAUSES];
     static float values[MRT_MAX_METRICS];
     const bool known = mrt_file_find(file, "n1", &baseline).size != 0;
     struct mrt_detector *detector =
         toy_detector(&file->model, known ? &baseline : NULL, mrt_kernel_pick(mrt_cpu_features()));
-    for (int64_t i = 0; i < 24; i++) {
+    for (int64_t i = 0; i < 40; i++) {
         values[i % METRICS] = (float)i;
         mrt_detector_step(detector, 1000 * i, i > 1, values);
     }
-    mrt_detector_explain(detector, causes);
+    for (enum mrt_term term = 0; term < MRT_TERMS; term++)
+        mrt_detector_explain(detector, term);
     free(detector);
 }
 

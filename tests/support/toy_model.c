@@ -5,6 +5,9 @@
 
 #include "proto/metric_table.h"
 
+int64_t toy_time_ms;
+
+static size_t toy_metrics;
 static _Alignas(64) uint8_t memory[256 << 10];
 
 static struct mrt_linear toy_linear(struct mrt_arena *arena, struct random *random, size_t rows,
@@ -22,6 +25,29 @@ static struct mrt_linear toy_linear(struct mrt_arena *arena, struct random *rand
     return (struct mrt_linear){weights, scales, biases};
 }
 
+/* No demand leaves its range. The first metric predicts each response that needs it. */
+static void add_roles(struct mrt_model *model, struct mrt_arena *arena, struct random *random)
+{
+    float *limits = mrt_take_floats(arena, model->metrics),
+          *highs = mrt_take_floats(arena, model->metrics);
+    uint16_t *places = mrt_take(arena, model->metrics + 1, sizeof *places);
+    struct mrt_predictor *p = &model->predictor;
+    *p = (struct mrt_predictor){.inputs = 1, .hidden = 16, places, model->scales, model->scales};
+    for (uint16_t i = 0; i < model->metrics; i++) {
+        model->meanings[i] = catalogue[i].meaning;
+        limits[i] = 100 * catalogue[i].floor;
+        highs[i] = 1e30F;
+        if (mrt_needs_prediction(model->meanings[i]))
+            places[1 + p->outputs++] = i;
+    }
+    model->usual = model->lows = p->lows = mrt_take_floats(arena, model->metrics);
+    model->limits = limits;
+    model->highs = p->highs = highs;
+    p->direct = toy_linear(arena, random, p->outputs, 2);
+    p->up = toy_linear(arena, random, p->hidden, 2);
+    p->down = toy_linear(arena, random, p->outputs, p->hidden);
+}
+
 struct mrt_model *toy_model(size_t metrics)
 {
     static struct mrt_model model;
@@ -34,6 +60,7 @@ struct mrt_model *toy_model(size_t metrics)
         carry[i] = 0.5F;
     metric_table_init(&table);
     model = metric_table_model(&table, 1000);
+    toy_metrics = metrics;
     model.id = 0x1234;
     model.names_bytes = (uint32_t)(mrt_model_name(&model, metrics) - table.names);
     model.metrics = (uint32_t)metrics;
@@ -61,6 +88,7 @@ struct mrt_model *toy_model(size_t metrics)
             layer->down[e] = toy_linear(&arena, &random, s->width, s->hidden);
         }
     }
+    add_roles(&model, &arena, &random);
     return &model;
 }
 
@@ -84,10 +112,10 @@ struct mrt_detector *toy_detector(const struct mrt_model *model,
 struct mrt_verdict toy_feed(struct mrt_detector *detector, struct random *random, size_t count)
 {
     struct mrt_verdict verdict = {0};
-    float values[CATALOGUE_COUNT];
+    float values[CATALOGUE_COUNT] = {0};
     while (count--) {
-        toy_sample(random, detector->model->metrics, values);
-        verdict = mrt_detector_step(detector, detector->time_ms + 1000, MRT_NO_JOB_RECORDS, values);
+        toy_sample(random, toy_metrics, values);
+        verdict = mrt_detector_step(detector, toy_time_ms += 1000, MRT_NO_JOB_RECORDS, values);
     }
     return verdict;
 }

@@ -16,6 +16,9 @@ struct mrt_detector *toy_detector(const struct mrt_model *model,
                                   const struct mrt_baseline *baseline,
                                   const struct mrt_kernel *kernel);
 
+/* Of the last sample that was fed. */
+extern int64_t toy_time_ms;
+
 /* Feeds `count` more samples a second apart, and returns the last verdict. */
 struct mrt_verdict toy_feed(struct mrt_detector *detector, struct random *random, size_t count);
 

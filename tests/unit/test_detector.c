@@ -1,4 +1,4 @@
-/* The detector's behaviour on simulated samples. */
+/* The term of patterns, on simulated samples. test_terms.c has the other terms. */
 #include "tests/support/unit.h"
 
 #include "proto/catalogue.h"
@@ -11,11 +11,14 @@ struct rig {
     struct random random;
     unsigned opened, closed;
     struct mrt_verdict last;
+    int64_t job_samples; /* 0 for no job records */
 };
 
 static struct rig warm_rig(bool with_network, size_t samples)
 {
     struct mrt_model *model = toy_model(N);
+    for (size_t i = 0; i < N; i++)
+        model->meanings[i].role = MRT_UNKNOWN;
     if (!with_network)
         model->shape.layers = 0;
     struct rig rig = {toy_detector(model, NULL, mrt_kernel_pick(mrt_cpu_features())), {3}};
@@ -30,10 +33,13 @@ static void feed(struct rig *rig, size_t count, enum metric metric, float shift,
         float values[N];
         toy_sample(&rig->random, N, values);
         values[metric] += (shift + slope * (float)i) * catalogue[metric].floor;
-        rig->last = mrt_detector_step(rig->detector, rig->detector->time_ms + 1000,
-                                      MRT_NO_JOB_RECORDS, values);
-        rig->opened += rig->last.event == MRT_OPENED;
-        rig->closed += rig->last.event == MRT_CLOSED;
+        rig->last = mrt_detector_step(rig->detector, toy_time_ms += 1000,
+                                      rig->job_samples
+                                          ? 1 + (uint32_t)(toy_time_ms / 1000 / rig->job_samples)
+                                          : MRT_NO_JOB_RECORDS,
+                                      values);
+        rig->opened += rig->last.terms[MRT_TERM_PATTERNS].event == MRT_OPENED;
+        rig->closed += rig->last.terms[MRT_TERM_PATTERNS].event == MRT_CLOSED;
     }
 }
 
@@ -70,8 +76,9 @@ TEST(a_lasting_fault_is_one_alert_that_names_its_metric_and_closes)
         feed(&rig, 600, M_memory_anon_bytes, 100, 0);
         assert_true(rig.last.alert);
 
-        struct mrt_cause causes[MRT_MAX_CAUSES];
-        assert_true(mrt_detector_explain(rig.detector, causes) >= 1);
+        const struct mrt_explanation why = mrt_detector_explain(rig.detector, MRT_TERM_PATTERNS);
+        const struct mrt_cause *causes = why.causes;
+        assert_true(why.count >= 1 && rig.last.warning);
         assert_int_equal(causes[0].metric, M_memory_anon_bytes);
         assert_near(causes[0].observed / (32 * MIB), 110, 2);
         assert_near(causes[0].expected / (32 * MIB), 10, 2);
@@ -135,8 +142,8 @@ TEST(a_sample_with_no_reading_has_no_score_and_closes_no_alert)
     for (size_t i = 0; i < N; i++)
         nothing[i] = NAN;
     for (int i = 0; i < 50; i++) {
-        const struct mrt_verdict verdict = mrt_detector_step(
-            rig.detector, rig.detector->time_ms + 1000, MRT_NO_JOB_RECORDS, nothing);
+        const struct mrt_verdict verdict =
+            mrt_detector_step(rig.detector, toy_time_ms += 1000, MRT_NO_JOB_RECORDS, nothing);
         assert_true(isnan(verdict.score) && verdict.alert);
     }
     free(rig.detector);
@@ -147,12 +154,23 @@ TEST(absurd_values_and_clock_steps_do_no_lasting_harm)
     EACH_RIG () {
         feed(&rig, 3, M_cpu_user_ratio, 3e38F, 0);
         feed(&rig, 3, M_memory_cached_bytes, INFINITY, 0);
-        rig.detector->time_ms -= 3600000;
+        toy_time_ms -= 3600000;
         feed(&rig, 100, 0, 0, 0);
         assert_true(rig.last.score < rig.last.threshold && !rig.last.alert);
         feed(&rig, 20, M_memory_anon_bytes, 100, 0);
         assert_true(rig.last.alert);
     }
+}
+
+TEST(jobs_that_change_every_five_samples_do_not_blind_it)
+{
+    struct rig rig = warm_rig(true, 2500);
+    rig.job_samples = 5;
+    feed(&rig, 300, 0, 0, 0);
+    assert_int_equal(rig.opened, 0);
+    feed(&rig, 30, M_memory_anon_bytes, 100, 0);
+    assert_true(rig.last.warning);
+    free(rig.detector);
 }
 
 TEST(an_alert_needs_persistence_and_closes_with_hysteresis)
@@ -175,4 +193,5 @@ RUN_TESTS(CASE(there_is_no_threshold_before_the_warm_up_ends), CASE(healthy_nois
           CASE(a_metric_that_goes_missing_is_no_fault),
           CASE(a_sample_with_no_reading_has_no_score_and_closes_no_alert),
           CASE(absurd_values_and_clock_steps_do_no_lasting_harm),
+          CASE(jobs_that_change_every_five_samples_do_not_blind_it),
           CASE(an_alert_needs_persistence_and_closes_with_hysteresis))

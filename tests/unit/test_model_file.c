@@ -11,14 +11,15 @@ static size_t size;
 
 static void make_file(void)
 {
-    struct mrt_detector *detector = toy_detector(toy_model(N), NULL, mrt_kernel_pick(0));
+    const struct mrt_model *model = toy_model(N);
+    struct mrt_detector *detector = toy_detector(model, NULL, mrt_kernel_pick(0));
     toy_feed(detector, &(struct random){0}, 300);
-    const struct mrt_baseline baselines[] = {
-        mrt_online_baseline_view(&detector->node_baseline, "a"),
-        mrt_online_baseline_view(&detector->node_baseline, "gpu07")};
-    size = mrt_file_write(detector->model, baselines, 2, NULL);
+    struct mrt_baseline baselines[2];
+    mrt_detector_baseline(detector, "a", &baselines[0]);
+    mrt_detector_baseline(detector, "gpu07", &baselines[1]);
+    size = mrt_file_write(model, baselines, 2, NULL);
     bytes = realloc(bytes, size);
-    assert_int_equal(mrt_file_write(detector->model, baselines, 2, bytes), size);
+    assert_int_equal(mrt_file_write(model, baselines, 2, bytes), size);
     free(detector);
 }
 
@@ -103,6 +104,32 @@ TEST(a_resealed_part_with_wild_fields_is_refused_or_safe)
     free(part);
 }
 
+/* Puts `more` bytes in at `at`, and reads the result. `size_at` is where the size of the section
+ * that grows stands, or 0. */
+static bool read_with(const void *more, size_t count, size_t at, size_t size_at,
+                      struct mrt_model *model)
+{
+    size = mrt_model_write(toy_model(N), NULL);
+    bytes = realloc(bytes, size + count);
+    mrt_model_write(toy_model(N), bytes);
+    memmove(bytes + at + count, bytes + at, size - at);
+    memcpy(bytes + at, more, count);
+    if (size_at)
+        bytes[size_at] += (uint8_t)count;
+    mrt_part_seal(&(struct mrt_cursor){.out = bytes, .at = size += count}, MRT_PART_SHARED);
+    return mrt_model_read(model, bytes, size, &(struct error){0});
+}
+
+TEST(a_later_versions_sections_and_settings_are_passed_over)
+{
+    struct mrt_model model;
+    assert_true(read_with("NEWS\4\0\0\0abcd", 12, MRT_PART_HEADER_BYTES, 0, &model));
+    const size_t tuning = (size_t)((uint8_t *)memmem(bytes, size, "TUNE", 4) - bytes) - 12;
+    assert_true(read_with("more", 4, tuning + 8 + sizeof model.tuning, tuning + 4, &model));
+    assert_memory_equal(&model.tuning, &toy_model(N)->tuning, sizeof model.tuning);
+    assert_false(read_with("NEWS\xff\xff\xff\x7f", 8, MRT_PART_HEADER_BYTES, 0, &model));
+}
+
 TEST(another_models_baseline_is_refused)
 {
     make_file();
@@ -118,4 +145,5 @@ TEST(another_models_baseline_is_refused)
 
 RUN_TESTS(CASE(a_file_reads_back_as_it_was_written), CASE(a_cut_file_is_refused),
           CASE(a_flipped_bit_is_refused), CASE(a_resealed_part_with_wild_fields_is_refused_or_safe),
+          CASE(a_later_versions_sections_and_settings_are_passed_over),
           CASE(another_models_baseline_is_refused))

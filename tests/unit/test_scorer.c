@@ -7,6 +7,7 @@
 #include "tests/support/test_node.h"
 
 static struct drill drill;
+static int64_t time_ms;
 
 static struct scorer *new_scorer(void)
 {
@@ -18,10 +19,11 @@ static struct scorer *new_scorer(void)
 
 static struct mrt_verdict feed(struct scorer *scorer, int samples, float memory_mib)
 {
-    float sample[CATALOGUE_COUNT] = {[M_memory_anon_bytes] = memory_mib * MIB};
+    float sample[CATALOGUE_COUNT] = {
+        [M_memory_anon_bytes] = memory_mib * MIB, [M_overhead_memory_bytes] = memory_mib * MIB};
     struct mrt_verdict verdict = {0};
     while (samples--)
-        verdict = scorer_step(scorer, &drill, scorer->detector->time_ms + 1000, 0, sample);
+        verdict = scorer_step(scorer, &drill, time_ms += 1000, 0, sample);
     return verdict;
 }
 
@@ -30,12 +32,13 @@ TEST(a_drill_leaves_no_trace_in_the_baseline)
     struct scorer *scorer = new_scorer();
     static uint8_t before[1 << 16], after[sizeof before];
     feed(scorer, 200, 100);
-    struct mrt_baseline baseline = mrt_online_baseline_view(&scorer->detector->node_baseline, "n1");
+    struct mrt_baseline baseline;
+    mrt_detector_baseline(scorer->detector, "n1", &baseline);
     const size_t size = mrt_baseline_write(&baseline, before);
     for (int running = 1; running >= 0; running--) {
         drill.running = running;
         assert_true(feed(scorer, 300, 4000).score > 0);
-        baseline = mrt_online_baseline_view(&scorer->detector->node_baseline, "n1");
+        mrt_detector_baseline(scorer->detector, "n1", &baseline);
         mrt_baseline_write(&baseline, after);
         assert_int_equal(memcmp(before, after, size) == 0, running);
     }
@@ -61,14 +64,15 @@ TEST(a_sites_own_metric_is_scored_and_explained_in_its_unit)
         &metrics, &(struct metric_info){"scratch_used", UNIT_BYTES, MRT_LEVEL, MIB}, &err));
     struct scorer *scorer = scorer_builtin(&metrics, 1000, &err);
     struct test_node *node = test_node_new();
-    struct anomaly anomaly = {&node->state.findings};
+    struct anomalies anomalies = {&node->state};
     float sample[METRICS_MAX] = {0};
     for (int i = 0; i < 220; i++) {
         test_node_wait(node, SECOND_MS);
         sample[CATALOGUE_COUNT] = (i < 200 ? 100.F : 3072.F) * MIB;
-        anomaly_follow(&anomaly, node->ctx.now, scorer, sample,
-                       scorer_step(scorer, &node->state.drill, node->ctx.now.wall_ms, 0, sample));
-        assert_false(i < 200 && anomaly.open);
+        const struct mrt_verdict verdict =
+            scorer_step(scorer, &node->state.drill, node->ctx.now.wall_ms, 0, sample);
+        anomalies_follow(&anomalies, node->ctx.now, scorer, &verdict);
+        assert_false(i < 200 && verdict.alert);
     }
     assert_contains(test_node_finding(node, RULE_anomaly)->message,
                     "scratch_used is 3 GiB, expected 10");

@@ -19,6 +19,7 @@ struct reader {
     struct layout layout;
     struct time_reader times;
     size_t columns[2];
+    size_t severity_column; /* or NO_COLUMN */
     struct judged_row *rows;
     size_t count;
 };
@@ -75,6 +76,7 @@ static enum visit take_score(void *context, const struct row *row, struct error 
     if (found) {
         found->score = isnan(values[0]) ? -INFINITY : values[0];
         found->alert = values[1] == 1;
+        found->notice = strcasecmp(row_cell(row, reader->severity_column), "notice") == 0;
     }
     return VISIT_ON;
 }
@@ -91,6 +93,7 @@ static bool read_file(struct reader *reader, const char *path, const char *const
              FAIL(err, "give the labels first, then the folder that `picket replay` wrote",
                   "%.300s has no column %s", path, names[i]);
     }
+    reader->severity_column = layout_find_column(&header, (const char *const[]){"severity", NULL});
     reader->times = (struct time_reader){0};
     ok = ok && cells_read(path, reader->layout.delimiter, visit, reader, err);
     layout_free(&reader->layout);
@@ -126,7 +129,7 @@ static int is_csv(const struct dirent *entry)
 }
 
 static bool judge_folder(struct tally *tally, const char *labels, const char *scores,
-                         struct error *err)
+                         bool for_operator, struct error *err)
 {
     const struct path inner = path_join(labels, "test_labels");
     labels = access(inner.text, F_OK) == 0 ? inner.text : labels;
@@ -141,24 +144,28 @@ static bool judge_folder(struct tally *tally, const char *labels, const char *sc
         free(entries[i]);
     }
     free(entries);
-    return ok &&
-           (tally->ranked_nodes || FAIL(err, "give a folder of NODE.csv files with timestamp,label",
-                                        "%.300s has no anomalous label", labels));
+    return ok && ((for_operator ? tally->healthy_days > 0 : tally->ranked_nodes) ||
+                  FAIL(err, "give a folder of NODE.csv files with timestamp,label",
+                       "%.300s has no %s label", labels, for_operator ? "healthy" : "anomalous"));
 }
 
 static int run(struct call *call)
 {
-    bool json = false;
-    cli_parse(call,
-              (struct option[]){{"json", OPTION_SWITCH, &json, NULL, "print one JSON object"}, {0}},
-              2, 2);
+    bool json = false, for_operator = false;
+    struct option options[] = {
+        {"operator", OPTION_SWITCH, &for_operator, NULL, "judge what would reach an operator"},
+        {"json", OPTION_SWITCH, &json, NULL, "print one JSON object"},
+        {0},
+    };
+    cli_parse(call, options, 2, 2);
     struct tally tally = {0};
     struct figure figures[JUDGE_FIGURES];
     struct error err;
-    const bool ok = judge_folder(&tally, call->args[0], call->args[1], &err);
-    if (ok)
-        judge_figures(&tally, figures);
-    for (size_t i = 0; ok && i < JUDGE_FIGURES; i++) {
+    const bool ok = judge_folder(&tally, call->args[0], call->args[1], for_operator, &err);
+    const size_t count = !ok            ? 0
+                         : for_operator ? judge_for_operator(&tally, figures)
+                                        : judge_figures(&tally, figures);
+    for (size_t i = 0; i < count; i++) {
         if (json)
             printf("%c\"%s\":%.15g", i ? ',' : '{', figures[i].name, figures[i].value);
         else
@@ -172,7 +179,7 @@ static int run(struct call *call)
 }
 
 const struct command command_eval = {
-    "eval", "LABELS OUT [--json]", "Judge a replay against labels",
+    "eval", "LABELS OUT [--operator] [--json]", "Judge a replay against labels",
     "LABELS is a folder of NODE.csv files with timestamp,label (1 anomalous, 0 healthy, -1 not\n"
     "scored), or one that holds such a folder as test_labels. Nothing is point-adjusted.\n\n"
     "  auc_pr        average precision, mean over the nodes that have anomalies\n"
@@ -181,5 +188,10 @@ const struct command command_eval = {
     "  precision     share of alerting samples that are anomalous\n"
     "  alert_f1      the harmonic mean of those two\n"
     "  false_alerts  alerts that touch no anomaly, per 10,000 healthy samples\n"
-    "  delay         median samples from an interval's start to its first alert",
+    "  delay         median samples from an interval's start to its first alert\n\n"
+    "With --operator a notice is no alert, and the figures are:\n\n"
+    "  caught              share of anomalous intervals in which an alert opens; -1 without any\n"
+    "  false_alerts_a_day  alerts that open on a healthy sample, per node-day\n"
+    "  alerting            share of healthy samples under an alert\n"
+    "  noticing            the same, with notices",
     run};

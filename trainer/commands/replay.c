@@ -24,14 +24,14 @@ struct replay {
     struct mrt_detector *detector;
     struct path path;
     FILE *out;
-    struct incident incident;
+    struct incident incidents[MRT_TERMS];
     struct incidents own;
 };
 
-static void file_incident(struct replay *replay)
+static void file_incident(struct replay *replay, const struct incident *incident)
 {
-    incidents_add(&replay->own, &replay->incident);
-    incidents_add(&replay->all, &replay->incident);
+    incidents_add(&replay->own, incident);
+    incidents_add(&replay->all, incident);
 }
 
 static bool score_sample(void *context, const struct sample *sample, struct error *err)
@@ -40,13 +40,14 @@ static bool score_sample(void *context, const struct sample *sample, struct erro
     const struct mrt_verdict verdict =
         mrt_detector_step(replay->detector, sample->time_ms, sample->job, sample->values);
     replay->samples++;
-    if (incident_follow(&replay->incident, replay->detector, verdict))
-        file_incident(replay);
+    for (enum mrt_term term = 0; term < MRT_TERMS; term++)
+        if (incident_follow(&replay->incidents[term], replay->detector, &verdict, term))
+            file_incident(replay, &replay->incidents[term]);
     if (replay->report.file)
-        report_add(&replay->report, sample->time_ms, sample->values, verdict);
+        report_add(&replay->report, sample->time_ms, sample->values, &verdict);
     char line[2048];
     struct text out = TEXT_IN(line);
-    rows_score(&out, replay->detector, verdict);
+    rows_score(&out, &replay->file.model, replay->detector, &verdict);
     return fputs(line, replay->out) >= 0 || FAIL_FILE(err, "write", replay->path.text);
 }
 
@@ -68,8 +69,9 @@ static bool replay_node(struct replay *replay, const struct staged_node *node, c
     replay->detector =
         mrt_detector_init(must_alloc(mrt_detector_bytes(model), 1), model, known ? &baseline : NULL,
                           mrt_kernel_pick(mrt_cpu_features()));
-    replay->incident = (struct incident){node->name};
-    replay->own.count = 0;
+    for (size_t i = 0; i < MRT_TERMS; i++)
+        replay->incidents[i] = (struct incident){node->name};
+    replay->own.count = replay->own.notices = 0;
     if (replay->report.file)
         report_begin_node(&replay->report, node->first_ms, node->last_ms, replay->interval_ms);
     fputs(ROWS_SCORE_HEADER, replay->out);
@@ -78,9 +80,10 @@ static bool replay_node(struct replay *replay, const struct staged_node *node, c
         ok = FAIL_FILE(err, "write", replay->path.text);
     free(replay->detector);
 
-    if (replay->incident.open)
-        file_incident(replay);
-    replay->alerting_nodes += replay->own.count != 0;
+    for (size_t i = 0; i < MRT_TERMS; i++)
+        if (replay->incidents[i].open)
+            file_incident(replay, &replay->incidents[i]);
+    replay->alerting_nodes += replay->own.count > replay->own.notices;
     if (replay->report.file)
         report_end_node(&replay->report, node->name, &replay->own);
     return ok;
@@ -90,12 +93,15 @@ static void print_summary(struct replay *replay)
 {
     const double days = (double)replay->samples * (double)replay->interval_ms / (double)DAY_MS;
     const size_t count = replay->all.count, listed = incidents_pick(&replay->all, ALERTS_LISTED);
-    printf("%zu alert%s on %zu of %zu node%s, in %zu samples (%.3g node-days)%s\n", count,
-           count == 1 ? "" : "s", replay->alerting_nodes, replay->stage.node_count,
-           replay->stage.node_count == 1 ? "" : "s", replay->samples, days,
-           listed < count ? ". The worst:"
-           : count        ? ":"
-                          : ".");
+    const size_t notices = replay->all.notices, alerts = count - notices;
+    printf(
+        "%zu alert%s on %zu of %zu node%s, and %zu notice%s, in %zu samples (%.3g node-days)%s\n",
+        alerts, alerts == 1 ? "" : "s", replay->alerting_nodes, replay->stage.node_count,
+        replay->stage.node_count == 1 ? "" : "s", notices, notices == 1 ? "" : "s", replay->samples,
+        days,
+        listed < count ? ". The worst:"
+        : count        ? ":"
+                       : ".");
     for (struct incident *incident = replay->all.kept; incident < replay->all.kept + listed;
          incident++) {
         char line[1024];
@@ -104,7 +110,7 @@ static void print_summary(struct replay *replay)
         text_add(&out, "  %s  for ", incident->node);
         text_add_duration(&out, incident->last_ms - incident->start_ms + replay->interval_ms);
         text_add(&out, "%s: ", incident->open ? " and still open" : "");
-        incident->cause_count = incident->cause_count < 3 ? incident->cause_count : 3;
+        incident->why.count = incident->why.count < 3 ? incident->why.count : 3;
         incident_add_causes(&out, incident, &replay->file.model);
         text_defang(line);
         puts(line);
@@ -178,4 +184,7 @@ static int run(struct call *call)
 const struct command command_replay = {
     "replay", "MODEL HIST [--jobs FILE] -o OUT [--report FILE.html]",
     "Score history as an agent would have",
-    "Writes OUT/NODE.csv with timestamp,score,alert,pattern,metrics, and prints the alerts.", run};
+    "Writes OUT/NODE.csv with timestamp,score,alert,pattern,metrics,severity,diagnosis, and "
+    "prints\n"
+    "the alerts.",
+    run};

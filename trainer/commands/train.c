@@ -77,22 +77,26 @@ static unsigned part_named(const struct call *call, const char *name)
     } parts[] = {{"reduction", NO_REDUCTION},
                  {"weights", NO_WEIGHTS},
                  {"level", NO_LEVEL},
-                 {"network", NO_NETWORK}};
+                 {"network", NO_NETWORK},
+                 {"bends", NO_BENDS}};
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
         if (strcmp(name, parts[i].name) == 0)
             return parts[i].bit;
-    cli_refuse(call, "--without is \"%s\"; write reduction, weights, level or network", name);
+    cli_refuse(call, "--without is \"%s\"; write reduction, weights, level, network or bends",
+               name);
 }
 
 static int run(struct call *call)
 {
-    const char *history = NULL, *output = NULL, *update = NULL, *without = NULL;
+    const char *history = NULL, *output = NULL, *update = NULL, *without = NULL, *roles = NULL;
     struct retraining how = {0};
     struct history_flags history_flags = {0};
     struct learning_flags learning = {0};
     struct option options[] = {
         {"history", OPTION_TEXT, &history, "HIST", "train from files, not from stores"},
         HISTORY_OPTIONS(history_flags),
+        {"roles", OPTION_TEXT, &roles, "FILE",
+         "columns metric,role, to override the guessed roles"},
         {"output", OPTION_TEXT, &output, "MODEL", "write the model to this file", .letter = 'o'},
         {"update", OPTION_TEXT, &update, "MODEL",
          "fine-tune this model's patterns, and add new ones"},
@@ -101,7 +105,7 @@ static int run(struct call *call)
          "from stores: do not update the current model"},
         LEARNING_OPTIONS(learning),
         {"without", OPTION_TEXT, &without, "PART",
-         "to measure its worth: reduction, weights, level or network"},
+         "to measure its worth: reduction, weights, level, network or bends"},
         {0},
     };
     cli_parse(call, options, 0, SIZE_MAX);
@@ -110,13 +114,13 @@ static int run(struct call *call)
         cli_refuse(call, "give either trainers' folders or --history");
     if (history ? !output : source.jobs != NULL)
         cli_refuse(call, history ? "--history needs -o MODEL" : "--jobs goes with --history");
-    if (update && (how.afresh || without))
-        cli_refuse(call, "--update does not go with --afresh or --without");
+    if (update && (how.afresh || without || roles))
+        cli_refuse(call, "--update does not go with --afresh, --roles or --without");
     struct progress progress = {0};
     struct training training = training_from_flags(learning, &progress);
     training.without |= without ? part_named(call, without) : 0;
 
-    how.afresh |= without || learning.patterns;
+    how.afresh |= without || roles || learning.patterns;
     ranks_start();
     if (ranks_own()) {
         train_help(training);
@@ -127,8 +131,11 @@ static int run(struct call *call)
     struct blob old_bytes = {0}, bytes = {0};
     struct mrt_file old, file;
     struct error err;
+    struct role_list role_list = {0};
+    training.roles = roles ? &role_list : NULL;
     training.base = update ? &old : NULL;
     const bool ok = (!output || check_writable(output, &err)) &&
+                    (!roles || role_list_read(&role_list, roles, &err)) &&
                     (!update || read_model_file(update, &old_bytes, &old, &err)) &&
                     (history ? from_history(&source, &training, &bytes, &err)
                              : from_stores(call, training, how, &bytes, &err)) &&
@@ -142,13 +149,14 @@ static int run(struct call *call)
     }
     train_dismiss();
     ranks_finish();
+    role_list_free(&role_list);
     free(old_bytes.bytes);
     free(bytes.bytes);
     return ok ? EXIT_SUCCESS : log_error(&err);
 }
 
 const struct command command_train = {
-    "train", "(DIR... | --history HIST [--jobs FILE] -o MODEL) [FLAGS]",
+    "train", "(DIR... | --history HIST [--jobs FILE] [--roles FILE] -o MODEL) [FLAGS]",
     "Train a model now, from trainers' stores or from history",
     "From stores, the model is also checked, signed and published in each. Under mpirun or srun,\n"
     "the ranks share the work.",

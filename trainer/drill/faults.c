@@ -3,12 +3,11 @@
 #include "trainer/drill/real.h"
 #include "trainer/drill/staged.h"
 
-#define CPU_UP "+cpu_user_ratio +cpu_busiest_ratio"
+#define CPU_UP "+overhead_cpu_cores"
 #define CPU_DOWN "-cpu_user_ratio -cpu_busiest_ratio"
-#define MEMORY_UP "+memory_anon_bytes +memory_committed_bytes -memory_available_bytes"
-#define TRAFFIC(sign)                                                                              \
-    sign "network_transmit_bytes_per_second " sign "network_packets_per_second " sign              \
-         "tcp_segments_sent_per_second"
+#define MEMORY_UP "+overhead_memory_bytes"
+#define TRAFFIC_DOWN                                                                               \
+    "-network_transmit_bytes_per_second -network_packets_per_second -tcp_segments_sent_per_second"
 
 /* clang-format off */
 const struct drill drills[] = {
@@ -23,29 +22,26 @@ const struct drill drills[] = {
     {"memory-leak", "a process that leaks memory steadily",
      USES_MEMORY, "anomaly", MEMORY_UP, leak_memory},
     {"network-occupy", "a flood beside a job's traffic",
-     USES_LINK, "anomaly", TRAFFIC("+"), flood_link},
+     USES_LINK, "anomaly", CPU_UP, flood_link},
     {"io-metadata", "a process that makes and removes files",
-     USES_STRESS, "anomaly",
-     "+cpu_system_ratio +disk_writes_per_second +memory_slab_reclaimable_bytes", churn_files},
+     USES_STRESS, "anomaly", CPU_UP, churn_files},
     {"io-bandwidth", "a process that writes and syncs one file",
-     USES_STRESS | USES_DISK, "anomaly",
-     "+disk_written_bytes_per_second +disk_writes_per_second +disk_busiest_ratio "
-     "+cpu_iowait_ratio +pressure_io_some_ratio", write_disk},
+     USES_STRESS | USES_DISK, "anomaly", "+overhead_written_bytes_per_second", write_disk},
     {"hung-job", "a job that stops computing",
-     USES_STRESS | USES_JOB, "anomaly", CPU_DOWN, hang_job},
+     USES_STRESS | USES_JOB | ONLY_DEMAND, "anomaly", CPU_DOWN, hang_job},
     {"throttled-job", "a job that may run a quarter of the time",
-     USES_STRESS | USES_JOB, "anomaly", CPU_DOWN, throttle_job},
+     USES_STRESS | USES_JOB | ONLY_DEMAND, "anomaly", CPU_DOWN, throttle_job},
     {"packet-loss", "a tenth of a job's packets are dropped",
-     USES_LINK, "anomaly", "+tcp_retransmits_per_second", lose_packets},
+     USES_LINK, "anomaly", "+tcp_retransmit_ratio", lose_packets},
     {"partition", "all of a job's packets are dropped",
-     USES_LINK, "anomaly", TRAFFIC("-") " +tcp_retransmits_per_second", cut_link},
+     USES_LINK | ONLY_DEMAND, "anomaly", TRAFFIC_DOWN " +tcp_retransmits_per_second +tcp_retransmit_ratio", cut_link},
 
     {"gpu-off-bus", "Xid 79, and a driver that has lost the GPU",
      0, "xid", FAKE_GPU(0), .stage = drop_gpu},
     {"gpu-out-of-memory", "a GPU's memory fills, and its work stops",
-     0, "anomaly", "+gpu_all_memory_used_bytes", .stage = fill_gpu},
-    {"gpu-contention", "another process loads an idle GPU",
-     0, "anomaly", "+gpu_mean_utilization_ratio +gpu_mean_power_watts", .stage = share_gpu},
+     ONLY_DEMAND, "anomaly", "+gpu_all_memory_used_bytes", .stage = fill_gpu},
+    {"gpu-contention", "another job loads an idle GPU",
+     ONLY_DEMAND, "anomaly", "+gpu_mean_utilization_ratio +gpu_mean_power_watts", .stage = share_gpu},
     {"gpu-ecc-storm", "a GPU's corrected errors climb",
      0, "gpu_memory_corrected", FAKE_GPU(3), .stage = storm_gpu},
     {"memory-ecc-storm", "a memory controller's corrected errors climb",

@@ -12,6 +12,7 @@ enum drill_trait {
     USES_MEMORY = 8,
     USES_DISK = 16,
     USES_TRAINER = 32, /* only a trainer can notice it */
+    ONLY_DEMAND = 64,  /* the node is sound and only its job is not, so a notice catches it */
 };
 
 /* A real fault has `inject`. A staged one has `stage`, which is called again and again. */

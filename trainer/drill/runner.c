@@ -6,7 +6,7 @@
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/signals.h"
-#include "model_rt/detect/segment.h"
+#include "model_rt/detect/detector.h"
 #include "trainer/drill/children.h"
 #include "trainer/drill/json_member.h"
 #include "trainer/drill/recording.h"
@@ -15,7 +15,7 @@
 
 /* In the samples of the agent that is watched. */
 enum {
-    FAULT_SAMPLES = 60,
+    FAULT_SAMPLES = 120,
     LINGER_SAMPLES = 10, /* after a fault is caught, for its explanation to settle */
     REST_SAMPLES = 10,
     /* A job is judged against its own first samples, and so is the idle time after it. */
@@ -106,6 +106,12 @@ static bool await_stage(struct runner *e, struct error *err)
 static bool has_job(const struct round *round)
 {
     return round->traits & (USES_JOB | USES_LINK);
+}
+
+/* The built-in detector warms up again for each job, and for the idle time after it. */
+static int64_t job_samples(const struct runner *e)
+{
+    return JOB_SAMPLES + (*text_of(e->node->status, "model") ? 0 : MRT_WARM_UP_SAMPLES);
 }
 
 static int64_t fault_ms(const struct runner *e)
@@ -209,7 +215,7 @@ static bool run_round(struct runner *e, unsigned number, struct error *err)
 
     bool ok = start_workload(e, dir.text, number, err);
     const int64_t job_ms = clock_wall_ms();
-    ok = ok && (!has_job(round) || await_calm(e, JOB_SAMPLES, err));
+    ok = ok && (!has_job(round) || await_calm(e, job_samples(e), err));
     const int64_t struck_ms = clock_wall_ms();
     if (ok && !control)
         e->since_ms = struck_ms;
@@ -226,7 +232,7 @@ static bool run_round(struct runner *e, unsigned number, struct error *err)
 
     e->since_ms = control ? e->since_ms : 0;
     const bool rested =
-        ok && (!round->real || await_calm(e, has_job(round) ? JOB_SAMPLES : REST_SAMPLES, err));
+        ok && (!round->real || await_calm(e, has_job(round) ? job_samples(e) : REST_SAMPLES, err));
     if (round->real && !control)
         recording_note(&e->recording, SPAN_RECOVERY, ended_ms);
     if (ok)

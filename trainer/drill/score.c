@@ -43,6 +43,9 @@ static void take(struct score *score, const json_t *finding, int64_t delay_ms)
     score->delay_ms = score->found && score->delay_ms < delay_ms ? score->delay_ms : delay_ms;
     score->found = true;
     snprintf(score->kind, sizeof score->kind, "%s", text_of(finding, "kind"));
+    snprintf(score->severity, sizeof score->severity, "%s", text_of(finding, "severity"));
+    snprintf(score->process, sizeof score->process, "%s",
+             text_of(json_object_get(finding, "process"), "name"));
     if (strcmp(score->kind, "anomaly") == 0) {
         score->explained =
             explain_by_metrics(score->drill, json_object_get(finding, "metrics"), &out);
@@ -53,6 +56,22 @@ static void take(struct score *score, const json_t *finding, int64_t delay_ms)
     text_add(&out, "%s: %s", device, text_of(finding, "message"));
 }
 
+/* A notice reaches no operator, so it is no false alert, and catches no fault of the node. Of
+ * several anomalies, one that explains the fault is kept. */
+static bool answers(const struct score *score, const json_t *finding)
+{
+    const bool notice = strcmp(text_of(finding, "severity"), "notice") == 0;
+    if (score->control)
+        return !notice;
+    char unused[sizeof score->explanation];
+    struct text out = TEXT_IN(unused);
+    const char *kind = text_of(finding, "kind");
+    return strcmp(kind, score->drill->kind) == 0 &&
+           (!notice || score->drill->traits & ONLY_DEMAND) &&
+           (!score->explained || strcmp(kind, "anomaly") != 0 ||
+            explain_by_metrics(score->drill, json_object_get(finding, "metrics"), &out));
+}
+
 /* An anomaly's explanation changes as it gets worse. The last one counts, as it would be the one
  * that the operator reads. */
 void score_findings(struct score *score, const json_t *findings, int64_t since_ms)
@@ -61,8 +80,7 @@ void score_findings(struct score *score, const json_t *findings, int64_t since_m
         const json_t *finding = json_array_get(findings, i);
         const int64_t start_ms =
             llround(1e3 * json_number_value(json_object_get(finding, "start")));
-        if (start_ms >= since_ms &&
-            (score->control || strcmp(text_of(finding, "kind"), score->drill->kind) == 0))
+        if (start_ms >= since_ms && answers(score, finding))
             take(score, finding, start_ms - since_ms);
     }
 }
@@ -71,23 +89,25 @@ json_t *score_row(const struct score *score, const char *round)
 {
     static const char *const outcomes[2][2] = {{"missed", "caught"}, {"quiet", "false alert"}};
     const bool found = score->found;
-    return json_pack("{ss ss ss ss so? so? ss? ss?}", "drill", round, "fault", score->drill->name,
-                     "type", score->drill->stage ? "staged" : "real", "outcome",
-                     outcomes[score->control][found], "delay",
-                     found ? json_real((double)score->delay_ms / 1e3) : NULL, "explained",
-                     found && !score->control ? json_boolean(score->explained) : NULL, "finding",
-                     found ? score->kind : NULL, "explanation", found ? score->explanation : NULL);
+    return json_pack(
+        "{ss ss ss ss so? so? ss? ss? ss? ss?}", "drill", round, "fault", score->drill->name,
+        "type", score->drill->stage ? "staged" : "real", "outcome", outcomes[score->control][found],
+        "delay", found ? json_real((double)score->delay_ms / 1e3) : NULL, "explained",
+        found && !score->control ? json_boolean(score->explained) : NULL, "finding",
+        found ? score->kind : NULL, "severity", found ? score->severity : NULL, "process",
+        *score->process ? score->process : NULL, "explanation", found ? score->explanation : NULL);
 }
 
 static void print_total(const json_t *rows, const char *type, const char *where)
 {
-    size_t count = 0, caught = 0, explained = 0, quiet = 0, alerts = 0;
+    size_t count = 0, caught = 0, explained = 0, notices = 0, quiet = 0, alerts = 0;
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
         if (strcmp(text_of(row, "type"), type) != 0)
             continue;
         count++;
         caught += strcmp(text_of(row, "outcome"), "caught") == 0;
+        notices += strcmp(text_of(row, "severity"), "notice") == 0;
         quiet += strcmp(text_of(row, "outcome"), "quiet") == 0;
         alerts += strcmp(text_of(row, "outcome"), "false alert") == 0;
         explained += json_is_true(json_object_get(row, "explained"));
@@ -95,14 +115,15 @@ static void print_total(const json_t *rows, const char *type, const char *where)
     if (quiet + alerts)
         printf("With no fault %s: %zu of %zu quiet.\n", where, quiet, count);
     else if (count)
-        printf("Faults %s: %zu of %zu caught, and %zu explained.\n", where, caught, count,
-               explained);
+        printf("Faults %s: %zu of %zu caught, %zu of them as notices, and %zu explained.\n", where,
+               caught, count, notices, explained);
 }
 
 void score_print(const json_t *rows, bool json)
 {
-    static const struct column columns[] = {{"drill"},     {"type"},    {"outcome"},     {"delay"},
-                                            {"explained"}, {"finding"}, {"explanation"}, {0}};
+    static const struct column columns[] = {{"drill"},       {"type"},    {"outcome"},  {"delay"},
+                                            {"explained"},   {"finding"}, {"severity"}, {"process"},
+                                            {"explanation"}, {0}};
     json_t *shown = json_deep_copy(rows);
     for (size_t i = 0; !json && i < json_array_size(shown); i++) {
         json_t *row = json_array_get(shown, i);

@@ -11,7 +11,7 @@ struct score {
     bool control; /* the fault was left out, so any finding is a false alert */
     bool found, explained;
     int64_t delay_ms;
-    char kind[32], explanation[200];
+    char kind[32], severity[16], process[32], explanation[200];
 };
 
 /* Takes in those of the findings that opened after `since_ms`, on the wall clock. */

@@ -29,14 +29,14 @@ static bool ends_in(const char *path, const char *suffix)
  */
 static bool holds_samples(const char *path)
 {
-    char start[sizeof ROWS_SCORE_HEADER] = "";
+    char start[sizeof ROWS_SCORE_START] = "";
     FILE *file = fopen(path, "re");
     if (file) {
         if (!fgets(start, sizeof start, file))
             start[0] = '\0';
         fclose(file);
     }
-    return strcmp(start, ROWS_SCORE_HEADER) != 0 &&
+    return strcmp(start, ROWS_SCORE_START) != 0 &&
            (ends_in(path, ".csv") || ends_in(path, ".tsv") || ends_in(path, ".json") ||
             strncmp(start, "#Time", 5) == 0);
 }

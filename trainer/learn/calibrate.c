@@ -7,6 +7,7 @@
 
 #include "common/clock.h"
 #include "common/log.h"
+#include "model_rt/base/triangle.h"
 #include "model_rt/detect/detector.h"
 #include "trainer/learn/draft.h"
 #include "trainer/learn/ranks.h"
@@ -18,6 +19,9 @@ enum { BASELINE_MIN_SAMPLES = 2 * MRT_WARM_UP_SAMPLES };
 
 /* While the real one is being found, and for job records where the history had none. */
 #define PROVISIONAL_THRESHOLD 2.0F
+
+/* A node-day. Notices wake nobody, so the dial is not for them. */
+#define NOTICES 0.2
 
 /* Some of what Refine drops is rare but healthy. So a node's dropped samples may together add this
  * share to its variance: if they are few, each widens it along its own direction, and if many, each
@@ -31,39 +35,41 @@ struct mrt_detector *draft_detector(const struct draft *draft, const struct mrt_
                              mrt_kernel_pick(mrt_cpu_features()));
 }
 
-static struct mrt_verdict step(struct mrt_detector *detector, const struct series *series,
-                               size_t sample, enum mrt_mode mode, const float *values)
+static struct mrt_term_verdict step(const struct draft *draft, struct mrt_detector *detector,
+                                    const struct series *series, size_t sample, enum mrt_mode mode,
+                                    const float *values)
 {
     return mrt_detector_step(detector, series->times[sample],
                              mode == MRT_WITH_JOBS ? series->jobs[sample] : MRT_NO_JOB_RECORDS,
-                             values ? values : series->values + sample * detector->model->metrics);
+                             values ? values : series->values + sample * draft->model.metrics)
+        .terms[MRT_TERM_PATTERNS];
 }
 
-static void fit(struct mrt_detector *detector, const struct series *series, const struct view *view,
-                size_t first, size_t end, enum mrt_mode mode)
+static void fit(const struct draft *draft, struct mrt_detector *detector,
+                const struct series *series, const struct view *view, size_t first, size_t end,
+                enum mrt_mode mode)
 {
     const float outlier_weight =
         (float)view->dropped_count / (float)series->count / DROPPED_VARIANCE;
     for (size_t i = first; i < end; i++) {
         const float *dropped = view->dropped ? view->dropped[i] : NULL;
-        detector->outlier_weight = dropped ? outlier_weight : 0;
-        step(detector, series, i, mode, dropped);
+        mrt_detector_weigh_outliers(detector, dropped ? outlier_weight : 0);
+        step(draft, detector, series, i, mode, dropped);
     }
 }
 
-static void trace_held(struct draft *draft, size_t node, const struct mrt_online_baseline *fitted,
+static void trace_held(struct draft *draft, size_t node, struct mrt_baseline baseline,
                        enum mrt_mode mode, struct trace *trace)
 {
     const struct series *series = &draft->dataset->series[node];
     const size_t first = draft->views[node].held_from;
-    struct mrt_baseline baseline = mrt_online_baseline_view(fitted, series->node);
     for (size_t i = 0; i < MRT_MODES; i++)
         baseline.thresholds[i] = PROVISIONAL_THRESHOLD;
     struct mrt_detector *detector = draft_detector(draft, &baseline);
     DRAFT_NEW(draft, trace->scores, series->count - first);
     DRAFT_NEW(draft, trace->instants, series->count - first);
     for (size_t i = first; i < series->count; i++) {
-        const struct mrt_verdict verdict = step(detector, series, i, mode, NULL);
+        const struct mrt_term_verdict verdict = step(draft, detector, series, i, mode, NULL);
         if (!isnan(verdict.score)) {
             trace->scores[trace->count] = verdict.score;
             trace->instants[trace->count++] = verdict.instant;
@@ -81,12 +87,14 @@ static struct mrt_baseline fit_node(struct draft *draft, size_t node,
         series->jobs[view->held_from] == MRT_NO_JOB_RECORDS ? MRT_WITHOUT_JOBS : MRT_WITH_JOBS;
     struct mrt_detector *detector = draft_detector(draft, NULL);
     mrt_detector_fit(detector, view->center, view->scale);
-    fit(detector, series, view, 0, view->held_from, best);
+    fit(draft, detector, series, view, 0, view->held_from, best);
+    struct mrt_baseline baseline;
+    mrt_detector_baseline(detector, series->node, &baseline);
     for (enum mrt_mode mode = 0; mode <= best; mode++)
-        trace_held(draft, node, &detector->node_baseline, mode, &traces[mode][node]);
-    fit(detector, series, view, view->held_from, series->count, best);
+        trace_held(draft, node, baseline, mode, &traces[mode][node]);
+    fit(draft, detector, series, view, view->held_from, series->count, best);
 
-    struct mrt_baseline baseline = mrt_online_baseline_view(&detector->node_baseline, series->node);
+    mrt_detector_baseline(detector, series->node, &baseline);
     baseline.center = view->center;
     baseline.scale = view->scale;
     baseline.mean = draft_keep(draft, baseline.mean, baseline.channels);
@@ -130,7 +138,9 @@ static void set_thresholds(struct draft *draft, enum mrt_mode mode, struct trace
 {
     struct mrt_tuning *tuning = &draft->model.tuning;
     const double day = (double)DAY_MS / draft->model.interval_ms;
-    const double rate = fmin(draft->training->false_alerts / day, 0.1);
+    const bool warns = mrt_model_has_role(&draft->model, MRT_UNKNOWN);
+    const double a_day = warns ? draft->training->false_alerts : NOTICES,
+                 rate = fmin(a_day / day, 0.1);
     const struct calibration result =
         calibrate(traces, count, &tuning->alerts[mode], rate, mrt_default_tuning.thresholds[mode]);
     tuning->sigmas = (float)sqrt(-2 * log(rate));
@@ -141,12 +151,14 @@ static void set_thresholds(struct draft *draft, enum mrt_mode mode, struct trace
     for (size_t i = 0; i < count; i++)
         baselines[i].thresholds[mode] =
             result.samples ? traces[i].threshold : tuning->thresholds[mode];
+    if (mode == MRT_WITHOUT_JOBS)
+        draft->model.calibrated = result.samples;
     if (!result.samples)
         return;
-    log_line("threshold %s job records: %.2f, for %g false alerts a node-day; it raises %zu in "
+    log_line("threshold %s job records: %.2f, for %g %s a node-day; it raises %zu in "
              "%.3g held-back node-days%s",
-             mode == MRT_WITH_JOBS ? "with" : "without", (double)result.threshold,
-             draft->training->false_alerts, result.alerts, (double)result.samples / day,
+             mode == MRT_WITH_JOBS ? "with" : "without", (double)result.threshold, a_day,
+             warns ? "false alerts" : "notices", result.alerts, (double)result.samples / day,
              result.extrapolated ? ", too few to show that rate, so it is extrapolated" : "");
 }
 

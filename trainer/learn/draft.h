@@ -52,10 +52,14 @@ static inline const float *draft_row(const struct draft *draft, size_t node, siz
     return draft->views[node].channels + sample * draft->model.shape.channels;
 }
 
+/* roles.c: each metric's role. */
+void draft_choose_roles(struct draft *draft);
+
 /* scaling.c: what is scored of each metric; each node's centres and scales; its channels. */
 void draft_choose_kinds(struct draft *draft);
 float draft_noise_floor(const struct draft *draft, size_t metric); /* 0 if it is not known */
 void draft_scale(struct draft *draft);
+void draft_signals(const struct draft *draft, size_t node, size_t sample, float *signals);
 void draft_standardise(const struct draft *draft, size_t node, size_t sample, float *standard);
 void draft_project(struct draft *draft);
 
@@ -71,6 +75,16 @@ size_t draft_refine(struct draft *draft);
 
 /* fit.c: a network for each pattern. */
 void draft_fit_networks(struct draft *draft);
+
+/* predictor.c: which responses are predicted from what, and the network that does it. */
+void draft_plan_predictor(struct draft *draft);
+void draft_fit_predictor(struct draft *draft);
+
+/* limits.c: each node's usual responses and overhead, and how far from those it may stay. */
+void draft_set_limits(struct draft *draft);
+
+/* ranges.c: the range of each demand. */
+void draft_find_ranges(struct draft *draft);
 
 /* calibrate.c: each node's baseline and thresholds. Returns how many nodes have one. */
 size_t draft_calibrate(struct draft *draft, struct mrt_baseline *baselines);

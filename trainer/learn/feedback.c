@@ -6,6 +6,7 @@
 
 #include "common/log.h"
 #include "model_rt/detect/detector.h"
+#include "model_rt/detect/patterns.h"
 #include "trainer/learn/draft.h"
 #include "trainer/util/alloc.h"
 
@@ -35,20 +36,20 @@ static void widen_variances(const float *variances, const float *channels, const
 }
 
 /* A job is held against its pattern, so that is widened, for the whole fleet. */
-static void widen(const struct mrt_detector *d, const struct mrt_baseline *baseline, bool in_job,
+static void widen(const struct mrt_patterns *p, const struct mrt_baseline *baseline, bool in_job,
                   float share, size_t high)
 {
     const size_t n = baseline->channels;
-    const struct mrt_pattern *pattern = &d->model->patterns[d->pattern];
-    widen_covariance(baseline->residual_cov, d->deviations.residual, n, share / (float)high);
+    const struct mrt_pattern *pattern = &p->model->patterns[p->pattern];
+    widen_covariance(baseline->residual_cov, p->deviations.residual, n, share / (float)high);
     if (!in_job) {
-        widen_covariance(baseline->level_cov, d->deviations.level, n, share / (float)high);
-    } else if (d->reference == d->job_baseline.mean) {
-        widen_variances(pattern->within, d->channels, d->job_baseline.mean, n, share);
+        widen_covariance(baseline->level_cov, p->deviations.level, n, share / (float)high);
+    } else if (p->reference == p->job_baseline.mean) {
+        widen_variances(pattern->within, p->channels, p->job_baseline.mean, n, share);
     } else {
         pattern =
-            d->reference == pattern->mean ? pattern : mrt_likeliest_pattern(d->model, d->channels);
-        widen_variances(pattern->variance, d->channels, pattern->mean, n, share);
+            p->reference == pattern->mean ? pattern : mrt_likeliest_pattern(p->model, p->channels);
+        widen_variances(pattern->variance, p->channels, pattern->mean, n, share);
     }
 }
 
@@ -66,14 +67,16 @@ static size_t replay_span(const struct draft *draft, const struct span *span,
         const float *values = dropped && dropped[i] && i >= span->first
                                   ? dropped[i]
                                   : series->values + i * draft->model.metrics;
-        const struct mrt_verdict verdict =
-            mrt_detector_step(d, series->times[i], series->jobs[i], values);
+        const struct mrt_term_verdict verdict =
+            mrt_detector_step(d, series->times[i], series->jobs[i], values)
+                .terms[MRT_TERM_PATTERNS];
         if (i < span->first || !(verdict.score > HIGH_SCORE * verdict.threshold &&
                                  verdict.instant > HIGH_SCORE * verdict.threshold))
             continue;
         high++;
         if (share > 0)
-            widen(d, baseline, series->jobs[i] != MRT_NO_JOB_RECORDS, share, expected);
+            widen(mrt_detector_patterns(d), baseline, series->jobs[i] != MRT_NO_JOB_RECORDS, share,
+                  expected);
     }
     free(d);
     return high;

@@ -15,7 +15,7 @@ struct learning_flags {
 /* clang-format off */
 #define LEARNING_OPTIONS(flags) \
     {"false-alerts", OPTION_NUMBER, &(flags).false_alerts, "RATE", \
-     "that you will accept, per node-day (default 0.2)", 0, 1000, .above_least = true}, \
+     "that you will accept, per node-day (default 0.02)", 0, 1000, .above_least = true}, \
     {"patterns", OPTION_COUNT, &(flags).patterns, "N", \
      "kinds of job to cluster into; 1 for none (default: by silhouette)", 1, MRT_MAX_PATTERNS - 1}, \
     {"no-refine", OPTION_SWITCH, &(flags).no_refine, NULL, "also learn from what looks anomalous"}, \

@@ -20,6 +20,7 @@ enum {
 
 struct reduction {
     size_t n;
+    const struct mrt_meaning *meanings;
     float *series;  /* [n][SAMPLES], of length 1, or 0 for a metric that hardly moves */
     size_t *family; /* the first metric of like meaning */
     size_t *family_size;
@@ -85,7 +86,13 @@ static bool assign(struct reduction *r, const struct attempt *attempt, uint8_t *
     r->channels = 0;
     for (size_t i = 0; i < r->n; i++) {
         const size_t head = r->family[i];
-        if (head != i && r->family_size[head] > attempt->large_family) {
+        if (!mrt_is_in_patterns(r->meanings[i])) { /* it never reaches its channel */
+            channels[i] = 0;
+            signs[i] = 1;
+            continue;
+        }
+        if (head != i && mrt_is_in_patterns(r->meanings[head]) &&
+            r->family_size[head] > attempt->large_family) {
             channels[i] = channels[head];
             signs[i] = signs[head];
             continue;
@@ -116,7 +123,7 @@ static bool assign(struct reduction *r, const struct attempt *attempt, uint8_t *
 void draft_reduce(struct draft *draft)
 {
     struct mrt_model *model = &draft->model;
-    struct reduction reduction = {model->metrics};
+    struct reduction reduction = {model->metrics, model->meanings};
     uint8_t *channels;
     int8_t *signs;
     float *noise;
@@ -140,11 +147,13 @@ void draft_reduce(struct draft *draft)
     while (!assign(&reduction, attempt, channels, signs))
         attempt++;
 
+    reduction.channels += !reduction.channels;
     model->shape = mrt_default_shape(reduction.channels);
     model->noise = DRAFT_NEW(draft, noise, reduction.channels);
     for (size_t i = 0; i < reduction.n; i++) {
         const float share = draft_noise_floor(draft, i) / model->scales[i];
-        noise[channels[i]] = fmaxf(noise[channels[i]], CATALOGUE_NOISE * share * share);
+        if (mrt_is_in_patterns(model->meanings[i]))
+            noise[channels[i]] = fmaxf(noise[channels[i]], CATALOGUE_NOISE * share * share);
     }
     free(reduction.series);
     free(reduction.family);

@@ -36,26 +36,68 @@ static bool ratchets(const struct dataset *dataset, const struct series *series,
            moments_deviation(&steps) < 0.07 * moments_deviation(&levels);
 }
 
+/* A demand that is large, smooth and hardly moves, such as free memory under one application, sits
+ * a little elsewhere in each run. Its level says nothing then, and its change does. */
+static bool barely_moves(const struct dataset *dataset, size_t metric)
+{
+    const size_t n = dataset->metrics.count;
+    struct moments levels = {0}, steps = {0};
+    for (const struct series *s = dataset->series; s < dataset->series + dataset->count; s++) {
+        for (size_t row = 0; row < s->count; row++) {
+            const float *value = &s->values[row * n + metric];
+            moments_add(&levels, *value);
+            moments_add(&steps, series_follows(dataset, s, row) ? *value - *(value - n) : NAN);
+        }
+    }
+    return moments_deviation(&levels) < 0.1 * fabs(levels.mean) &&
+           moments_deviation(&steps) <= 0.6 * moments_deviation(&levels);
+}
+
+/* A count of errors that is not known to be a rate would hold an alert open for good. */
+static bool counts_errors(const struct dataset *dataset, size_t metric, struct mrt_meaning meaning)
+{
+    const char *name = dataset->metrics.names[metric];
+    const size_t n = dataset->metrics.count;
+    bool counts = meaning.subject == MRT_ERRORS && !strcasestr(name, "_total") &&
+                  !strcasestr(name, "per_s") && !strcasestr(name, "rate");
+    for (const struct series *s = dataset->series; s < dataset->series + dataset->count; s++)
+        for (size_t row = 1; counts && row < s->count; row++)
+            counts = !(s->values[row * n + metric] < s->values[(row - 1) * n + metric]);
+    return counts;
+}
+
+static enum mrt_kind kind_of(const struct draft *draft, size_t metric)
+{
+    const struct dataset *dataset = draft->dataset;
+    const struct mrt_meaning meaning = draft->model.meanings[metric];
+    const enum metric known = catalogue_find(dataset->metrics.names[metric]);
+    if (known != CATALOGUE_COUNT)
+        return catalogue[known].kind;
+    if (mrt_needs_prediction(meaning) || meaning.role == MRT_AMBIENT ||
+        meaning.role == MRT_OVERHEAD)
+        return MRT_LEVEL;
+    size_t votes = 0;
+    for (size_t node = 0; node < dataset->count; node++)
+        votes += ratchets(dataset, &dataset->series[node], metric);
+    const bool is_memory = meaning.role == MRT_DEMAND && meaning.subject == MRT_MEMORY;
+    return 2 * votes > dataset->count || (is_memory && barely_moves(dataset, metric)) ||
+                   counts_errors(dataset, metric, meaning)
+               ? MRT_CHANGE
+               : MRT_LEVEL;
+}
+
 void draft_choose_kinds(struct draft *draft)
 {
     const struct dataset *dataset = draft->dataset;
     uint8_t *kinds;
     draft->model.kinds = DRAFT_NEW(draft, kinds, dataset->metrics.count);
-    for (size_t i = 0; i < dataset->metrics.count; i++) {
-        const enum metric known = catalogue_find(dataset->metrics.names[i]);
-        size_t votes = 0;
-        for (size_t node = 0; known == CATALOGUE_COUNT && ranks_is_mine(i) && node < dataset->count;
-             node++)
-            votes += ratchets(dataset, &dataset->series[node], i);
-        kinds[i] = known != CATALOGUE_COUNT     ? (uint8_t)catalogue[known].kind
-                   : 2 * votes > dataset->count ? MRT_CHANGE
-                                                : MRT_LEVEL;
-    }
+    for (size_t i = 0; i < dataset->metrics.count; i++)
+        kinds[i] = ranks_is_mine(i) ? (uint8_t)kind_of(draft, i) : 0;
     for (size_t i = 0; i < dataset->metrics.count; i++)
         ranks_share(&kinds[i], sizeof *kinds, i);
 }
 
-static void signals_of(const struct draft *draft, size_t node, size_t sample, float *signals)
+void draft_signals(const struct draft *draft, size_t node, size_t sample, float *signals)
 {
     const struct series *series = &draft->dataset->series[node];
     const size_t n = draft->model.metrics;
@@ -75,7 +117,7 @@ static void measure(struct draft *draft, size_t node)
     DRAFT_NEW(draft, view->scale, n);
     view->held_from = count - count / 4;
     for (size_t sample = 0; sample < count; sample++) {
-        signals_of(draft, node, sample, signals);
+        draft_signals(draft, node, sample, signals);
         for (size_t i = 0; i < n; i++)
             moments_add(&moments[i], signals[i]);
     }
@@ -157,7 +199,9 @@ void draft_scale(struct draft *draft)
 
 void draft_standardise(const struct draft *draft, size_t node, size_t sample, float *standard)
 {
-    signals_of(draft, node, sample, standard);
+    draft_signals(draft, node, sample, standard);
+    for (size_t i = 0; i < draft->model.metrics; i++)
+        standard[i] = mrt_is_in_patterns(draft->model.meanings[i]) ? standard[i] : NAN;
     mrt_standardise(draft->views[node].center, draft->views[node].scale, draft->model.metrics,
                     standard, standard);
 }

@@ -18,6 +18,9 @@
 /* The share of time under alert is capped too, or one endless alert would meet any rate. */
 #define MOST_TIME_ALERTING 0.08
 
+/* Beyond this, the held-back samples are taken to hold real faults. */
+#define MOST_LIMIT_FACTOR 2.0F
+
 struct alert_counts {
     size_t alerts, alerting;
 };
@@ -90,4 +93,27 @@ struct calibration calibrate(struct trace *traces, size_t count, const struct mr
     result.threshold = fmaxf(factor * result.threshold, least);
     result.alerts = count_alerts_at(traces, count, rule, 1).alerts;
     return result;
+}
+
+struct calibration calibrate_limits(const struct trace *traces, size_t count,
+                                    const struct mrt_alert_rule *rule, double rate)
+{
+    struct calibration result = {.threshold = 1};
+    for (size_t i = 0; i < count; i++)
+        result.samples += traces[i].count;
+    result.extrapolated = rate * (double)result.samples < COUNTABLE;
+    for (;;) {
+        result.alerts = 0;
+        for (const struct trace *trace = traces; trace < traces + count; trace++) {
+            struct mrt_alert alert = {0};
+            for (size_t i = 0; i < trace->count; i++)
+                result.alerts +=
+                    mrt_alert_step_lasting(&alert, rule, trace->scores[i], trace->instants[i],
+                                           result.threshold) == MRT_OPENED;
+        }
+        if ((double)result.alerts <= fmax(rate * (double)result.samples, COUNTABLE) ||
+            result.threshold >= MOST_LIMIT_FACTOR)
+            return result;
+        result.threshold = fminf(1.03F * result.threshold, MOST_LIMIT_FACTOR);
+    }
 }

@@ -22,4 +22,9 @@ struct calibration {
 struct calibration calibrate(struct trace *traces, size_t count, const struct mrt_alert_rule *rule,
                              double rate, float least);
 
+/* The least factor on limits, from 1 to a bound, that keeps their alerts within the rate. It is
+ * returned as the threshold. */
+struct calibration calibrate_limits(const struct trace *traces, size_t count,
+                                    const struct mrt_alert_rule *rule, double rate);
+
 #endif

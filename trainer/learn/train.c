@@ -26,6 +26,7 @@ static void begin_model(struct draft *draft)
         free(names);
     }
     model->id = 0;
+    model->false_alerts = (float)training->false_alerts;
     model->tuning = mrt_default_tuning;
     for (size_t mode = 0; mode < MRT_MODES; mode++)
         if (training->without & (NO_LEVEL | NO_NETWORK))
@@ -99,6 +100,8 @@ static void make_model(struct draft *draft, struct blob *file)
 {
     const struct training *training = draft->training;
     begin_model(draft);
+    if (!training->base)
+        draft_choose_roles(draft);
     find_structure(draft);
     /* The samples that Refine blanked had distorted the scales and the clusters, so those are made
      * again. */
@@ -111,6 +114,9 @@ static void make_model(struct draft *draft, struct blob *file)
                      draft->model.pattern_count);
     draft_profile_patterns(draft);
     draft_fit_networks(draft);
+    draft_fit_predictor(draft);
+    draft_set_limits(draft);
+    draft_find_ranges(draft);
 
     struct mrt_baseline *baselines = must_alloc(draft->dataset->count, sizeof *baselines);
     const size_t fitted = draft_calibrate(draft, baselines);

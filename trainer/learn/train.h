@@ -4,15 +4,23 @@
 
 #include "common/files.h"
 #include "model_rt/format/file.h"
+#include "trainer/learn/role_list.h"
 #include "trainer/telemetry/dataset.h"
 #include "trainer/util/progress.h"
 
-#define DEFAULT_FALSE_ALERTS 0.2
+#define DEFAULT_FALSE_ALERTS 0.02
 
 enum { MAX_SHARED_BYTES = 1 << 20 };
 
 /* Parts that can be left out, to measure what each is worth. */
-enum { NO_REFINE = 1, NO_REDUCTION = 2, NO_WEIGHTS = 4, NO_LEVEL = 8, NO_NETWORK = 16 };
+enum {
+    NO_REFINE = 1,
+    NO_REDUCTION = 2,
+    NO_WEIGHTS = 4,
+    NO_LEVEL = 8,
+    NO_NETWORK = 16,
+    NO_BENDS = 32
+};
 
 /* Some of one series' samples. */
 struct noted {
@@ -34,7 +42,8 @@ struct training {
     double false_alerts; /* a node-day */
     size_t patterns;     /* 0 chooses by silhouette */
     unsigned without;
-    const struct mrt_file *base; /* to update; the dataset then has its metrics */
+    const struct role_list *roles; /* that override the guesses; may be null */
+    const struct mrt_file *base;   /* to update; the dataset then has its metrics */
     struct progress *progress;
     struct training_notes *notes; /* may be null */
 };

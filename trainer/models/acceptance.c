@@ -13,7 +13,7 @@
 
 #define REMEDY "the current model stays; `--force` publishes it all the same"
 
-enum { MOST_NODES = 40, MOST_SAMPLES = 1000, PLANTINGS = 4, FAULT_SAMPLES = 20, LEAD = 20 };
+enum { MOST_NODES = 40, MOST_SAMPLES = 1000, PLANTINGS = 4, FAULT_SAMPLES = 48, LEAD = 40 };
 
 /* A planted fault moves one metric in so many by so many of its deviations. */
 enum size { GROSS, MODEST, SIZES };
@@ -93,8 +93,8 @@ static void plant(const struct run *run, size_t first, const float *deviations,
             shifts[i] =
                 (i + results->planted) % one_in ? 0 : sizes[size].deviations * deviations[i];
         bool caught = false;
-        for (size_t sample = first; sample < first + FAULT_SAMPLES; sample++)
-            caught |= step(run, sample, false, shifts).alert;
+        for (size_t sample = first; !caught && sample < first + FAULT_SAMPLES; sample++)
+            caught = step(run, sample, false, shifts).alert;
         results->caught[size] += caught;
         memcpy(run->detector, before, bytes);
     }
@@ -119,8 +119,10 @@ static void try_on_node(const struct mrt_file *file, const struct dataset *datas
             if (sample < first || isnan(verdict.threshold) || isnan(verdict.score))
                 continue;
             results->samples += (size_t)with_jobs;
-            results->alerts += with_jobs && verdict.event == MRT_OPENED;
-            results->alerting += with_jobs && verdict.alert;
+            results->alerting += with_jobs && verdict.warning;
+            for (const struct mrt_term_verdict *t = verdict.terms; t < verdict.terms + MRT_TERMS;
+                 t++)
+                results->alerts += with_jobs && t->event == MRT_OPENED && !t->notice;
             if (!with_jobs && (sample - first) % (held / PLANTINGS + 1) == 0 &&
                 sample + FAULT_SAMPLES < series->count)
                 plant(&run, sample + 1, deviations, results);
@@ -161,7 +163,7 @@ static void try_on_window(void *context, const struct dataset *window, bool faul
     for (size_t i = 0; i < 2; i++) {
         bool alerted = false;
         for (size_t sample = 0; sample < window->series->count; sample++)
-            alerted |= step(&runs[i], sample, true, NULL).alert;
+            alerted |= step(&runs[i], sample, true, NULL).warning;
         results[i].labelled += runs[0].has_baseline && runs[1].has_baseline;
         results[i].right += runs[0].has_baseline && runs[1].has_baseline && alerted == fault;
         free(runs[i].detector);
@@ -194,7 +196,7 @@ static bool compare(const struct test_results *new, const struct test_results *o
 }
 
 bool model_passes(struct store *store, const char *group, const struct dataset *dataset,
-                  struct blob candidate, struct error *err)
+                  struct blob candidate, size_t *checked, struct error *err)
 {
     struct mrt_file new, old;
     bool trained;
@@ -210,6 +212,14 @@ bool model_passes(struct store *store, const char *group, const struct dataset *
     free(current.bytes);
     if (!sql_check(&store->sql, err))
         return false;
+    *checked = results->samples;
+    if (new.model.false_alerts > 0 && !new.model.calibrated)
+        return FAIL(err, REMEDY, "the model could not be calibrated: no node had %d samples",
+                    2 * MRT_WARM_UP_SAMPLES);
+    if (!results->planted)
+        return FAIL(err, REMEDY,
+                    "the model could not be checked: no node has sent %d samples of its metrics",
+                    2 * MRT_WARM_UP_SAMPLES);
     if (2 * results->caught[GROSS] < results->planted)
         return FAIL(err, REMEDY,
                     "the model stays quiet on %zu of %zu gross faults that were planted",
@@ -217,12 +227,9 @@ bool model_passes(struct store *store, const char *group, const struct dataset *
     if (2 * results->alerting > results->samples)
         return FAIL(err, REMEDY, "the model alerts on %zu of %zu held-back samples",
                     results->alerting, results->samples);
-    if (results->planted)
-        log_line("checked on %zu held-back samples: %zu alerts; of %zu planted faults it catches "
-                 "%zu gross and %zu modest",
-                 results->samples, results->alerts, results->planted, results->caught[GROSS],
-                 results->caught[MODEST]);
-    else
-        log_line("warning: no node has sent enough samples to check the model on");
+    log_line("checked on %zu held-back samples: %zu alerts; of %zu planted faults it catches "
+             "%zu gross and %zu modest",
+             results->samples, results->alerts, results->planted, results->caught[GROSS],
+             results->caught[MODEST]);
     return compare(&results[0], &results[1], err);
 }

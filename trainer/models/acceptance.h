@@ -7,8 +7,9 @@
 #include "trainer/telemetry/dataset.h"
 
 /* Against the group's current model, on the newest quarter of each node's samples, and on the
- * alerts that operators have labelled. */
+ * alerts that operators have labelled. `checked` is how many samples it was tried on; a model that
+ * could not be calibrated, or tried on any, does not pass. */
 bool model_passes(struct store *store, const char *group, const struct dataset *dataset,
-                  struct blob candidate, struct error *err);
+                  struct blob candidate, size_t *checked, struct error *err);
 
 #endif

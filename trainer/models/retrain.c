@@ -8,14 +8,16 @@
 
 /* Scales and channels are a first training's, and an update keeps them. So once the samples have
  * doubled since, or the metrics have changed, it is time to start again. It keeps the patterns
- * too, so it cannot follow an operator's. */
+ * too, so it cannot follow an operator's. A model of version 1 has no limits, and nothing
+ * predicted. */
 static bool is_worth_updating(const struct mrt_model *model, const struct dataset *dataset)
 {
     size_t bytes;
     char *names = name_set_to_run(&dataset->metrics, &bytes);
     const bool same = bytes == model->names_bytes && memcmp(names, model->names, bytes) == 0;
     free(names);
-    return same && !dataset_has_pins(dataset) && dataset->interval_ms == model->interval_ms &&
+    return same && model->limits && !dataset_has_pins(dataset) &&
+           dataset->interval_ms == model->interval_ms &&
            dataset_samples(dataset) < 2 * model->samples;
 }
 
@@ -43,7 +45,7 @@ bool retrain(struct store *stores, size_t count, struct training training, struc
         is_worth_updating(&current.model, &dataset))
         training.base = &current;
     ok = ok && train_model(&dataset, &training, file, err) &&
-         (how.force || model_passes(stores, group, &dataset, *file, err));
+         (how.force || model_passes(stores, group, &dataset, *file, &how.publication.checked, err));
     free(bytes.bytes);
     how.publication.origin = "trained";
     for (size_t i = 0; ok && i < count; i++)
@@ -61,7 +63,8 @@ bool retrain_adopt(struct store *store, struct blob file, struct retraining how,
     const char *group = how.publication.group;
     bool ok = how.force || stores_to_dataset(store, 1, group, &dataset, err);
     dataset_drop_unread(&dataset);
-    ok = ok && (how.force || model_passes(store, group, &dataset, file, err));
+    ok = ok &&
+         (how.force || model_passes(store, group, &dataset, file, &how.publication.checked, err));
     dataset_free(&dataset);
     how.publication.origin = "file";
     return ok && store_publish(store, file, how.publication, err);

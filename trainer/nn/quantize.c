@@ -12,7 +12,7 @@ static const float *copy(const struct tensor *tensor, struct tape *memory)
     return memcpy(floats, tensor->value, tensor_size(tensor) * sizeof *floats);
 }
 
-static struct mrt_linear quantize_dense(const struct dense *dense, struct tape *memory)
+struct mrt_linear quantize_dense(const struct dense *dense, struct tape *memory)
 {
     const size_t rows = dense->weights.rows, cols = dense->weights.cols;
     const size_t padded_cols = mrt_round_up(cols, MRT_TILE_COLS);
@@ -32,7 +32,7 @@ static struct mrt_linear quantize_dense(const struct dense *dense, struct tape *
     return (struct mrt_linear){weights, scales, copy(&dense->biases, memory)};
 }
 
-static void restore_dense(struct dense *dense, const struct mrt_linear *linear)
+void dequantize_dense(struct dense *dense, const struct mrt_linear *linear)
 {
     const size_t rows = dense->weights.rows, cols = dense->weights.cols;
     for (size_t row = 0; row < rows; row++)
@@ -49,7 +49,7 @@ static void convert(struct dense *dense, struct mrt_linear *linear, struct tape 
     if (memory)
         *linear = quantize_dense(dense, memory);
     else
-        restore_dense(dense, linear);
+        dequantize_dense(dense, linear);
 }
 
 static void convert_all(struct transformer net, struct mrt_network *network, struct tape *memory)

@@ -10,4 +10,8 @@ struct mrt_network quantize(const struct transformer *net, struct tape *memory);
 /* Gives a network of the same shape these weights, to train on from them. */
 void dequantize(struct transformer *net, struct mrt_network network);
 
+/* The same for one layer. */
+struct mrt_linear quantize_dense(const struct dense *dense, struct tape *memory);
+void dequantize_dense(struct dense *dense, const struct mrt_linear *linear);
+
 #endif

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/clock.h"
 #include "trainer/util/alloc.h"
 #include "trainer/util/statistics.h"
 
@@ -33,6 +34,31 @@ static void count_alerts(struct tally *tally, const struct judged_row *rows, siz
         touched = rows[i].alert && (touched || rows[i].label != 0);
         tally->false_alerts += rows[i].alert && !touched && (i + 1 == count || !rows[i + 1].alert);
     }
+}
+
+static bool is_warned(const struct judged_row *row)
+{
+    return row->alert && !row->notice;
+}
+
+static void count_warnings(struct tally *tally, const struct judged_row *rows, size_t count)
+{
+    float *steps = must_alloc(count, sizeof *steps);
+    size_t healthy = 0;
+    bool caught = false;
+    for (size_t i = 0; i < count; i++) {
+        const bool opens = is_warned(&rows[i]) && !(i && is_warned(&rows[i - 1]));
+        tally->opened_in_faults += opens && rows[i].label == 1 && !caught;
+        caught = rows[i].label == 1 && (caught || opens);
+        tally->opened_in_health += opens && rows[i].label == 0;
+        tally->warned += is_warned(&rows[i]) && rows[i].label == 0;
+        healthy += rows[i].label == 0;
+        steps[i] = i ? (float)(rows[i].time_ms - rows[i - 1].time_ms) : 0;
+    }
+    if (count > 1)
+        tally->healthy_days +=
+            (double)healthy * quantile(steps + 1, count - 1, 0.5) / (double)DAY_MS;
+    free(steps);
 }
 
 static int highest_first(const void *a, const void *b)
@@ -67,11 +93,12 @@ void judge_node(struct tally *tally, struct judged_row *rows, size_t count)
         positives += rows[i].label == 1;
     count_intervals(tally, rows, count);
     count_alerts(tally, rows, count);
+    count_warnings(tally, rows, count);
     if (positives)
         rank(tally, rows, count, (double)positives);
 }
 
-void judge_figures(struct tally *tally, struct figure figures[JUDGE_FIGURES])
+size_t judge_figures(struct tally *tally, struct figure figures[JUDGE_FIGURES])
 {
     const double nodes = (double)tally->ranked_nodes,
                  recall = (double)tally->caught / (double)tally->intervals;
@@ -86,4 +113,19 @@ void judge_figures(struct tally *tally, struct figure figures[JUDGE_FIGURES])
         {"delay", tally->caught ? quantile(tally->delays, tally->caught, 0.5) : -1},
     };
     memcpy(figures, all, sizeof all);
+    return JUDGE_FIGURES;
+}
+
+size_t judge_for_operator(const struct tally *tally, struct figure figures[JUDGE_FIGURES])
+{
+    const double healthy = (double)tally->healthy;
+    const struct figure all[] = {
+        {"caught",
+         tally->intervals ? (double)tally->opened_in_faults / (double)tally->intervals : -1},
+        {"false_alerts_a_day", (double)tally->opened_in_health / tally->healthy_days},
+        {"alerting", (double)tally->warned / healthy},
+        {"noticing", (double)tally->wrong / healthy},
+    };
+    memcpy(figures, all, sizeof all);
+    return sizeof all / sizeof *all;
 }

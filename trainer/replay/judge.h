@@ -11,6 +11,7 @@ struct judged_row {
     int label;    /* 1 anomalous, 0 healthy, -1 not scored */
     double score; /* -infinity if there is none */
     bool alert;
+    bool notice; /* the alert is no more than one */
 };
 
 /* Starts zeroed. */
@@ -20,6 +21,10 @@ struct tally {
     size_t intervals, right, wrong, false_alerts, healthy;
     float *delays; /* one for each interval that was caught; the caller frees them */
     size_t caught;
+
+    /* What would reach an operator, for whom a notice is no alert. */
+    size_t opened_in_faults, opened_in_health, warned;
+    double healthy_days;
 };
 
 /* One node's rows, in time order. Reorders them. */
@@ -32,7 +37,8 @@ struct figure {
     double value;
 };
 
-/* Needs at least one ranked node. */
-void judge_figures(struct tally *tally, struct figure figures[JUDGE_FIGURES]);
+/* Each returns how many it gives. The first needs a ranked node, and the second a healthy day. */
+size_t judge_figures(struct tally *tally, struct figure figures[JUDGE_FIGURES]);
+size_t judge_for_operator(const struct tally *tally, struct figure figures[JUDGE_FIGURES]);
 
 #endif

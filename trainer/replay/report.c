@@ -97,14 +97,14 @@ static void widen(struct range *range, float value)
 }
 
 void report_add(struct report *report, int64_t time_ms, const float *values,
-                struct mrt_verdict verdict)
+                const struct mrt_verdict *verdict)
 {
     const size_t slice = (size_t)((time_ms - report->first_ms) / report->slice_ms);
     for (size_t i = 0; i < report->model->metrics; i++)
         widen(line_of(report, i) + slice, values[i]);
-    widen(extra_line(report, SCORE) + slice, verdict.score);
-    widen(extra_line(report, THRESHOLD) + slice, verdict.threshold);
-    widen(extra_line(report, ALERT) + slice, verdict.alert);
+    widen(extra_line(report, SCORE) + slice, verdict->score);
+    widen(extra_line(report, THRESHOLD) + slice, verdict->threshold);
+    widen(extra_line(report, ALERT) + slice, verdict->warning);
 }
 
 /* Scores are drawn on a scale that is logarithmic at the top, or the threshold would hug the floor.
@@ -199,8 +199,8 @@ static void draw_metrics(const struct report *report, const struct incident *inc
 {
     float *votes = must_alloc(report->model->metrics, sizeof *votes);
     for (const struct incident *incident = incidents; incident < incidents + count; incident++)
-        for (size_t rank = 0; rank < incident->cause_count; rank++)
-            votes[incident->causes[rank].metric] += 1.0F / (float)(1 << 2 * rank);
+        for (size_t rank = 0; rank < incident->why.count; rank++)
+            votes[incident->why.causes[rank].metric] += 1.0F / (float)(1 << 2 * rank);
     for (size_t drawn = 0; drawn < METRICS_DRAWN; drawn++) {
         size_t best = 0;
         for (size_t i = 1; i < report->model->metrics; i++)

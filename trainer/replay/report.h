@@ -26,7 +26,7 @@ bool report_close(struct report *report, struct error *err);
 void report_begin_node(struct report *report, int64_t first_ms, int64_t last_ms,
                        int64_t interval_ms);
 void report_add(struct report *report, int64_t time_ms, const float *values,
-                struct mrt_verdict verdict);
+                const struct mrt_verdict *verdict);
 void report_end_node(struct report *report, const char *node, struct incidents *incidents);
 
 #endif
