@@ -97,8 +97,7 @@ static bool complete(struct settings *settings, struct error *err)
     settings->probes.state_dir = settings->uplink.state_dir;
     settings->probes.interval_ms = settings->uplink.interval_ms;
     return node_name_check(settings->uplink.node, err) && silences_check(settings->silence, err) &&
-           xid_check_overrides(settings->xid, err) &&
-           workers_check_skip(settings->probes.skip, err) &&
+           xid_check_overrides(settings->xid, err) && sampler_check(&settings->probes, err) &&
            (!settings->trainer || check_trainer(settings, err));
 }
 

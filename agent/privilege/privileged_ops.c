@@ -1,5 +1,6 @@
 #include "agent/privilege/privileged_ops.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -8,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -22,9 +24,17 @@ static int refuse(int error)
     return -1;
 }
 
+#define DIGITS "0123456789"
+
+/* In a pattern, * is a name that starts with no dot, and # a number. */
 bool privileged_op_allows(const char *path)
 {
     static const char *const allowed[] = {"dev/kmsg",
+                                          "proc/1/mountstats",
+                                          "proc/#/cgroup",
+                                          "proc/#/stat",
+                                          "proc/#/statm",
+                                          "proc/#/status",
                                           "sys/class/powercap/*/energy_uj",
                                           "sys/kernel/debug/lnet/stats",
                                           "sys/kernel/debug/lustre/llite/",
@@ -32,12 +42,47 @@ bool privileged_op_allows(const char *path)
                                           NULL};
     for (const char *const *pattern = allowed; *pattern; pattern++) {
         const char *want = *pattern, *at = path;
-        for (; *want && (*want == '*' ? *at != '.' : *want == *at); want++)
-            at += *want == '*' ? strcspn(at, "/") : 1;
+        for (; *want; want++) {
+            const size_t length = *want == '*'   ? (*at == '.' ? 0 : strcspn(at, "/"))
+                                  : *want == '#' ? strspn(at, DIGITS)
+                                                 : *want == *at;
+            if (!length)
+                break;
+            at += length;
+        }
         if (!*want && !*at)
             return true;
     }
     return false;
+}
+
+static int list_processes(int root_fd)
+{
+    const int fd = openat(root_fd, "proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    const int copy = folder ? memfd_create("processes", MFD_CLOEXEC) : -1;
+    for (const struct dirent *entry; copy >= 0 && (entry = readdir(folder));)
+        if (!entry->d_name[strspn(entry->d_name, DIGITS)])
+            dprintf(copy, "%s\n", entry->d_name);
+    if (folder)
+        closedir(folder);
+    else if (fd >= 0)
+        close(fd);
+    return copy;
+}
+
+static int copy_process_io(int root_fd, int pid)
+{
+    char path[32], text[512];
+    snprintf(path, sizeof path, "proc/%d/io", pid);
+    const int fd = openat(root_fd, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    const ssize_t size = fd < 0 ? -1 : read(fd, text, sizeof text);
+    const int copy = size < 0 ? -1 : memfd_create("io", MFD_CLOEXEC);
+    if (copy >= 0)
+        dprintf(copy, "%.*s", (int)size, text);
+    if (fd >= 0)
+        close(fd);
+    return copy;
 }
 
 /* A search of the PATH fails with EACCES if any folder on it is closed to this user, even though
@@ -137,6 +182,10 @@ int privileged_op_run(const struct privileged_settings *settings, const struct r
     int status = 0;
     if (request->operation == OP_OPEN && privileged_op_allows(request->text))
         return openat(settings->root_fd, request->text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (request->operation == OP_LIST_PROCESSES)
+        return list_processes(settings->root_fd);
+    if (request->operation == OP_COPY_PROCESS_IO)
+        return copy_process_io(settings->root_fd, request->number);
     if (request->operation == OP_DRAFT || request->operation == OP_PUBLISH)
         return replace_textfile(settings->textfile, request->operation == OP_PUBLISH);
     if (request->operation == OP_SPAWN)

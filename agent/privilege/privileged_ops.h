@@ -15,8 +15,11 @@ struct privileged_settings {
 };
 
 enum operation {
-    OP_OPEN,  /* `text`, below the root, for reading */
-    OP_DRAFT, /* the next textfile, for writing */
+    OP_OPEN, /* `text`, below the root, for reading */
+    /* The kernel checks who reads these two, and not who opened them. So each gives a copy. */
+    OP_LIST_PROCESSES,  /* their IDs, a line each */
+    OP_COPY_PROCESS_IO, /* /proc/`number`/io */
+    OP_DRAFT,           /* the next textfile, for writing */
     OP_LAST_TO_OPEN = OP_DRAFT,
     OP_PUBLISH, /* that draft */
     OP_SPAWN,   /* picket-nvml, or nvidia-smi with the fields in `text`, on `fds`; gives its ID */

@@ -11,7 +11,7 @@ spec:
       labels: {app: picket-agent}
     spec:
       hostNetwork: true # for the node's interfaces
-      hostPID: true # for its mount table
+      hostPID: true # for its mount table, and to name a process outside the pods
       dnsPolicy: ClusterFirstWithHostNet
       automountServiceAccountToken: false
       tolerations:
@@ -27,7 +27,8 @@ spec:
               valueFrom:
                 fieldRef: {fieldPath: spec.nodeName}
           securityContext:
-            privileged: true # only for /dev/kmsg; without it the other sources still work
+            # For /dev/kmsg, /proc/PID/io and the host's view of cgroups. The other sources need none.
+            privileged: true
             readOnlyRootFilesystem: true
           resources:
             requests: {cpu: 5m, memory: 32Mi}

@@ -2,8 +2,11 @@
 import contextlib
 import fcntl
 import math
+import mmap
 import os
 import random
+import shutil
+from collections import Counter, defaultdict
 
 FILES = {
     "stat": "cpu  10 0 20 300 0 0 0 0 0 0\ncpu0 10 0 20 300 0 0 0 0 0 0\nintr 5 1\nctxt 7\n"
@@ -22,12 +25,26 @@ FILES = {
 }
 
 
+CGROUPS = "sys/fs/cgroup"
+SLURM_SCOPE = "system.slice/slurmstepd.scope"
+
+
 class FakeNode:
+    """It has systemd, cgroup v2 with every controller, no scheduler, and the service `leaky`."""
+    LEAKY = 812  # its process ID
+
     def __init__(self, root):
         self.root, self.sequence, self.changing = root, 100, False
         root.mkdir(parents=True, exist_ok=True)
         for name, text in FILES.items():
             self.write(name, text)
+        self.used, self.processes = defaultdict(Counter), {}
+        self.put("etc", {"passwd": "root:x:0:0::/root:/bin/sh\nada:x:1000:1000::/home/ada:/bin/sh"})
+        self.put(CGROUPS, {"cgroup.controllers": "cpu io memory"})
+        self.charge("init.scope")
+        self.charge("system.slice")
+        self.process(1, name="systemd", cgroup="init.scope", parent=0)
+        self.process(self.LEAKY, name="leaky", cgroup="system.slice/leaky.service")
 
     @contextlib.contextmanager
     def between_ticks(self):
@@ -64,9 +81,67 @@ class FakeNode:
                 log.write(f"{priority},{self.sequence},{self.sequence * 1000},-;{message}\n")
 
     def use_memory(self, kib):
+        """The service `leaky` holds this much, outside every job."""
+        with self.between_ticks():
+            self.process(self.LEAKY, memory=kib * 1024)
+            self.show_memory()
+
+    def show_memory(self):
+        kib = (self.processes[self.LEAKY]["memory"] + self.used[""]["memory"]) // 1024
         self.write("meminfo", f"MemTotal: 8000000 kB\nMemFree: {6000000 - kib} kB\n"
                    f"MemAvailable: {7000000 - kib} kB\nAnonPages: {200000 + kib} kB\n"
                    f"Committed_AS: {300000 + kib} kB\n")
+
+    def charge(self, cgroup, **use):
+        """Adds seconds of `cpu`, and bytes of `memory`, `read` and `written`, to a cgroup and to
+        those above it. The memory shows in meminfo too."""
+        names = cgroup.split("/")
+        with self.between_ticks():
+            self.used[""].update(use)
+            for path in ("/".join(names[:i + 1]) for i in range(len(names))):
+                used = self.used[path]
+                used.update(use)
+                self.put(f"{CGROUPS}/{path}", {
+                    "cpu.stat": f"usage_usec {round(used['cpu'] * 1e6)}",
+                    "memory.stat": f"anon {used['memory']}\nfile 4096",
+                    "io.stat": f"8:0 rbytes={used['read']} wbytes={used['written']} rios=1 wios=1"})
+            if "memory" in use:
+                self.show_memory()
+
+    def job_uses(self, job, **use):
+        """As `charge`, for a job of Slurm's, which starts if it is new."""
+        with self.between_ticks():
+            self.charge(f"{SLURM_SCOPE}/job_{job}", **use)
+            self.put(f"{CGROUPS}/{SLURM_SCOPE}/job_{job}", {"cgroup.events": "populated 1"})
+
+    def end_job(self, job):
+        path = f"{SLURM_SCOPE}/job_{job}"
+        with self.between_ticks():
+            self.charge(path, memory=-self.used[path]["memory"])
+            shutil.rmtree(self.root / CGROUPS / path)
+            del self.used[path]
+
+    def process(self, pid, **facts):
+        """Starts or changes a process. `cpu` and `reaped` are seconds so far, and `memory`, `read`
+        and `written` bytes. No cgroup is charged for them."""
+        p = self.processes[pid] = {
+            "name": "worker", "cgroup": "", "parent": 1, "session": pid, "user": 0, "start": pid,
+            "terminal": 0, "flags": 0x400100, "cpu": 0, "reaped": 0, "memory": 0, "read": 0,
+            "written": 0, "hierarchy": "0:", **self.processes.get(pid, {}), **facts}
+        pages = p["memory"] // mmap.PAGESIZE + 300
+        self.put(f"proc/{pid}", {
+            "stat": f"{pid} ({p['name']}) S {p['parent']} {pid} {p['session']} {p['terminal']} -1 "
+                    f"{p['flags']} 9 0 0 0 {round(p['cpu'] * 100)} 0 {round(p['reaped'] * 100)} 0 "
+                    f"20 0 1 0 {p['start']} 9000000 {pages} 18446744073709551615",
+            "statm": f"9000 {pages} 300 1 0 90 0", "cgroup": f"{p['hierarchy']}:/{p['cgroup']}",
+            "status": f"Name:\tworker\nUid:\t{p['user']}\t0\t0\t0",
+            "io": f"rchar: 1\nread_bytes: {p['read']}\nwrite_bytes: {p['written']}\n"
+                  "cancelled_write_bytes: 7"})
+
+    def end_process(self, pid):
+        with self.between_ticks():
+            shutil.rmtree(self.root / f"proc/{pid}")
+            del self.processes[pid]
 
 
 START = 1767225600

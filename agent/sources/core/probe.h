@@ -14,6 +14,7 @@ struct probe_settings {
     const char *root, *skip;
     const char *state_dir; /* null if there is none */
     const char *host_power;
+    const char *sessions; /* auto, jobs or overhead; null is auto */
     int64_t interval_ms;
     int64_t patience_ms; /* after this long, a source is stuck */
     bool acpi_power, network_mounts;
@@ -109,6 +110,9 @@ bool probe_list(struct probe *probe, struct listing *listing, const char *format
 
 /* The next name that does not start with a dot, or null. */
 const char *listing_next(struct listing *listing);
+
+/* For a reading that has nothing to do: the files stay open for the next. */
+void probe_keep_files(struct probe *probe);
 
 /* Closes what this reading did not use, or everything. */
 void probe_release(struct probe *probe, bool all);

@@ -56,6 +56,12 @@ static void let_go(struct probe *probe, struct held_file *held)
     held_total--;
 }
 
+void probe_keep_files(struct probe *probe)
+{
+    for (size_t i = 0; i < probe->held_count; i++)
+        probe->held[i].used = true;
+}
+
 void probe_release(struct probe *probe, bool all)
 {
     for (size_t i = probe->held_count; i--;) {

@@ -6,6 +6,9 @@
 /* A request queue is rarely deeper, so a "wrap" that implies more waiting is a restart. */
 #define DEEPEST_QUEUE 4096.0
 
+/* One request may have had to wake a disk, or to connect. */
+enum { LEAST_REQUESTS = 4 };
+
 const char *source_state_name(uint32_t state)
 {
     return state == SOURCE_WORKING ? "working" : state == SOURCE_ABSENT ? "absent" : "failing";
@@ -222,6 +225,21 @@ struct spread readings_spread(const struct readings *readings, size_t field, dou
     }
     sum = count > 0 ? sum : NAN;
     return (struct spread){(float)sum, (float)(sum / count), (float)least, (float)most};
+}
+
+float readings_request_seconds(const struct readings *readings, size_t time_field,
+                               size_t count_field, double seconds)
+{
+    double waiting = 0, requests = 0; /* each a second */
+    EACH_DEVICE (device, readings) {
+        const double time = device_rate(readings->source, device, time_field, seconds),
+                     count = device_rate(readings->source, device, count_field, seconds);
+        if (device->counted && !isnan(time + count)) {
+            waiting += time;
+            requests += count;
+        }
+    }
+    return requests * seconds > LEAST_REQUESTS - 0.5 ? (float)(waiting / requests) : NAN;
 }
 
 /* A device that has just appeared or restarted sits one tick out. One whose reading has turned

@@ -9,9 +9,19 @@
 
 enum { SLOW_TICKS = 10, SLOW_MS = 10000, PATIENCE_MS = 5000, LONGEST_WAIT_MS = 50 };
 
+bool sampler_check(const struct probe_settings *settings, struct error *err)
+{
+    if (settings->sessions && !scan_has_item("auto jobs overhead", settings->sessions))
+        return FAIL(err, "write auto, jobs or overhead", "sessions cannot be \"%.64s\"",
+                    settings->sessions);
+    return workers_check_skip(settings->skip, err);
+}
+
 bool sampler_open(struct sampler *sampler, struct error *err)
 {
     struct probe_settings *settings = &sampler->settings;
+    if (!sampler_check(settings, err))
+        return false;
     settings->root = settings->root ? settings->root : "/";
     settings->patience_ms = settings->patience_ms ? settings->patience_ms : PATIENCE_MS;
     settings->root_fd = open(settings->root, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -22,8 +32,7 @@ bool sampler_open(struct sampler *sampler, struct error *err)
     for (size_t i = 0; i < METRICS_MAX; i++)
         sampler->sample[i] = NAN;
     procfs_open(&sampler->procfs, settings->root_fd);
-    if (!workers_prepare(settings, err))
-        return false;
+    workers_prepare(settings);
     memcpy(sampler->health, sampler->procfs.health, sizeof sampler->procfs.health);
     workers_collect(sampler->probed, sampler->health + PARSED_COUNT);
     return true;
@@ -71,6 +80,13 @@ static bool follow_health(struct source_health *old, const struct source_health 
     return true;
 }
 
+static bool awaits_tracing(const struct sampler *sampler)
+{
+    enum metric metric;
+    float excess;
+    return tracing_is_asked(&sampler->settings.rules->state->tracing, &metric, &excess);
+}
+
 /* The tick waits a moment for the job list, since a sample belongs with the job that caused it. */
 bool sampler_read(struct sampler *sampler)
 {
@@ -78,6 +94,8 @@ bool sampler_read(struct sampler *sampler)
     const int64_t wait_ms = settings->interval_ms / 4;
     procfs_read(&sampler->procfs, clock_ns(CLOCK_MONOTONIC));
     sampler->slow = slow_are_due(sampler);
+    if (awaits_tracing(sampler))
+        workers_wake(SOURCE_overhead);
     const bool busy = workers_send(sampler->slow ? WORKERS_SLOW : WORKERS_FAST);
     if (settings->once)
         workers_wait(true, 5 * settings->patience_ms);

@@ -19,6 +19,9 @@ struct sampler {
     struct source_health health[SOURCE_COUNT];
 };
 
+/* Fails if `skip` or `sessions` is wrong. */
+bool sampler_check(const struct probe_settings *settings, struct error *err);
+
 /* The sampler must last as long as the process, since a stuck probe may. */
 bool sampler_open(struct sampler *sampler, struct error *err);
 
@@ -30,6 +33,8 @@ bool sampler_read(struct sampler *sampler);
 #define SAMPLER_OPTIONS(s) \
     {"root", OPTION_TEXT, &(s)->root, "DIR", "stands before /proc, /sys and /dev/kmsg (default /)"}, \
     {"skip", OPTION_TEXT, &(s)->skip, "LIST", "sources to leave alone, such as hwmon,nvidia"}, \
+    {"sessions", OPTION_TEXT, &(s)->sessions, "auto|jobs|overhead", \
+     "what logins and containers count as (auto: jobs, if there is no scheduler)"}, \
     {"patience", OPTION_DURATION, &(s)->patience_ms, "TIME", \
      "until a source counts as stuck (default 5s)", 200, HOUR_MS}, \
     {"gpu-helper", OPTION_TEXT, &(s)->privileged.gpu_helper, "FILE", \

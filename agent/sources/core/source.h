@@ -11,6 +11,7 @@
 enum { SOURCE_MAX_FILES = 3, SOURCE_MAX_DEVICES = 16384, SOURCE_MAX_NAME = 255 };
 
 #define NO_METRIC CATALOGUE_COUNT
+#define JIFFY 0.01 /* USER_HZ is 100 on every architecture that Picket runs on */
 
 enum field_type {
     GAUGE,
@@ -89,8 +90,8 @@ struct source {
 
 /* In the order that they are read. Where two give the same metric, the first counts. */
 #define PROBED_SOURCES(X) \
-    X(jobs) X(kernel_log) X(nvidia) X(amdgpu) X(intel_gpu) X(edac) X(pcie) X(numa) X(throttle) \
-    X(rapl) X(infiniband) X(slingshot) X(links) X(lustre) X(nfs) X(cpufreq) \
+    X(jobs) X(kernel_log) X(nvidia) X(overhead) X(amdgpu) X(intel_gpu) X(edac) X(pcie) X(numa) \
+    X(throttle) X(rapl) X(infiniband) X(slingshot) X(links) X(lustre) X(nfs) X(cpufreq) \
     X(host_power) X(hwmon) X(filesystems) X(network_mounts)
 
 #define AS_DECLARATION(name) extern const struct source source_##name;
@@ -161,6 +162,11 @@ struct spread {
 };
 
 struct spread readings_spread(const struct readings *readings, size_t field, double seconds);
+
+/* The mean time of the requests that the devices which count have finished since the reading
+ * before. NaN if they were too few to tell. */
+float readings_request_seconds(const struct readings *readings, size_t time_field,
+                               size_t count_field, double seconds);
 
 /* Around each reading, and then into the sample. */
 void readings_begin(struct readings *readings);

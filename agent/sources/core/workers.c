@@ -43,6 +43,7 @@ struct task {
     struct probe probe; /* belongs to whoever made it BUSY or LENT */
     enum { IDLE, DUE, BUSY, LENT } state;
     bool skipped, stuck;
+    bool woken;     /* by workers_wake */
     bool owed;      /* it fell due while it was lent */
     bool dormant;   /* as its last reading left it */
     bool searching; /* absent, or dormant with a descriptor: it is read less often */
@@ -106,7 +107,7 @@ bool workers_check_skip(const char *list, struct error *err)
     return true;
 }
 
-bool workers_prepare(const struct probe_settings *settings, struct error *err)
+void workers_prepare(const struct probe_settings *settings)
 {
     workers.settings = settings;
     pthread_mutex_init(&workers.lock, NULL);
@@ -122,7 +123,6 @@ bool workers_prepare(const struct probe_settings *settings, struct error *err)
         set_health(task, SOURCE_ABSENT, task->skipped ? "turned off by `skip`" : "not read yet");
         task->probe.health = task->health;
     }
-    return workers_check_skip(settings->skip, err);
 }
 
 /* Called and returns with the lock held. */
@@ -228,10 +228,19 @@ static bool wants_every_tick(const struct task *task)
 
 static bool is_due(const struct task *task, enum workers_call call, int64_t now_ms)
 {
-    if (wants_every_tick(task) || workers.wakers[task - workers.tasks].revents)
+    if (task->woken || wants_every_tick(task) || workers.wakers[task - workers.tasks].revents)
         return true;
     return !task->skipped && call != WORKERS_FAST && now_ms >= task->rest_until_ms &&
            (call == WORKERS_ALL || !task->searching || workers.rounds % SEARCH_ROUNDS == 0);
+}
+
+void workers_wake(size_t source)
+{
+    struct task *task = &workers.tasks[source - PARSED_COUNT];
+    pthread_mutex_lock(&workers.lock);
+    task->woken = !task->skipped;
+    workers.calm = false;
+    pthread_mutex_unlock(&workers.lock);
 }
 
 bool workers_send(enum workers_call call)
@@ -247,6 +256,7 @@ bool workers_send(enum workers_call call)
     workers.calm = true;
     EACH (task) {
         const bool due = is_due(task, call, now_ms);
+        task->woken = false;
         task->owed |= due && task->state == LENT;
         task->state = due && task->state == IDLE ? DUE : task->state;
         workers.calm &= task->state == IDLE;

@@ -9,13 +9,16 @@
 bool workers_check_skip(const char *list, struct error *err);
 
 /* Keeps `settings`. */
-bool workers_prepare(const struct probe_settings *settings, struct error *err);
+void workers_prepare(const struct probe_settings *settings);
 
 enum workers_call {
     WORKERS_FAST, /* the probes that run every tick, and those that something has woken */
     WORKERS_SLOW, /* the rest too; but one that is absent only every sixth time */
     WORKERS_ALL,
 };
+
+/* Has the next workers_send run this source, whatever the call. */
+void workers_wake(size_t source);
 
 /* Sets probes going. One that is still at work is left to it. False if there is nothing to do. */
 bool workers_send(enum workers_call call);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "agent/sources/core/mounts.h"
+#include "agent/sources/jobs/owners.h"
 
 enum { MOST_ROOTS = 12, MOST_FOLDERS = 256, MOST_DEPTH = 6, SEARCH_TICKS = 59 };
 
@@ -23,11 +24,6 @@ struct walk {
 static char roots[MOST_ROOTS][128];
 static size_t root_count;
 
-static bool ends_with(const char *name, const char *end)
-{
-    return strlen(name) >= strlen(end) && strcmp(name + strlen(name) - strlen(end), end) == 0;
-}
-
 /* Of v1's hierarchies, those in which a scheduler tracks or confines its jobs. */
 static bool has_jobs(const char *controllers)
 {
@@ -41,16 +37,15 @@ static enum place place_below(enum place place, const char *name, size_t depth)
         return scan_prefix(name, "uid_") ? SLURM : NOWHERE;
     if (place == PBS)
         return strcmp(name, "jobid") == 0 ? PBS : NOWHERE;
-    if (strstr(name, "kubepods") || (place == KUBERNETES && (strcmp(name, "burstable") == 0 ||
-                                                             strcmp(name, "besteffort") == 0)))
+    const enum owner owner = owner_of_cgroup(name);
+    if (owner == OWNER_KUBERNETES || (place == KUBERNETES && (strcmp(name, "burstable") == 0 ||
+                                                              strcmp(name, "besteffort") == 0)))
         return KUBERNETES;
     if (place == KUBERNETES)
         return NOWHERE;
-    if (strcmp(name, "slurm") == 0 || scan_prefix(name, "slurm_") ||
-        ends_with(name, "slurmstepd.scope"))
+    if (owner == OWNER_SLURM)
         return SLURM;
-    if (strcmp(name, "pbspro") == 0 || strcmp(name, "pbs_jobs.service") == 0 ||
-        strcmp(name, "pbspro.service") == 0)
+    if (owner == OWNER_PBS)
         return PBS;
     const bool passage = strcmp(name, "system.slice") == 0 || strcmp(name, "kubelet.slice") == 0 ||
                          (!depth && !root_count && (has_jobs(name) || !strcmp(name, "unified")));

@@ -5,8 +5,6 @@
 
 enum { USER, NICE, SYSTEM, IDLE, IOWAIT, IRQ, SOFTIRQ, STEAL, MODES };
 
-#define JIFFY 0.01 /* USER_HZ is 100 on every architecture that Picket runs on */
-
 /* Idle and iowait can fall slightly as the kernel moves time between them. A fall of three
  * seconds means that the counters restarted. */
 enum { RESTART_JIFFIES = 300 };

@@ -1,7 +1,7 @@
 /* /proc/diskstats. Its sectors are 512 bytes on every device. */
 #include "agent/sources/core/source.h"
 
-enum { COLUMNS = 11, BUSY = 0 };
+enum { COLUMNS = 11, BUSY = 0, REQUESTS = 6, REQUEST_TIME };
 
 static const struct field fields[] = {
     [BUSY] = {"disk_busy_seconds_total", NULL, COUNTER_MS32, 1e-3, NO_METRIC},
@@ -10,6 +10,8 @@ static const struct field fields[] = {
     {"disk_writes_total", NULL, COUNTER, 1, M_disk_writes_per_second},
     {"disk_written_bytes_total", NULL, COUNTER, 512, M_disk_written_bytes_per_second},
     {"disk_queued_seconds_total", NULL, COUNTER_MS32, 1e-3, M_disk_queued_requests},
+    [REQUESTS] = {"disk_requests_total", NULL, COUNTER, 1, NO_METRIC},
+    [REQUEST_TIME] = {"disk_request_seconds_total", NULL, COUNTER_MS32, 1e-3, NO_METRIC},
 };
 static const uint8_t field_columns[] = {9, 0, 2, 4, 6, 10};
 
@@ -27,6 +29,10 @@ static bool parse(struct readings *readings, size_t file, char *text)
         const bool whole = disk && scan_numbers(&line, columns, COLUMNS);
         for (size_t i = 0; whole && i < sizeof field_columns; i++)
             device_set(disk, i, columns[field_columns[i]]);
+        if (whole) { /* reads and writes together; the sum of two wrapping times wraps alike */
+            device_set(disk, REQUESTS, columns[0] + columns[4]);
+            device_set(disk, REQUEST_TIME, (uint32_t)(columns[3] + columns[7]));
+        }
         ok &= whole;
     }
     return ok;
@@ -56,6 +62,12 @@ static void finish(const struct readings *readings, double seconds, float *sampl
 {
     const float most = readings_spread(readings, BUSY, seconds).most;
     sample[M_disk_busiest_ratio] = most > 1 ? 1 : most;
+
+    /* A job that queues a thousand requests makes each wait, however good the disk. So the time
+     * that a request spends behind others is left out. */
+    const float waited = readings_request_seconds(readings, REQUEST_TIME, REQUESTS, seconds),
+                served = readings_request_seconds(readings, BUSY, REQUESTS, seconds);
+    sample[M_disk_request_seconds] = served < waited ? served : waited;
 }
 
 const struct source source_disks = {

@@ -4,20 +4,35 @@
 
 #include "agent/sources/core/probe.h"
 
-enum { READ, WRITTEN, OPERATIONS, LNET_ERRORS, LNET_DROPS };
+enum { READ, WRITTEN, OPERATIONS, REQUESTS, REQUEST_TIME, LNET_ERRORS, LNET_DROPS };
 
 static const struct field fields[] = {
     [READ] = {"lustre_read_bytes_total", NULL, COUNTER, 1, M_lustre_read_bytes_per_second},
     [WRITTEN] = {"lustre_written_bytes_total", NULL, COUNTER, 1, M_lustre_written_bytes_per_second},
     [OPERATIONS] = {"lustre_operations_total", NULL, COUNTER, 1, M_lustre_operations_per_second},
+    [REQUESTS] = {"lustre_metadata_requests_total", NULL, COUNTER, 1, NO_METRIC},
+    [REQUEST_TIME] = {"lustre_metadata_request_seconds_total", NULL, COUNTER, 1e-6, NO_METRIC},
     [LNET_ERRORS] = {"lustre_lnet_errors_total", NULL, COUNTER, 1, NO_METRIC},
     [LNET_DROPS] = {"lustre_lnet_drops_total", NULL, COUNTER, 1, NO_METRIC},
 };
 
+/* Lustre times its calls since 2.14. A read, a write or a lock takes as long as the job makes it,
+ * so only these tell of the servers. */
+static bool is_timed_request(struct word name, struct word unit)
+{
+    static const char requests[] = "open getattr setattr create mknod link unlink symlink mkdir "
+                                   "rmdir rename statfs";
+    bool listed = false;
+    const char *list = requests;
+    for (struct word each; !listed && (each = scan_item(&list)).length;)
+        listed = each.length == name.length && memcmp(each.chars, name.chars, name.length) == 0;
+    return listed && (word_is(unit, "[usec]") || word_is(unit, "[usecs]"));
+}
+
 /* A row is "NAME COUNT samples [UNIT] MIN MAX SUM". Lustre leaves out those that are still 0. */
 static bool parse(struct device *client, char *text)
 {
-    uint64_t totals[OPERATIONS + 1] = {0};
+    uint64_t totals[REQUEST_TIME + 1] = {0};
     bool headed = false;
     for (const char *line; (line = scan_line(&text));) {
         const struct word name = scan_word(&line, ' ');
@@ -26,7 +41,10 @@ static bool parse(struct device *client, char *text)
         if (!scan_number(&line, ' ', &count) || !word_is(scan_word(&line, ' '), "samples"))
             continue;
         headed = true;
-        scan_word(&line, ' ');
+        if (is_timed_request(name, scan_word(&line, ' ')) && scan_numbers(&line, numbers, 3)) {
+            totals[REQUESTS] += count;
+            totals[REQUEST_TIME] += numbers[2];
+        }
         const bool reads = word_is(name, "read_bytes");
         if (!reads && !word_is(name, "write_bytes"))
             totals[OPERATIONS] += count;
@@ -35,7 +53,8 @@ static bool parse(struct device *client, char *text)
         else
             return false;
     }
-    for (size_t field = 0; headed && field <= OPERATIONS; field++)
+    const size_t last = totals[REQUESTS] ? REQUEST_TIME : OPERATIONS;
+    for (size_t field = 0; headed && field <= last; field++)
         device_set(client, field, totals[field]);
     return headed;
 }
@@ -90,11 +109,18 @@ static void read_lustre(struct probe *probe)
         probe_health(probe, SOURCE_ABSENT, "no Lustre client in /proc, sysfs or debugfs");
 }
 
+static void finish(const struct readings *readings, double seconds, float *sample)
+{
+    sample[M_lustre_request_seconds] =
+        readings_request_seconds(readings, REQUEST_TIME, REQUESTS, seconds);
+}
+
 const struct source source_lustre = {
     .name = "lustre",
     .label = "client",
     SOURCE_FIELDS(fields),
     .probe = read_lustre,
+    .finish = finish,
     .absent = "no statistics",
     .holds_no_files = true,
 };
