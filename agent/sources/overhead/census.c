@@ -190,7 +190,7 @@ static void begin_era(struct outsider *process)
     process->eras += process->eras < 2;
 }
 
-static void forget(struct census *census)
+void census_forget(struct census *census)
 {
     free(census->outsiders);
     free(census->others);
@@ -204,7 +204,7 @@ bool census_take(struct census *census, struct probe *probe, bool new_era)
     struct census *now = &walk.now;
     *now = (struct census){.job_owners = owners_of_jobs(probe), .taken_ms = now_ms};
     if (now->job_owners != census->job_owners) /* an old process would pass for a new one */
-        forget(census);
+        census_forget(census);
     now->rounds = census->rounds + 1;
     now->seconds = census->rounds ? (double)(now_ms - census->taken_ms) / 1e3 : NAN;
     walk.trusts_before = now_ms - census->taken_ms < STALE_MS;
@@ -221,10 +221,10 @@ bool census_take(struct census *census, struct probe *probe, bool new_era)
         for (int eras = census->rounds ? new_era : 2; eras; eras--)
             begin_era(process);
     }
-    forget(census);
+    census_forget(census);
     *census = *now;
     if (walk.out_of_memory || (!find(census, 1) && !is_other(census, 1)))
-        forget(census);
+        census_forget(census);
     return census->rounds != 0;
 }
 

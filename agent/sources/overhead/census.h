@@ -41,6 +41,8 @@ struct census {
  * grown: the caller begins one every few minutes. */
 bool census_take(struct census *census, struct probe *probe, bool new_era);
 
+void census_forget(struct census *census);
+
 /* Over the outsiders. `most` is what the cgroups leave unexplained. */
 double census_sum(const struct census *census, enum resource resource, double most);
 

@@ -122,9 +122,16 @@ static void read_overhead(struct probe *probe)
     probe->expected = node != NULL;
 }
 
+static void stop(void)
+{
+    census_forget(&overhead.census);
+    memset(&overhead, 0, sizeof overhead);
+}
+
 const struct source source_overhead = {
     .name = "overhead",
     SOURCE_FIELDS(fields),
     .probe = read_overhead,
+    .stop = stop,
     .absent = "no cgroup file system, or no counter to read",
 };
