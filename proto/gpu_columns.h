@@ -58,6 +58,10 @@ enum gpu_field {
 #define GPU_SAYS_FAILED "# failed: "
 #define GPU_SAYS_ASKING "# asking " /* the PCI address of the row that it works on */
 #define GPU_SAYS_XID "# xid "       /* the code, and the PCI address */
-#define GPU_SAYS_END "# end"        /* of a round */
+/* In every tenth round: a line for each process on each GPU, with its ID, its bytes and, if known,
+ * its percent of the GPU's time. Then how many GPUs told of theirs. */
+#define GPU_SAYS_PROCESS "# process "
+#define GPU_SAYS_LISTED "# listed "
+#define GPU_SAYS_END "# end" /* of a round */
 
 #endif

@@ -37,6 +37,9 @@
     X(DeviceGetMigMode, "DeviceGetMigMode", "") \
     X(DeviceGetMaxMigDeviceCount, "DeviceGetMaxMigDeviceCount", "") \
     X(DeviceGetMigDeviceHandleByIndex, "DeviceGetMigDeviceHandleByIndex", "") \
+    X(DeviceGetComputeRunningProcesses, "DeviceGetComputeRunningProcesses_v3", \
+      "DeviceGetComputeRunningProcesses_v2") \
+    X(DeviceGetProcessUtilization, "DeviceGetProcessUtilization", "") \
     X(EventSetCreate, "EventSetCreate", "") \
     X(DeviceRegisterEvents, "DeviceRegisterEvents", "") \
     X(EventSetWait, "EventSetWait_v2", "EventSetWait")

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/nvml/processes.h"
 #include "agent/nvml/query.h"
 #include "common/cli.h"
 #include "common/clock.h"
@@ -20,6 +21,7 @@ static struct slot {
     struct cells cells;
     unsigned health_in; /* rounds */
     int64_t health_ms;
+    unsigned long long sampled_us; /* for processes_report */
 } slots[MOST_GPUS];
 
 static nvmlEventSet_t events;
@@ -108,6 +110,26 @@ static void report_xids(unsigned count)
                 printf(GPU_SAYS_XID "%llu %s\n", event.eventData, slots[index].address);
 }
 
+/* On an H100 that takes 4 ms, more than all else of a round. */
+static void report_processes(unsigned count)
+{
+    static unsigned due_in; /* rounds */
+    static int64_t asked_ms;
+    if (due_in-- && clock_steady_ms() - asked_ms < HEALTH_MS)
+        return;
+    due_in = HEALTH_ROUNDS - 1;
+    asked_ms = clock_steady_ms();
+    unsigned listed = 0;
+    for (struct slot *slot = slots; slot < slots + count; slot++) {
+        if (!slot->device || slot->cells.errors[GPU_MEMORY_USED])
+            continue;
+        printf(GPU_SAYS_ASKING "%s\n", slot->address);
+        fflush(stdout);
+        listed += processes_report(slot->device, &slot->sampled_us);
+    }
+    printf(GPU_SAYS_LISTED "%u\n", listed);
+}
+
 static void report_round(void)
 {
     static unsigned known;
@@ -123,6 +145,7 @@ static void report_round(void)
     for (unsigned index = 0; index < count; index++)
         report_gpu(index);
     report_xids(count);
+    report_processes(count);
     alarm(0);
     printf(GPU_SAYS_END "\n");
     fflush(stdout);

@@ -35,6 +35,20 @@ def test_18_a_real_slurm_job_is_named_and_only_a_confirmed_fault_drains(tmp_path
     assert said["KEPT"] == "drained maintenance"
 
 
+def test_real_cgroups_tell_a_services_use_from_a_jobs(tmp_path):
+    (tmp_path / "disk").write_bytes(bytes(8 << 20))
+    said = Guest(tmp_path, "overhead.sh", "virtio_blk").run(
+        "-drive", f"file={tmp_path}/disk,format=raw,if=virtio,cache=unsafe", megabytes=512)
+    for way in "COUNTERS", "PROCESSES":
+        job, service = ({name: float(value) for name, value in zip(
+            said["NAMES"].split(","), said[f"{way}_{who}"].split(",")) if value}
+            for who in ("JOB", "SERVICE"))
+        assert 40e6 < job["overhead_memory_bytes"] < 70e6 < 140e6 < job["memory_anon_bytes"], way
+        assert job["overhead_cpu_cores"] < 0.3 < service["overhead_cpu_cores"], way
+        for name in "overhead_read_bytes_per_second", "overhead_written_bytes_per_second":
+            assert job[name] < 1e5 and service[name] > 1e6, way
+
+
 def test_a_diskless_node_gets_its_model_and_reports_a_fault(tmp_path, trainer):
     trainer.serve("--first-model-samples", 500)
     guest = Guest(tmp_path, "diskless.sh")

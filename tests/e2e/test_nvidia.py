@@ -41,7 +41,7 @@ def test_24_the_static_agent_reads_nvml_through_its_helper(node, nvml):
         "memory_temperature_celsius": 70, "clock_hertz": 1.41e9, "throttle_reasons": 4,
         "throttled": 0, "corrected_errors_total": 500, "remapped_corrected_rows": 1,
         "pcie_link_width": 16, "pcie_replays_total": 9, "nvlinks_up": 12,
-        "power_limit_watts": None}  # the fake lacks that function
+        "power_limit_watts": None}  # the fake is given none
     assert {name: values[name] for name in expected} == expected
     assert len(nvml.calls("shutdown")) == 1
 

@@ -4,7 +4,8 @@
  * is replaced. A line has GPUs between '|', each with words KEY=VALUE. A value "!15" is that error,
  * `all` stands for every key, and a key that is left out is not supported. `call=hang` and
  * `crash=1` strike when it is read, and `init` is nvmlInit's result, or `hang`. Calls are logged
- * with the time in FAKE_NVML.log. */
+ * with the time in FAKE_NVML.log. `processes` is a list of PID:BYTES:PERCENT with commas between.
+ */
 #include <nvml.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -168,6 +169,7 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *memory)
     }
 
 SMALL(PowerUsage, "power")
+SMALL(EnforcedPowerLimit, "limit")
 SMALL(CurrPcieLinkWidth, "width")
 SMALL(PcieReplayCounter, "replays")
 SMALL(MaxMigDeviceCount, "instances")
@@ -254,6 +256,52 @@ nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned i
     (void)index;
     *instance = device;
     return NVML_SUCCESS;
+}
+
+/* Takes the next PID:BYTES:PERCENT. */
+static bool next_process(const char **list, unsigned long long numbers[3])
+{
+    for (size_t i = 0; i < 3; i++) {
+        char *end;
+        if (**list < '0' || **list > '9')
+            return false;
+        numbers[i] = strtoull(*list, &end, 10);
+        *list = end + (*end == ':' || *end == ',');
+    }
+    return true;
+}
+
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned *count,
+                                                     nvmlProcessInfo_t *processes)
+{
+    unsigned long long numbers[3];
+    const unsigned room = *count;
+    note("processes");
+    const nvmlReturn_t error = get(device, "processes", numbers);
+    if (error)
+        return error;
+    *count = 0;
+    for (const char *list = text_of(device, "processes"); next_process(&list, numbers); ++*count)
+        if (*count < room)
+            processes[*count] = (nvmlProcessInfo_t){(unsigned)numbers[0], numbers[1], ~0U, ~0U};
+    return *count > room ? NVML_ERROR_INSUFFICIENT_SIZE : NVML_SUCCESS;
+}
+
+/* As the real one, it leaves out the processes that are idle, and has nothing under MIG. */
+nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t device,
+                                             nvmlProcessUtilizationSample_t *samples,
+                                             unsigned *count, unsigned long long seen_us)
+{
+    unsigned long long numbers[3];
+    const unsigned room = *count;
+    const char *list = text_of(device, "processes");
+    if (!list || (get(device, "mig", numbers) == NVML_SUCCESS && numbers[0]))
+        return NVML_ERROR_NOT_SUPPORTED;
+    for (*count = 0; *count < room && next_process(&list, numbers);)
+        if (numbers[2])
+            samples[(*count)++] = (nvmlProcessUtilizationSample_t){
+                (unsigned)numbers[0], seen_us + 1, (unsigned)numbers[2]};
+    return *count ? NVML_SUCCESS : NVML_ERROR_NOT_FOUND;
 }
 
 nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t *set)

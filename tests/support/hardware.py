@@ -21,6 +21,7 @@ MOUNTS = ("20 1 8:1 / / rw,relatime shared:1 - ext4 /dev/sda1 rw\n"
 # For each source, its folders and their files.
 SOURCES = {
     "jobs": {f"{SLURM}/job_7": {"cgroup.events": "populated 1\nfrozen 0"}},
+    "overhead": {SLURM: {"cpu.stat": "usage_usec 0", "memory.stat": "anon 0", "io.stat": ""}},
     "kernel_log": {"dev": {"kmsg": "6,1,1000,-;Linux version 6.1.0"}},
     "amdgpu": {
         AMD: {"uevent": "DRIVER=amdgpu\nPCI_SLOT_NAME=0000:c1:00.0", "gpu_busy_percent": 35,
@@ -106,12 +107,18 @@ class FakeNvml:
             "used": 2**30, "total": 80 * 2**30, "power": 312500, "energy": 10**9,
             "temperature": 61, "memory_temperature": 70, "clock": 1410, "reasons": 4,
             "corrected": 500, "uncorrected": 0, "rows_corrected": 1, "width": 16, "replays": 9,
-            "nvlinks": 12, "nvlink_errors": 0, "mig": 0, "recovery": 0} for i in range(count)]
+            "nvlinks": 12, "nvlink_errors": 0, "mig": 0, "recovery": 0, "processes": ""}
+            for i in range(count)]
         self.play([self.gpus])
 
     def set(self, index, **values):
         self.gpus[index].update(values)
         self.play([self.gpus])
+
+    def hold(self, index, processes):
+        """Puts processes on a GPU in place of those it had: {pid: (bytes, percent of its time)}."""
+        self.set(index, processes=",".join(
+            f"{pid}:{size}:{percent}" for pid, (size, percent) in processes.items()))
 
     def play(self, rounds):
         self.path.with_suffix(".new").write_text("".join("|".join(

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "agent/sources/gpu/holders.h"
 #include "agent/sources/jobs/owners.h"
 #include "tests/support/fake_root.h"
 
@@ -400,6 +401,35 @@ TEST(a_service_with_a_name_like_a_schedulers_is_the_systems)
         assert_int_equal(owner_of_cgroup(names[i]), OWNER_SYSTEM);
 }
 
+static struct culprit trace_gpus(const struct holders *holders, enum metric metric, float excess)
+{
+    struct culprit culprit;
+    tracing_ask(&root.node->state.tracing, metric, excess);
+    holders_trace(holders, &root.overhead);
+    assert_true(tracing_take_answer(&root.node->state.tracing, &culprit));
+    return culprit;
+}
+
+TEST(tracing_names_the_greatest_holder_of_gpus_outside_the_jobs)
+{
+    static struct holders holders;
+    begin_v2();
+    show(&(struct fake_process){30, "train", "0::/" SCOPE "/job_1", 1});
+    show(&(struct fake_process){40, "miner", .parent = 1});
+    show(&(struct fake_process){41, "notebook", .parent = 1});
+    const char *const lines[] = {"30 70000000000 99", "40 1000 30", "40 1000 40",
+                                 "41 9000000000 0",   "77 5 5",     "junk"};
+    for (size_t i = 0; i < sizeof lines / sizeof *lines; i++)
+        holders_take(&holders, lines[i]);
+    holders_end_list(&holders, &root.overhead, true);
+    const struct culprit busy = trace_gpus(&holders, M_overhead_gpu_utilization_ratio, 0.7F);
+    assert_string_equal(busy.process.name, "miner");
+    assert_near(busy.amount, 0.7, 1e-6);
+    assert_int_equal(trace_gpus(&holders, M_overhead_gpu_memory_bytes, 9e9F).process.pid, 41);
+    assert_int_equal(trace_gpus(&holders, M_overhead_gpu_memory_bytes, 9e10F).process.pid, 0);
+    fake_root_close(&root);
+}
+
 RUN_TESTS(CASE(a_schedulers_cgroup_keeps_what_ended_jobs_used),
           CASE(with_no_scheduler_sessions_containers_and_batch_daemons_are_jobs),
           CASE(the_key_sessions_and_a_scheduler_decide_what_a_login_is),
@@ -414,4 +444,5 @@ RUN_TESTS(CASE(a_schedulers_cgroup_keeps_what_ended_jobs_used),
           CASE(for_memory_what_grew_or_is_new_comes_before_what_is_large),
           CASE(many_small_processes_name_their_services_oldest),
           CASE(nobody_is_named_for_what_no_process_explains),
-          CASE(a_service_with_a_name_like_a_schedulers_is_the_systems))
+          CASE(a_service_with_a_name_like_a_schedulers_is_the_systems),
+          CASE(tracing_names_the_greatest_holder_of_gpus_outside_the_jobs))

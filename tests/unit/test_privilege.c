@@ -9,7 +9,17 @@ TEST(the_broker_opens_only_what_is_listed)
     assert_true(privileged_op_allows("sys/class/powercap/intel-rapl:0/energy_uj"));
     assert_true(privileged_op_allows("sys/kernel/debug/lustre/llite/"));
     assert_true(privileged_op_allows("sys/kernel/debug/lustre/llite/work-ffff/stats"));
+    assert_true(privileged_op_allows("proc/812/stat"));
+    assert_true(privileged_op_allows("proc/812/cgroup"));
     const char *const refused[] = {"",
+                                   "proc/812/environ",
+                                   "proc/812/mem",
+                                   "proc/812/cmdline",
+                                   "proc/self/stat",
+                                   "proc//stat",
+                                   "proc/1/root/stat",
+                                   "proc/1x/stat",
+                                   "proc/2/mountstats",
                                    "etc/shadow",
                                    "/dev/kmsg",
                                    "dev/kmsg/../mem",

@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include "agent/sources/core/procfs.h"
+#include "agent/sources/gpu/gpu.h"
+#include "agent/sources/storage/mountstats.h"
 #include "common/files.h"
 #include "trainer/util/random.h"
 
@@ -175,6 +177,99 @@ TEST(damaged_files_stay_within_their_source)
     }
 }
 
+TEST(a_disks_time_per_request_leaves_out_its_queue_and_needs_a_few_requests)
+{
+    const char *const first = "8 0 sda 0 0 0 4294967290 0 0 0 0 0 0 0\n";
+    sample_twice("proc/diskstats", first, "8 0 sda 4 0 8 394 6 0 8 600 0 1000 1000\n");
+    assert_near(sample[M_disk_request_seconds], 0.1, 1e-6);
+    sample_twice("proc/diskstats", first, "8 0 sda 0 0 8 0 2000 0 8 500000 0 2000 500000\n");
+    assert_near(sample[M_disk_request_seconds], 0.001, 1e-6);
+    sample_twice("proc/diskstats", first, "8 0 sda 1 0 8 900 2 0 8 900 0 1800 1800\n");
+    assert_missing(M_disk_request_seconds);
+}
+
+/* Of a node that sends `sent` segments a tick, and `again` more in every fourth. */
+static float retransmit_ratio(int sent, int again)
+{
+    struct readings readings = {&source_tcp};
+    for (int tick = 0; tick < 20; tick++) {
+        char text[80];
+        snprintf(text, sizeof text, "Tcp: OutSegs RetransSegs\nTcp: %d %d\n", tick * sent,
+                 tick / 4 * again);
+        readings_begin(&readings);
+        assert_true(source_tcp.parse(&readings, 0, text));
+        readings_end(&readings);
+        readings_fold(&readings, 1, sample);
+    }
+    readings_free(&readings);
+    return sample[M_tcp_retransmit_ratio];
+}
+
+TEST(a_few_retransmits_on_an_idle_node_are_no_loss_but_those_of_a_stalled_job_are)
+{
+    const float floor = catalogue[M_tcp_retransmit_ratio].floor;
+    assert_true(retransmit_ratio(2, 2) < floor / 2);
+    assert_true(retransmit_ratio(130, 16) > 3 * floor);
+    assert_near(retransmit_ratio(9700, 1200), 0.03, 1e-6);
+}
+
+TEST(nfs_is_timed_by_its_requests_for_metadata)
+{
+    char text[] = "device filer:/home mounted on /home with fstype nfs4 statvers=1.1\n"
+                  "\tbytes:\t1 2 3 4 5 6 7 8\n\tper-op statistics\n"
+                  "\t        READ: 100 100 0 1 1 5 90000 90010 0\n"
+                  "\t     GETATTR: 10 10 0 1 1 7 30 40 0\n\t      LOOKUP: 5 5 0 1 1 7 20 40\n"
+                  "\t LOOKUP_ROOT: 1 1 0 1 1 7 999 999 0\n\t      ACCESS: 5\n";
+    const struct nfs_times times = mountstats_sum(text);
+    assert_int_equal(times.requests, 15);
+    assert_int_equal(times.ms, 50);
+}
+
+struct gpu_state {
+    uint64_t percent, watts, celsius, megahertz, reasons;
+};
+
+/* A second of two GPUs with a limit of 700 W, of which the other idles. */
+static void fold_gpus(struct readings *readings, struct gpu_state gpu)
+{
+    const struct gpu_state both[] = {gpu, {0, 120, 36, 1980, 1}};
+    readings_begin(readings);
+    for (size_t i = 0; i < 2; i++) {
+        struct device *device = readings_device(readings, WORD(i ? "1" : "0"));
+        device_set(device, GPU_UTILIZATION, both[i].percent);
+        device_set(device, GPU_POWER, both[i].watts * 1000000);
+        device_set(device, GPU_POWER_LIMIT, 700000000);
+        device_set(device, GPU_TEMPERATURE, both[i].celsius * 1000);
+        device_set(device, GPU_CLOCK, both[i].megahertz);
+        device_set(device, GPU_THROTTLE_REASONS, both[i].reasons);
+        device_set(device, GPU_THROTTLED, both[i].reasons >= 8);
+    }
+    readings_end(readings);
+    readings_fold(readings, 1, sample);
+}
+
+TEST(a_gpus_own_power_explains_its_heat_and_its_clock)
+{
+    struct readings readings = {&source_nvidia};
+    fold_gpus(&readings, (struct gpu_state){0, 120, 36, 1980, 1});
+    assert_near(sample[M_gpu_excess_celsius], 30, 0.01);
+    assert_missing(M_gpu_clock_shortfall_ratio);
+
+    fold_gpus(&readings, (struct gpu_state){98, 700, 65, 1470, 4});
+    assert_near(sample[M_gpu_excess_celsius], 30, 0.01);
+    assert_near(sample[M_gpu_clock_shortfall_ratio], 0, 0);
+    fold_gpus(&readings, (struct gpu_state){0, 120, 64, 1980, 1}); /* it has yet to cool */
+    assert_near(sample[M_gpu_excess_celsius], 30, 0.01);
+    fold_gpus(&readings, (struct gpu_state){98, 300, 50, 990, 2}); /* the job asked for that */
+    assert_near(sample[M_gpu_clock_shortfall_ratio], 0, 0);
+
+    for (int i = 0; i < 600; i++)
+        fold_gpus(&readings, (struct gpu_state){98, 300, 85, 990, 0x24});
+    assert_near(sample[M_gpu_excess_celsius], 70, 0.01);
+    assert_near(sample[M_gpu_clock_shortfall_ratio], 0.5, 1e-6);
+    readings_free(&readings);
+}
+
 RUN_TESTS(CASE(pitfalls_5_6_cpu_shares_come_from_the_change_and_cpus_are_keyed_by_number),
           CASE(counters_that_restart_give_no_rate), CASE(one_bad_value_costs_only_its_own_metric),
           CASE(pitfall_7_disks_count_once_and_their_milliseconds_wrap),
@@ -182,4 +277,8 @@ RUN_TESTS(CASE(pitfalls_5_6_cpu_shares_come_from_the_change_and_cpus_are_keyed_b
           CASE(a_new_interface_adds_no_jump_and_stacked_ones_do_not_count),
           CASE(an_unreadable_interface_does_not_pass_for_a_drop_in_traffic),
           CASE(pressure_load_and_tcp_are_in_base_units),
-          CASE(damaged_files_stay_within_their_source))
+          CASE(damaged_files_stay_within_their_source),
+          CASE(a_disks_time_per_request_leaves_out_its_queue_and_needs_a_few_requests),
+          CASE(a_few_retransmits_on_an_idle_node_are_no_loss_but_those_of_a_stalled_job_are),
+          CASE(nfs_is_timed_by_its_requests_for_metadata),
+          CASE(a_gpus_own_power_explains_its_heat_and_its_clock))

@@ -8,6 +8,11 @@
 
 #define CARD "sys/class/drm/%s"
 
+struct memo {
+    struct gpu_past past;
+    struct gpu gpu;
+};
+
 struct card {
     struct probe *probe;
     const char *name;
@@ -148,7 +153,7 @@ static bool identify(struct probe *probe, enum gpu_vendor vendor, const char *na
 static void read_card(struct probe *probe, enum gpu_vendor vendor, const char *name,
                       struct device *device)
 {
-    struct gpu *gpu = device->memo;
+    struct gpu *gpu = &((struct memo *)device->memo)->gpu;
     struct card card = {probe, name, gpu};
     snprintf(gpu->address, sizeof gpu->address, "%s", device->name);
     snprintf(gpu->label, sizeof gpu->label, "%s", name);
@@ -198,7 +203,8 @@ static void read_intel_cards(struct probe *probe)
 const struct source source_amdgpu = {
     .name = "amdgpu",
     GPU_SOURCE,
-    .memo_bytes = sizeof(struct gpu),
+    .finish = gpu_finish,
+    .memo_bytes = sizeof(struct memo),
     .probe = read_amd_cards,
     .absent = "no AMD GPU in /sys/class/drm",
 };
@@ -206,7 +212,8 @@ const struct source source_amdgpu = {
 const struct source source_intel_gpu = {
     .name = "intel_gpu",
     GPU_SOURCE,
-    .memo_bytes = sizeof(struct gpu),
+    .finish = gpu_finish,
+    .memo_bytes = sizeof(struct memo),
     .probe = read_intel_cards,
     .absent = "no Intel GPU with counters in /sys/class/drm",
 };

@@ -64,6 +64,7 @@ void gpu_finish(const struct readings *readings, double seconds, float *sample)
     sample[M_gpu_slowest_clock_hertz] = readings_spread(readings, GPU_CLOCK, seconds).least;
     sample[M_gpu_link_errors_per_second] =
         !mrt_known(pcie) ? nvlink : pcie + (mrt_known(nvlink) ? nvlink : 0);
+    gpu_responses_fold(readings, seconds, sample);
 }
 
 bool gpu_paused(struct probe *probe)

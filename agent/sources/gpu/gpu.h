@@ -4,6 +4,7 @@
 
 #include "agent/rules/gpu_reading.h"
 #include "agent/sources/core/probe.h"
+#include "agent/sources/gpu/responses.h"
 
 extern const struct field gpu_fields[GPU_FIELD_COUNT];
 
@@ -15,6 +16,6 @@ void gpu_finish(const struct readings *readings, double seconds, float *sample);
 /* If the operator has paused the GPU sources, says so in the probe's health. */
 bool gpu_paused(struct probe *probe);
 
-#define GPU_SOURCE .label = "gpu", SOURCE_FIELDS(gpu_fields), .finish = gpu_finish
+#define GPU_SOURCE .label = "gpu", SOURCE_FIELDS(gpu_fields)
 
 #endif

@@ -7,6 +7,7 @@
 
 #include "agent/rules/xid.h"
 #include "agent/sources/gpu/child.h"
+#include "agent/sources/gpu/holders.h"
 #include "agent/sources/gpu/nvidia_gpus.h"
 #include "common/clock.h"
 #include "common/files.h"
@@ -48,9 +49,18 @@ static struct {
 #define SET_STATE(new_state, ...)                                                                  \
     (nvidia.state = (new_state), snprintf(nvidia.reason, sizeof nvidia.reason, __VA_ARGS__))
 
+static struct holders holders;
+
 static const char *child_name(void)
 {
     return nvidia.smi ? "nvidia-smi" : HELPER;
+}
+
+/* Their readings are stale. */
+static void hide_gpus(void)
+{
+    nvidia_gpus_hide(&nvidia.gpus);
+    holders_forget(&holders);
 }
 
 static void end_round(struct probe *probe)
@@ -127,6 +137,10 @@ static void take_line(struct probe *probe, char *line)
             xid_judge(probe_context(probe),
                       (struct evidence){.device = address, .code = (uint32_t)code, .echo = true},
                       "");
+    } else if ((rest = scan_prefix(line, GPU_SAYS_PROCESS))) {
+        holders_take(&holders, rest);
+    } else if ((rest = scan_prefix(line, GPU_SAYS_LISTED))) {
+        holders_end_list(&holders, probe, strcmp(rest, "0") != 0);
     } else if ((rest = scan_prefix(line, NO_HANDLE))) {
         take_lost(probe, rest);
     } else {
@@ -177,7 +191,7 @@ static void note_end(struct probe *probe)
         end_round(probe);
     if (nvidia.smi && nvidia.answered && status == 0 && nvidia.child_report == NO_REPORT)
         return; /* it does not loop, so it is run again */
-    nvidia_gpus_hide(&nvidia.gpus);
+    hide_gpus();
     if (nvidia.child_report == NO_LIBRARY) {
         nvidia.smi = true;
     } else if (nvidia.child_report == NO_DRIVER) {
@@ -262,7 +276,7 @@ static void judge_silence(struct probe *probe)
     const bool started = nvidia.answered || nvidia.in_round || nvidia.asking[0];
     if (!nvidia.asked_ms || patiences < 1)
         return;
-    nvidia_gpus_hide(&nvidia.gpus);
+    hide_gpus();
     SET_STATE(SOURCE_FAILING, "%s%s has not answered for %lld s",
               nvidia.child.pid ? "" : "an earlier agent's ", child_name(),
               (long long)(silent_ms / 1000));
@@ -304,9 +318,10 @@ static void read_gpus(struct probe *probe)
     if (gpu_paused(probe)) {
         child_stop(&nvidia.child, nvidia.smi ? 0 : GRACE_MS);
         child_reap(&nvidia.child);
-        nvidia_gpus_hide(&nvidia.gpus);
+        hide_gpus();
         SET_STATE(SOURCE_ABSENT, "not read yet");
         nvidia.asked_ms = nvidia.retry_ms = 0;
+        holders_trace(&holders, probe);
         return;
     }
     if (probe->settings->once) {
@@ -323,7 +338,14 @@ static void read_gpus(struct probe *probe)
         probe->dormant = nvidia.absent && !nvidia.child.pid && !nvidia.asked_ms;
     }
     nvidia_gpus_show(&nvidia.gpus, probe);
+    holders_trace(&holders, probe);
     probe_health(probe, nvidia.state, "%s", nvidia.reason);
+}
+
+static void finish(const struct readings *readings, double seconds, float *sample)
+{
+    gpu_finish(readings, seconds, sample);
+    holders_fold(&holders, sample);
 }
 
 /* Ends the child, and waits a moment for it. */
@@ -339,7 +361,9 @@ static void stop(void)
 const struct source source_nvidia = {
     .name = "nvidia",
     GPU_SOURCE,
+    .memo_bytes = sizeof(struct gpu_past),
     .probe = read_gpus,
+    .finish = finish,
     .stop = stop,
     .every_tick = true,
 };

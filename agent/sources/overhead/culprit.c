@@ -3,7 +3,6 @@
 #include <math.h>
 
 #define MOST_PART 0.5F
-#define FAIR_PART 0.3F
 
 /* Memory that still grows outweighs memory that grew a while ago. */
 #define GROWTH_WEIGHT 4

@@ -4,6 +4,9 @@
 
 #include "agent/sources/overhead/census.h"
 
+/* Of an excess: what explains less is not named. */
+#define FAIR_PART 0.3F
+
 struct suspect {
     uint32_t pid; /* 0 if none explains a fair part */
     float amount; /* its use, or its service's */
