@@ -33,7 +33,8 @@ static void feed(struct rig *rig, size_t count, enum metric metric, float shift,
         float values[N];
         toy_sample(&rig->random, N, values);
         values[metric] += (shift + slope * (float)i) * catalogue[metric].floor;
-        rig->last = mrt_detector_step(rig->detector, toy_time_ms += 1000,
+        toy_time_ms += 1000;
+        rig->last = mrt_detector_step(rig->detector, toy_time_ms,
                                       rig->job_samples
                                           ? 1 + (uint32_t)(toy_time_ms / 1000 / rig->job_samples)
                                           : MRT_NO_JOB_RECORDS,

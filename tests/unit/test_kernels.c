@@ -55,8 +55,9 @@ static void check_kernel(mrt_matvec *kernel)
                 compare(kernel, sizes[r], sizes[c], fills[f][0], fills[f][1]);
 
     const struct mrt_kernel candidate = {"candidate", 0, kernel};
-    struct mrt_detector *ours = toy_detector(toy_model(CATALOGUE_COUNT), NULL, &candidate);
-    struct mrt_detector *plain = toy_detector(ours->model, NULL, mrt_kernel_pick(0));
+    const struct mrt_model *model = toy_model(CATALOGUE_COUNT);
+    struct mrt_detector *ours = toy_detector(model, NULL, &candidate);
+    struct mrt_detector *plain = toy_detector(model, NULL, mrt_kernel_pick(0));
     for (uint64_t i = 0; i < 300; i++) {
         const float a = toy_feed(ours, &(struct random){i}, 1).score;
         const float b = toy_feed(plain, &(struct random){i}, 1).score;
