@@ -108,7 +108,8 @@ class Fleet:
                             for name, observed, expected in causes)
         self.send(LEAKING, wire.finding(
             message.encode(), 1000 * self.leak_start, blame=0, samples=samples, job=b"%d" % job,
-            more=wire.real(6, 11.4) + wire.real(7, 4.2) + b"".join(
+            more=wire.traced(b"memory_leak", b"cached", 812, b"root", b"/system.slice/cached")
+            + wire.real(6, 11.4) + wire.real(7, 4.2) + b"".join(
                 wire.field(10, wire.field(1, name.encode()) + wire.real(2, observed)
                            + wire.real(3, expected)) for name, observed, expected in causes)))
 

@@ -7,6 +7,7 @@ import time
 import zlib
 
 NAMES = b"load\0power\0"
+MODEL_FORMAT = 2
 
 
 def varint(number):
@@ -74,9 +75,10 @@ def unframe(body):
 
 
 def report(sequence, payload=b"", node=b"n1", stream=1, names=NAMES, schema=NAMES,
-           interval_ms=1000):
+           interval_ms=1000, version=b"simulated", model_format=MODEL_FORMAT, model=0):
+    status = field(1, 1) + fixed64(3, model) + field(9, version) + field(10, model_format)
     return frame(field(1, node) + fixed64(2, stream) + field(3, sequence) + field(4, interval_ms)
-                 + fixed64(5, fnv1a(schema)) + field(6, names) + field(7, field(1, 1)) + payload)
+                 + fixed64(5, fnv1a(schema)) + field(6, names) + field(7, status) + payload)
 
 
 def summary(metrics=2, samples=60):
@@ -106,10 +108,17 @@ def window(samples=((1767225600, 1, 2),), number=10, job=None):
 
 
 def finding(message, start_ms, number=1, kind=b"anomaly", critical=False, blame=1, end_ms=0,
-            samples=None, job=b"", device=b"", more=b""):
-    return field(9, field(1, number) + field(2, kind) + field(3, int(critical)) + field(4, start_ms)
+            samples=None, job=b"", device=b"", more=b"", notice=False):
+    severity = 2 if notice else int(critical)
+    return field(9, field(1, number) + field(2, kind) + field(3, severity) + field(4, start_ms)
                  + field(5, end_ms) + field(11, message) + field(14, blame) + field(15, job)
                  + field(13, device) + (window(samples, 12) if samples else b"") + more)
+
+
+def traced(diagnosis, name, pid, user, cgroup):
+    """For a finding's `more`."""
+    return field(19, diagnosis) + field(20, field(1, name) + field(2, pid) + field(3, user)
+                                        + field(4, cgroup))
 
 
 def connect(trainer, timeout=30):

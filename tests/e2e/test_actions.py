@@ -93,7 +93,8 @@ def ask(url):
 
 def test_debians_alertmanager_takes_the_alerts(tmp_path, trainer):
     address = free_address()
-    raise_fault(trainer.serve("--alertmanager", f"http://{address}"), "n1")
+    raise_fault(trainer.serve("--alertmanager", f"http://{address}"), "n1",
+                more=wire.traced(b"cooling", b"burn", 812, b"root", b"/"))
     trainer.wait_for_log("cannot reach the Alertmanager")
     (tmp_path / "am.yml").write_text("route: {receiver: none}\nreceivers: [{name: none}]\n")
     root = BUILD / "debian/prometheus-alertmanager"
@@ -109,7 +110,8 @@ def test_debians_alertmanager_takes_the_alerts(tmp_path, trainer):
     [alert] = wait_for(lambda: ask(f"http://{address}/api/v2/alerts"))
     assert alert["labels"] == {"alertname": "Picket", "alert_id": "1", "node": "n1", "kind": "xid",
                                "severity": "critical", "blame": "node"}
-    assert alert["annotations"]["summary"] == NASTY.decode()
+    assert alert["annotations"] == {"summary": NASTY.decode(), "diagnosis": "cooling",
+                                    "process": "burn (pid 812, root)"}
     raise_fault(trainer, "n1", sequence=2, end_ms=NOW + 1)
     wait_for(lambda: ask(f"http://{address}/api/v2/alerts") == [])
 

@@ -1,11 +1,12 @@
 """The console's API, and its guards. The fleet is simulated."""
 import re
+import time
 from urllib.parse import quote
 
 import pytest
 
 import wire
-from programs import REPO, wait_for
+from programs import PICKET, REPO, objects, run, wait_for
 
 ROUTES = re.findall(r'\{"(.*?)", (\w+)(?:, (\w+))?\}',
                     (REPO / "trainer/console/routes.c").read_text())
@@ -147,3 +148,46 @@ def test_a_real_agent_tells_which_sources_fail(trainer, node, watch):
     assert trainer.api("nodes/n1")["failing"] is None
     (node.root / scope / "mystery").mkdir()
     assert wait_for(lambda: trainer.api("nodes/n1")["failing"]).startswith("jobs: ")
+
+
+def test_a_notice_is_shown_only_on_request_and_is_not_counted(trainer):
+    send = wire.Sender(trainer.serve("--console", "127.0.0.1:0"))
+    send("n1", wire.means(time.time() - 60, [1, 2], b"7"))
+    send("n1", wire.finding(b"unusual", int(1000 * time.time()), job=b"7", notice=True))
+    assert trainer.list("alerts") == [] == objects(PICKET, "alerts", trainer.dir, "--all")
+    [notice] = objects(PICKET, "alerts", trainer.dir, "--notices")
+    assert (notice["severity"], notice["diagnosis"], notice["process"]) == ("notice", None, None)
+    assert trainer.api("alerts?severity=notice&job=7")["items"] == [notice]
+    assert trainer.api("alerts/1")["message"] == "unusual"
+    for query in "", "?job=7", "?nodes=n1", "?severity=warning":
+        assert trainer.api("alerts" + query)["total"] == 0
+    assert trainer.api("status")["alerts"] == [] and trainer.api("jobs/7")["alerts"] == 0
+    assert trainer.api("nodes/n1")["state"] == "ok"
+    assert set(re.findall(r"^picket_alerts_open\S+ (.*)", trainer.metrics(), re.M)) == {"0"}
+
+
+def test_a_diagnosis_and_a_process_are_checked_cleaned_and_kept(trainer):
+    send, now = wire.Sender(trainer.serve("--console", "127.0.0.1:0")), int(1000 * time.time())
+    send("n1", wire.finding(b"busy", now))
+    send("n1", wire.finding(b"busy", now, more=wire.traced(
+        b"cpu_contention", b"back\x1bup\xff", 812, b"root", b"")))
+    send("n1", wire.finding(b"busy", now, end_ms=now + 1))
+    [alert] = trainer.list("alerts")
+    name = alert["process"]["name"]
+    assert re.fullmatch("back.up.", name) and name.isprintable()
+    assert alert["process"] == {"name": name, "pid": 812, "user": "root", "cgroup": None}
+    assert trainer.api("alerts")["items"] == [alert]
+    assert f"cpu_contention  {name} (pid 812, root)" in run(PICKET, "alerts", trainer.dir).stdout
+    status, body = wire.send(trainer, wire.report(9, wire.finding(
+        b"busy", now, 2, more=wire.field(19, b"<b>"))))
+    assert status == 400 and b"diagnosis" in body
+
+
+def test_nodes_show_their_agents_versions(trainer):
+    send = wire.Sender(trainer.serve("--console", "127.0.0.1:0"))
+    send("new", b"", version=b"0.9\x1b")
+    send("old", b"", version=b"", model_format=0)
+    new, old = trainer.api("nodes")["items"]
+    assert new["version"].startswith("0.9") and new["version"].isprintable()
+    assert (old["version"], old["model_format"], new["model_format"]) == (None, 1, 2)
+    assert new["version"] in run(PICKET, "nodes", trainer.dir).stdout

@@ -106,6 +106,21 @@ def test_markup_stays_text_in_every_view(trainer, fleet, visit):
         assert page.js("return document.body.scrollWidth <= document.body.clientWidth")
 
 
+def test_an_alert_names_its_process_and_a_jobs_page_has_its_notices(trainer, fleet, visit):
+    fleet.send(0, wire.finding(b"unlike its pattern", 1000 * fleet.now, 9, job=b"50000",
+                               notice=True))
+    page = visit("alerts/1")
+    page.find("dd", "Memory leak")
+    page.find("dd", "cached (pid 812, root)")
+    page.click("nav a", "Alerts")
+    page.find("td a", "Xid")
+    assert "unlike its pattern" not in page.text()
+    page.choose("severity", "Notice")
+    page.find("td", "unlike its pattern")
+    page.open("jobs/50000").find("h2", "Notices")
+    page.open("nodes/sim01").find("dd", "simulated")
+
+
 def test_without_a_token_nothing_shows_and_a_viewer_gets_no_buttons(trainer, fleet, visit):
     page = visit("alerts/1", role=None)
     page.type("token", "wrong")

@@ -179,7 +179,7 @@ def test_a_backup_under_load_is_a_trainer_that_the_agents_accept(tmp_path, train
     assert all(node["reports"] >= count for node, count in zip(trainer.list("nodes"), known))
 
 
-@pytest.mark.parametrize("version, cause", [(3, "before the first release"), (5, "upgrade Picket")])
+@pytest.mark.parametrize("version, cause", [(3, "before the first release"), (6, "upgrade Picket")])
 def test_a_database_of_another_version_is_refused_and_left_alone(trainer, version, cause):
     trainer.sql(f"PRAGMA user_version = {version}")
     assert cause in run(PICKET, "alerts", trainer.dir, status=1).stderr

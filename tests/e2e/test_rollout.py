@@ -1,6 +1,7 @@
 """A new model is checked, tried on canaries, and not taught a fault. The fleets are simulated."""
 import math
 import os
+import struct
 import time
 
 import pytest
@@ -66,6 +67,47 @@ def test_a_model_that_is_worse_on_the_labels_is_not_published(tmp_path, trainer,
     run(PICKET, "label", trainer.dir, 1, "fault")
     assert "0 of 1 labelled" in run(PICKET, "models", trainer.dir, "publish", lax, status=1).stderr
     assert "no alert 7" in run(PICKET, "label", trainer.dir, 7, "false", status=1).stderr
+
+
+def test_a_metric_that_agents_begin_to_send_is_learned_without_waiting(trainer):
+    table = simulated(3200, start=NOW - 3200 * 60)
+    send_history(trainer.serve("--first-model-samples", 1200), table[:1201])
+    [first] = wait_for(lambda: trainer.list("models"), 200)
+    send = wire.Sender(trainer, b"load\0power\0temperature\0fan\0")
+    send.sequence = 100
+
+    def share(payload):
+        ack = wire.fields(wire.unframe(send("n1", payload, interval_ms=60000)))
+        return struct.unpack("<f", struct.pack("<I", ack[3]))[0]
+    assert share(wire.means(NOW, [1, 2, 3, math.nan])) == pytest.approx(0.01)
+    assert share(wire.means(NOW, [1, 2, 3, 4])) == 1
+    trainer.wait_for_log("version 1 lacks fan, which n1 now sends")
+    for start in range(1201, 2401, 100):
+        share(wire.window([[*row[:4], 20 * row[3] + i % 7]
+                           for i, row in enumerate(table[start:start + 100])]))
+    [second] = wait_for(lambda: trainer.list("models")[1:], 200)
+    assert (first["metrics"], second["metrics"], second["state"]) == (3, 4, "current")
+
+
+def test_the_promised_rate_shows_and_the_scale_reaches_the_agent(trainer, history):
+    run(PICKET, "train", trainer.dir, "--false-alerts", 0.05)
+    trainer.stop()
+    trainer.serve("--auto-train=false", "--false-alerts", 0.05)
+    wait_for(lambda: trainer.list("models")[0]["promised"] == 0.05)
+    trainer.sql("UPDATE dials SET scale = 1.25")
+    ack = wire.fields(wire.unframe(wire.send(trainer, wire.report(99))[1]))
+    assert struct.pack("<I", ack[5]) == struct.pack("<f", 1.25)
+    heading, row = run(PICKET, "models", trainer.dir).stdout.splitlines()
+    assert heading.split()[-5:] == ["CHECKED", "PROMISED", "OBSERVED", "SCALE", "NOTE"]
+    assert row.split()[-4:] == ["0.05", "-", "1.25", "-"]
+
+
+def test_an_agent_cannot_fetch_a_model_that_it_cannot_read(trainer, history):
+    run(PICKET, "train", trainer.dir)
+    trainer.sql("UPDATE models SET format = 2")
+    for sequence, model_format, status in (98, 0, 404), (99, 2, 200):
+        assert wire.send(trainer, wire.report(sequence, model_format=model_format))[0] == 200
+        assert wire.send(trainer, b"", method="GET", route="/v1/model?node=n1")[0] == status
 
 
 def test_samples_under_an_alert_are_not_learned_unless_it_was_false(trainer, history):

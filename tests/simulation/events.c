@@ -64,6 +64,20 @@ static void next_job_starts(struct sim_node *node)
         job_of(node)[i].job = job;
 }
 
+static void job_is_unusual(struct sim_node *node)
+{
+    const int64_t until_ms = some_time_ahead(4 * HOUR_MS);
+    for (size_t i = 0; i < JOB_NODES; i++)
+        job_of(node)[i].unusual_until_ms = until_ms;
+}
+
+static void all_jobs_are_unusual(struct sim_node *unused)
+{
+    (void)unused;
+    for (size_t i = 0; i < NODES; i += JOB_NODES)
+        job_is_unusual(&world.nodes[i]);
+}
+
 static void storage_fails(struct sim_node *unused)
 {
     (void)unused;
@@ -188,6 +202,8 @@ static const struct event {
     EVENT(task_hangs, 6),
     EVENT(job_runs_out_of_memory, 2),
     EVENT(next_job_starts, 12),
+    EVENT(job_is_unusual, 4),
+    EVENT(all_jobs_are_unusual, 0.5),
     EVENT(storage_fails, 0.5),
     EVENT(switch_fails, 0.3),
     EVENT(agent_restarts, 8),

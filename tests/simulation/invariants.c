@@ -64,6 +64,8 @@ void invariants_on_notification(const json_t *alert)
            "the channel hears nothing of alert %zu while its node is silenced", id);
     expect(!open || json_is_null(json_object_get(alert, "cause")),
            "the channel does not hear alert %zu open while a storm stands for it", id);
+    expect(strcmp(json_string_value(json_object_get(alert, "severity")), "notice") != 0,
+           "the channel hears nothing of notice %zu", id);
     seen.last_revision = revision;
     seen.told_open[id] = open;
     world.tallies.notifications++;
@@ -111,7 +113,7 @@ void invariants_after_step(void)
 
 #define OPEN_ON_NODE                                                                               \
     "SELECT count(*) FROM alerts JOIN nodes ON nodes.id = node WHERE name = ?1"                    \
-    " AND " ALERT_IS_OPEN " AND " ALERT_IS_AGENTS
+    " AND " ALERT_IS_OPEN " AND " ALERT_IS_AGENTS " AND " ALERT_IS_NO_NOTICE
 
 static void open_alerts_are_the_open_findings(const struct sim_node *node)
 {
@@ -140,8 +142,10 @@ static void expect_none(const char *claim, const char *query)
 
 static void the_channel_knows_every_standing_alert(void)
 {
-    sqlite3_stmt *row = sql_query(
-        database(), "SELECT id FROM alerts WHERE " ALERT_IS_OPEN " AND " ALERT_IS_ALONE, NULL);
+    sqlite3_stmt *row = sql_query(database(),
+                                  "SELECT id FROM alerts WHERE " ALERT_IS_OPEN
+                                  " AND " ALERT_IS_ALONE " AND " ALERT_IS_NO_NOTICE,
+                                  NULL);
     while (sql_next(database(), row)) {
         const size_t id = place_of_alert(sqlite3_column_int64(row, 0));
         expect(seen.told_open[id], "the channel has heard that alert %zu is open", id);
@@ -166,6 +170,9 @@ void invariants_when_calm(void)
                 " AND cause IN (SELECT id FROM alerts WHERE " ALERT_IS_CLOSED ")");
     expect_none("each failure's drain is decided", "SELECT id FROM alerts WHERE " ALERT_IS_OPEN
                                                    " AND " ALERT_IS_FAILURE " AND action IS NULL");
+    expect_none("no notice is part of a storm, or drains a node",
+                "SELECT id FROM alerts WHERE " ALERT_IS_NOTICE " AND (" ALERT_IS_GROUPED
+                " OR action NOT NULL)");
     expect_none("no alert ends before it starts", "SELECT id FROM alerts WHERE end_ms < start_ms");
     expect_none("no summary is stored twice",
                 "SELECT rowid FROM summaries GROUP BY node, start_ms HAVING count(*) > 1");

@@ -116,6 +116,26 @@ static void queue_summary(struct sim_node *node, const char *job)
                    &(picket_Report){.has_summary = true, .summary = summary});
 }
 
+static void follow_notice(struct sim_node *node, const char *job)
+{
+    enum { FIRST_ID = 1 << 30 }; /* above those of the rules' findings */
+    picket_Finding *notice = &node->agent->notice;
+    const bool open = notice->id && !notice->end_ms;
+    if (open == lasts(node->unusual_until_ms))
+        return;
+    if (open) {
+        notice->end_ms = world.now_ms;
+    } else {
+        *notice = (picket_Finding){notice->id ? notice->id + 1 : FIRST_ID, "anomaly",
+                                   picket_Severity_SEVERITY_NOTICE, world.now_ms,
+                                   .blame = picket_Blame_BLAME_JOB};
+        snprintf(notice->jobs, sizeof notice->jobs, "%s", job);
+        world.tallies.notices++;
+    }
+    reporter_queue(&node->agent->reporter, context_of(node).now.steady_ms, SPOOL_FINDING,
+                   &(picket_Report){.has_finding = true, .finding = *notice});
+}
+
 /* What the loop and the control thread do in a tick. */
 static void tick(struct sim_node *node)
 {
@@ -124,6 +144,7 @@ static void tick(struct sim_node *node)
     char job[16];
     snprintf(job, sizeof job, "%u", node->job);
     read_hardware(node, job);
+    follow_notice(node, job);
     for (struct finding finding; findings_take_pending(&agent->state.findings, &finding);)
         if (!finding.silenced)
             reporter_queue_finding(&agent->reporter, steady_ms, &finding, NULL, NULL);

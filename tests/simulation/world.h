@@ -1,6 +1,7 @@
 /* A simulated cluster on a simulated clock. Its agents run the real rules, findings, spool and
  * protocol, and its trainer the real ingest and alerts, on a database in memory. The hardware, the
- * network, the scheduler, the channel and the operators are fakes. There is no detector.
+ * network, the scheduler, the channel and the operators are fakes. There is no detector, so
+ * its notices are made up.
  *
  * The same seed gives the same run. To add to it, see "Add an invariant" in CONTRIBUTING.md. */
 #ifndef TESTS_SIMULATION_WORLD_H
@@ -30,6 +31,7 @@ struct sim_agent {
     uint64_t ticks;
     float memory_trend;
     int64_t next_attempt_ms;
+    picket_Finding notice;   /* the latest */
     uint64_t heard_sequence; /* of its newest report that has reached the trainer */
 };
 
@@ -46,6 +48,7 @@ struct sim_node {
     int64_t heard_ms;          /* when a new report last reached the trainer */
 
     int64_t fabric_down_until_ms, ethernet_down_until_ms, hot_until_ms;
+    int64_t unusual_until_ms; /* its job */
     uint64_t memory_errors;
     unsigned job;
 };
@@ -63,7 +66,8 @@ struct sim_trainer {
 /* clang-format off */
 #define TALLIES(X) \
     X(reports) X(lost_acks) X(restarts) X(reboots) X(outages) X(silences) X(clears) X(alerts) \
-    X(storms) X(silent_nodes) X(notifications) X(drains) X(held_by_cap) X(findings_compared)
+    X(storms) X(silent_nodes) X(notifications) X(drains) X(held_by_cap) X(findings_compared) \
+    X(notices)
 #define AS_MEMBER(name) int64_t name;
 struct tallies { TALLIES(AS_MEMBER) };
 /* clang-format on */

@@ -3,10 +3,12 @@
 #include <stdio.h>
 
 #include "common/hash.h"
+#include "model_rt/format/part.h"
 #include "tests/support/unit.h"
 #include "trainer/alerts/checks.h"
 #include "trainer/alerts/operator_actions.h"
 #include "trainer/ingest/ingest.h"
+#include "trainer/store/dials.h"
 
 struct test_fleet fleet;
 
@@ -25,8 +27,11 @@ void fleet_start(size_t nodes)
     fleet = (struct test_fleet){.now = {INT64_C(1767225600000), 1}, .vouched = true};
     must(store_create_in_memory(&fleet.store, &err));
     must(alerts_check(&fleet.store.sql, fleet.now.wall_ms, true, &err));
-    for (size_t node = 0; node < nodes; node++)
+    for (size_t node = 0; node < nodes; node++) {
+        fleet.statuses[node] = (picket_Status){picket_State_STATE_OK, .version = "test",
+                                               .model_format = MRT_FORMAT_VERSION};
         fleet_report(node, (picket_Report){0});
+    }
 }
 
 void fleet_wait(int64_t ms)
@@ -46,12 +51,13 @@ picket_Ack fleet_report(size_t node, picket_Report report)
     report.stream = fleet.streams[node];
     report.sequence = ++fleet.sequence;
     report.interval_ms = SECOND_MS;
-    report.metric_names = (struct slice){names, sizeof names};
-    report.schema = hash_fnv1a(names, sizeof names);
+    if (!report.metric_names.size)
+        report.metric_names = (struct slice){names, sizeof names};
+    report.schema = hash_fnv1a(report.metric_names.bytes, report.metric_names.size);
     report.has_status = true;
-    report.status.state = picket_State_STATE_OK;
+    report.status = fleet.statuses[node];
     struct incoming in = {.sender = {fleet.now.wall_ms, .vouched = fleet.vouched}, report};
-    const struct ingest_settings settings = {.max_nodes = TEST_FLEET_NODES};
+    const struct ingest_settings settings = {TEST_FLEET_NODES, fleet.training_share};
     must(ingest_reports(&fleet.store, &settings, fleet.now.wall_ms, &in, &err));
     if (in.result != INGEST_STORED)
         fail_msg("%s", in.err.cause);
@@ -77,6 +83,39 @@ picket_Finding fleet_fault(uint32_t id)
                             .message = "the link is down",
                             .device = "mlx5_0:1",
                             .blame = picket_Blame_BLAME_NODE};
+}
+
+picket_Finding fleet_anomaly(size_t node, uint32_t id, picket_Severity severity)
+{
+    const bool notice = severity == picket_Severity_SEVERITY_NOTICE;
+    return (picket_Finding){id,
+                            "anomaly",
+                            severity,
+                            fleet.now.wall_ms,
+                            .model = fleet.statuses[node].model,
+                            .blame = notice ? picket_Blame_BLAME_JOB : picket_Blame_BLAME_NODE};
+}
+
+int64_t fleet_add_model(int format, double promised, bool on_trial)
+{
+    struct sql *sql = &fleet.store.sql;
+    const int64_t version = SQL_RUN(
+        sql,
+        "INSERT INTO models (id, published_ms, origin, samples, metrics, interval_ms, grp, format,"
+        " stage) SELECT count(*) + 1, ?, 'trained', 0, 1, 1000, '', ?, 'draft' FROM models"
+        " RETURNING version",
+        SQL_INT(fleet.now.wall_ms), SQL_INT(format));
+    dials_add(sql, version, promised);
+    SQL_RUN(sql, "UPDATE models SET stage = iif(?, 'canary', NULL) WHERE version = ?",
+            SQL_INT(on_trial), SQL_INT(version));
+    must(sql_check(sql, &err));
+    return version;
+}
+
+picket_Ack fleet_take_model(size_t node)
+{
+    fleet.statuses[node].model = fleet_report(node, (picket_Report){0}).model;
+    return fleet_report(node, (picket_Report){0});
 }
 
 int64_t fleet_report_finding(size_t node, picket_Finding finding)

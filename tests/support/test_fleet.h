@@ -6,12 +6,14 @@
 #include "common/clock.h"
 #include "trainer/alerts/life_cycle.h"
 
-enum { TEST_FLEET_NODES = 64 };
+enum { TEST_FLEET_NODES = 2000 };
 
 extern struct test_fleet {
     struct store store;
     struct instant now;
     bool vouched; /* the reports come with each node's own token; true at first */
+    double training_share;
+    picket_Status statuses[TEST_FLEET_NODES]; /* of current agents that are well, at first */
     uint64_t streams[TEST_FLEET_NODES], sequence;
 } fleet;
 
@@ -27,6 +29,15 @@ void fleet_report_job(size_t node, const char *job);
 
 /* A critical fault of the node's own, which begins now. */
 picket_Finding fleet_fault(uint32_t id);
+
+/* An anomaly that begins now, of the model that the node runs. A notice blames the job. */
+picket_Finding fleet_anomaly(size_t node, uint32_t id, picket_Severity severity);
+
+/* Adds a model that has no bytes, whose ID is its version. Returns that. */
+int64_t fleet_add_model(int format, double promised, bool on_trial);
+
+/* The node reports, takes the model that it is offered, and says so. */
+picket_Ack fleet_take_model(size_t node);
 
 /* Each returns the ID of the finding's alert. */
 int64_t fleet_report_finding(size_t node, picket_Finding finding);

@@ -7,6 +7,42 @@
 #include "trainer/util/frame.h"
 #include "trainer/util/json.h"
 
+/* A node's jobs may raise notices without end, and a window is most of a row's size. */
+enum { NOTICES_KEPT = 100, NOTICE_WINDOWS_KEPT = 5 };
+
+/* The closed notices of the node ?1 that have no label, but for the newest ?2. */
+#define OLDER_NOTICES                                                                              \
+    "(SELECT id FROM alerts INDEXED BY alerts_by_node WHERE node = ?1 AND " ALERT_IS_NOTICE        \
+    " AND " ALERT_IS_CLOSED " AND label IS NULL ORDER BY start_ms DESC LIMIT -1 OFFSET ?2)"
+
+static void thin_notices(struct sql *sql, int64_t node)
+{
+    SQL_RUN(sql, "DELETE FROM alerts WHERE id IN " OLDER_NOTICES, SQL_INT(node),
+            SQL_INT(NOTICES_KEPT));
+    SQL_RUN(sql, "UPDATE alerts SET frame = NULL WHERE frame NOT NULL AND id IN " OLDER_NOTICES,
+            SQL_INT(node), SQL_INT(NOTICE_WINDOWS_KEPT));
+}
+
+static const char *text_or_null(const char *text)
+{
+    return *text ? text : NULL;
+}
+
+/* Null if it is traced to none. */
+static char *process_as_json(const picket_Finding *finding)
+{
+    const picket_Process *process = &finding->process;
+    if (!finding->has_process || !(process->pid || *process->name || *process->cgroup))
+        return NULL;
+    json_t *object =
+        json_pack("{s:s?, s:o, s:s?, s:s?}", "name", text_or_null(process->name), "pid",
+                  process->pid ? json_integer(process->pid) : json_null(), "user",
+                  text_or_null(process->user), "cgroup", text_or_null(process->cgroup));
+    char *text = must_exist(json_dumps(object, JSON_LINE));
+    json_decref(object);
+    return text;
+}
+
 static char *causes_as_json(const picket_Finding *finding)
 {
     json_t *causes = json_array();
@@ -27,7 +63,7 @@ void alerts_take_finding(const struct alert_batch *batch, int64_t node, const pi
     const picket_Finding *finding = &report->finding;
     const struct blob frame =
         finding->has_window ? frame_pack(picket_Window_fields, &finding->window) : (struct blob){0};
-    char *causes = causes_as_json(finding);
+    char *causes = causes_as_json(finding), *process = process_as_json(finding);
     const struct sql_value *values = SQL_VALUES(
         SQL_INT(node), SQL_INT(report->stream), SQL_INT(finding->id),
         SQL_TEXT(severity_name(finding->severity)), SQL_INT_OR_NULL(finding->end_ms),
@@ -35,7 +71,7 @@ void alerts_take_finding(const struct alert_batch *batch, int64_t node, const pi
         SQL_TEXT(finding->message), SQL_BLOB(frame.bytes, frame.size), SQL_TEXT(finding->device),
         SQL_TEXT(blame_name(finding->blame)), SQL_TEXT(finding->jobs), SQL_TEXT(finding->remedy),
         SQL_INT_OR_NULL(finding->count), SQL_TEXT(sender->address), SQL_INT(sender->vouched),
-        SQL_INT(finding->drill));
+        SQL_INT(finding->drill), SQL_TEXT(finding->diagnosis), SQL_TEXT(process));
     /* A fault that outlasts its agent is the same alert under the next. */
     SQL_RUN(sql,
             "UPDATE OR IGNORE alerts SET stream = ?2"
@@ -51,15 +87,20 @@ void alerts_take_finding(const struct alert_batch *batch, int64_t node, const pi
         SQL_INT(node), SQL_INT(report->stream), SQL_INT(finding->id), SQL_TEXT(finding->kind),
         SQL_INT(finding->start_ms), SQL_INT_OR_NULL(finding->model), SQL_TEXT(finding->kernel),
         SQL_INT(report->schema));
+    /* An alert does not become a notice, or a channel that heard of it would never hear its end. */
     sql_run(sql,
-            "UPDATE alerts SET severity = ?4, end_ms = max(?5, start_ms), "
-            "score = ?6, threshold = ?7,"
+            "UPDATE alerts SET severity = iif(?4 = 'notice' AND severity != '', severity, ?4),"
+            " end_ms = max(?5, start_ms), score = ?6, threshold = ?7,"
             " metrics = ?8, message = ?9, frame = coalesce(?10, frame),"
             " device = nullif(?11, ''), blame = ?12, job = nullif(?13, ''),"
-            " remedy = nullif(?14, ''), count = ?15, address = ?16, vouched = ?17, drill = ?18"
+            " remedy = nullif(?14, ''), count = ?15, address = ?16, vouched = ?17, drill = ?18,"
+            " diagnosis = coalesce(nullif(?19, ''), diagnosis), process = coalesce(?20, process)"
             " WHERE (node, stream, finding) = (?1, ?2, ?3)",
             values);
+    if (finding->severity == picket_Severity_SEVERITY_NOTICE)
+        thin_notices(sql, node);
     free(causes);
+    free(process);
     free(frame.bytes);
 }
 

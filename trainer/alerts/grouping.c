@@ -18,6 +18,7 @@
 #define FROM_CANDIDATES \
     " FROM alerts INDEXED BY open_alerts JOIN nodes ON nodes.id = node" \
     " WHERE " ALERT_IS_OPEN " AND " BEGAN_LATELY " AND NOT drill AND " NODE_NOT_SILENCED \
+    " AND " ALERT_IS_NO_NOTICE \
     " AND coalesce(cause, 0) NOT IN (SELECT id FROM alerts WHERE " IS_OPEN_SHARED_STORM ")"
 
 /* It takes 20 nodes, or 8 of three jobs. A large fleet has some anomalies and stragglers at any

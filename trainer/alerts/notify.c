@@ -12,12 +12,13 @@ enum { MOST_REFUSALS = 5 };
  * grouped alert there is only its end to tell, and only if its opening may have been told. A
  * channel that is new is not told of what closed before it. */
 static const char untold[] =
-    "changed > ?3 AND changed <= ?4 AND " NODE_NOT_SILENCED
+    "changed > ?3 AND changed <= ?4 AND " ALERT_IS_NO_NOTICE " AND " NODE_NOT_SILENCED
     " AND (" ALERT_IS_ALONE " OR spoken AND " ALERT_IS_CLOSED ")"
     " AND (" ALERT_IS_OPEN " OR changed > (SELECT since FROM channels WHERE channels.name = ?2))"
     " ORDER BY changed LIMIT ?5";
 
-static const char standing[] = ALERT_IS_OPEN " AND " ALERT_IS_ALONE " AND " NODE_NOT_SILENCED;
+static const char standing[] =
+    ALERT_IS_OPEN " AND " ALERT_IS_ALONE " AND " ALERT_IS_NO_NOTICE " AND " NODE_NOT_SILENCED;
 
 /* clang-format on */
 

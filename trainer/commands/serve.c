@@ -5,57 +5,73 @@
 #include "trainer/commands/commands.h"
 #include "trainer/console/console.h"
 #include "trainer/models/retrain.h"
+#include "trainer/models/retry.h"
 #include "trainer/store/samples.h"
 #include "trainer/store/trainings.h"
 #include "trainer/tasks/tasks.h"
+#include "trainer/util/alloc.h"
 
 static bool asked_to_stop(void)
 {
     return signals_wait(0);
 }
 
-/* False if a training failed, or its model was refused. */
-static bool train_what_is_due(struct store *store, const struct settings *settings, bool scheduled,
-                              struct progress *progress)
+/* Each group's, so that one that fails holds up no other. */
+struct retries {
+    struct name_set groups;
+    struct retry *each;
+    size_t count;
+};
+
+static struct retry *retry_of(struct retries *retries, const char *group)
 {
-    struct name_set groups = {0};
-    struct error err;
-    bool all_ok = true;
-    if (scheduled || trainings_any_asked(store))
-        store_list_groups(store, &groups);
-    for (size_t i = 0; i < groups.count && !progress->stopped; i++) {
-        const char *group = groups.names[i];
-        const int64_t asked_ms = training_was_asked(store, group);
-        struct blob file = {0};
-        if (!asked_ms && !(scheduled && training_is_due(store, group, settings->first_model_samples,
-                                                        settings->retrain_every_ms)))
-            continue;
-        const bool ok = retrain(store, 1, training_from_flags(settings->learning, progress),
-                                (struct retraining){{group}}, &file, &err);
-        if (!ok)
-            log_warning(&err);
-        if (asked_ms && !progress->stopped)
-            training_answer(store, group, asked_ms, ok ? NULL : &err);
-        all_ok &= ok;
-        free(file.bytes);
-    }
-    name_set_free(&groups);
-    return sql_check(&store->sql, &err) && all_ok;
+    const size_t place = name_set_add(&retries->groups, group);
+    if (place == retries->count)
+        APPEND(retries->each, retries->count) = (struct retry){0};
+    return &retries->each[place];
 }
 
-/* Training runs on this thread, while the others take reports. After a failure the schedule rests,
- * longer each time. */
+static void train_if_due(struct store *store, const struct settings *settings, const char *group,
+                         struct retry *retry, struct progress *progress)
+{
+    const int64_t asked_ms = training_was_asked(store, group);
+    if (!asked_ms &&
+        !(settings->auto_train && training_is_due(store, group, settings->first_model_samples,
+                                                  settings->retrain_every_ms, clock_wall_ms())))
+        return;
+    const int64_t samples = training_new_samples(store, group);
+    if (!asked_ms && !retry_is_allowed(retry, samples, clock_steady_ms()))
+        return;
+    struct blob file;
+    struct error err;
+    const bool ok = retrain(store, 1, training_from_flags(settings->learning, progress),
+                            (struct retraining){{group}}, &file, &err);
+    if (!ok)
+        log_warning(&err);
+    if (asked_ms && !progress->stopped)
+        training_answer(store, group, asked_ms, ok ? NULL : &err);
+    retry_note(retry, ok, samples, clock_steady_ms());
+    free(file.bytes);
+}
+
+/* Training runs on this thread, while the others take reports. */
 static void train_until_stopped(struct store *store, const struct settings *settings)
 {
     struct progress progress = {.should_stop = asked_to_stop};
-    for (int64_t rest_ms = 0, next_ms = 0; !progress.stopped && !signals_wait(500000000);) {
-        const bool scheduled = settings->auto_train && clock_steady_ms() >= next_ms;
-        const bool ok = train_what_is_due(store, settings, scheduled, &progress);
-        if (scheduled) {
-            rest_ms = ok ? 0 : !rest_ms ? MINUTE_MS : rest_ms < HOUR_MS ? 2 * rest_ms : rest_ms;
-            next_ms = clock_steady_ms() + rest_ms;
-        }
+    struct retries retries = {0};
+    while (!progress.stopped && !signals_wait(500000000)) {
+        struct name_set groups = {0};
+        struct error ingest_reports_it;
+        if (settings->auto_train || trainings_any_asked(store))
+            store_list_groups(store, &groups);
+        for (size_t i = 0; i < groups.count && !progress.stopped; i++)
+            train_if_due(store, settings, groups.names[i], retry_of(&retries, groups.names[i]),
+                         &progress);
+        name_set_free(&groups);
+        sql_check(&store->sql, &ingest_reports_it);
     }
+    name_set_free(&retries.groups);
+    free(retries.each);
 }
 
 static void announce(const char *what, const struct endpoint *endpoint)

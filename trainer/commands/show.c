@@ -12,14 +12,13 @@
 #include "trainer/util/table.h"
 
 struct listing {
-    store_view *view;
     const char *if_empty;
     struct column columns[16]; /* with room for the null key */
 };
 
-static bool show(struct store *store, const struct listing *listing, bool json, struct error *err)
+/* Takes over `objects`, which are null after a failure. */
+static bool show(json_t *objects, const struct listing *listing, bool json)
 {
-    json_t *objects = listing->view(store, err);
     if (!objects)
         return false;
     table_or_lines(objects, listing->columns, json, listing->if_empty);
@@ -36,11 +35,11 @@ static int finish(struct store *store, bool ok, const struct error *err)
 static int run_nodes(struct call *call)
 {
     static const struct listing listing = {
-        view_nodes,
         "no node has reported yet; start `picket-agent run` with this trainer's agent.conf",
         {{"node"},
          {"state"},
          {"last_seen", true},
+         {"version"},
          {"model"},
          {"reports"},
          {"score"},
@@ -50,46 +49,61 @@ static int run_nodes(struct call *call)
     cli_parse(call, (struct option[]){JSON_OPTION(&json), {0}}, 1, 1);
     struct store store;
     struct error err;
-    const bool ok = store_open(&store, call->args[0], &err) && show(&store, &listing, json, &err);
+    const bool ok =
+        store_open(&store, call->args[0], &err) && show(view_nodes(&store, &err), &listing, json);
     if (ok && store_trainer_has_stopped(&store.sql, clock_wall_ms()))
         log_line("warning: `picket serve` is not running, so these states are old");
     return finish(&store, ok, &err);
 }
 
+static bool show_alerts(struct store *store, struct alerts_wanted also, bool json,
+                        struct error *err)
+{
+    static const struct listing listing = {"no alerts",
+                                           {{"id"},
+                                            {"node"},
+                                            {"kind"},
+                                            {"severity"},
+                                            {"start", true},
+                                            {"end", true},
+                                            {"device"},
+                                            {"job"},
+                                            {"model"},
+                                            {"action"},
+                                            {"drill"},
+                                            {"diagnosis"},
+                                            {"process"},
+                                            {"message"}}};
+    json_t *alerts = view_alerts(store, also, err);
+    for (size_t i = 0; !json && i < json_array_size(alerts); i++) {
+        json_t *alert = json_array_get(alerts, i);
+        json_object_set_new(alert, "process", view_process_in_words(alert));
+    }
+    return show(alerts, &listing, json);
+}
+
 static int run_alerts(struct call *call)
 {
-    struct listing listing = {view_alerts,
-                              "no alerts",
-                              {{"id"},
-                               {"node"},
-                               {"kind"},
-                               {"severity"},
-                               {"start", true},
-                               {"end", true},
-                               {"device"},
-                               {"job"},
-                               {"model"},
-                               {"action"},
-                               {"drill"},
-                               {"message"}}};
-    bool json = false, all = false;
+    bool json = false;
+    struct alerts_wanted also = {0};
     int64_t alert = 0;
     struct option options[] = {
         JSON_OPTION(&json),
-        {"all", OPTION_SWITCH, &all, NULL, "also those that a shared cause stands for"},
+        {"all", OPTION_SWITCH, &also.grouped, NULL, "also those that a shared cause stands for"},
+        {"notices", OPTION_SWITCH, &also.notices, NULL,
+         "also the notices: jobs that are unlike their pattern"},
         {"window", OPTION_COUNT, &alert, "ID",
          "print the samples around that alert's start, as CSV", 1, INT64_MAX},
         {0},
     };
     cli_parse(call, options, 1, 1);
-    listing.view = all ? view_all_alerts : view_alerts;
     if (json && alert)
         cli_refuse(call, "--window prints CSV, and does not go with --json");
     struct store store;
     struct error err;
     const bool ok = store_open(&store, call->args[0], &err) &&
                     (alert ? view_flagged_window(&store, alert, stdout, &err)
-                           : show(&store, &listing, json, &err));
+                           : show_alerts(&store, also, json, &err));
     return finish(&store, ok, &err);
 }
 
@@ -106,7 +120,6 @@ static bool publish_file(struct store *store, struct retraining how, const char 
 static int run_models(struct call *call)
 {
     static const struct listing listing = {
-        view_models,
         "no model yet; `picket serve` trains one when it has enough samples",
         {{"version"},
          {"model"},
@@ -118,6 +131,10 @@ static int run_models(struct call *call)
          {"interval"},
          {"baselines"},
          {"nodes"},
+         {"checked"},
+         {"promised"},
+         {"observed"},
+         {"scale"},
          {"note"}}};
     bool json = false;
     struct retraining how = {{""}};
@@ -137,16 +154,18 @@ static int run_models(struct call *call)
                     group_name_check(how.publication.group, &err) &&
                     (!publish || publish_file(&store, how, call->args[2], &err)) &&
                     (!rollback || store_rollback(&store, how.publication.group, 0, &err)) &&
-                    show(&store, &listing, json, &err);
+                    show(view_models(&store, &err), &listing, json);
     return finish(&store, ok, &err);
 }
 
 const struct command command_nodes = {"nodes", "DIR [--json]", "List the nodes and their states",
                                       NULL, run_nodes};
 const struct command command_alerts = {
-    "alerts", "DIR [--json | --window ID]", "List the alerts, oldest first",
+    "alerts", "DIR [--notices] [--json | --window ID]", "List the alerts, oldest first",
     "An alert without an end is open. An anomaly without a model is the built-in detector's.",
     run_alerts};
 const struct command command_models = {
     "models", "DIR [--json | publish MODEL | rollback]",
-    "List the models, publish a file, or go back to the one before", NULL, run_models};
+    "List the models, publish a file, or go back to the one before",
+    "PROMISED and OBSERVED are false alerts a node-day. SCALE multiplies the model's thresholds.",
+    run_models};

@@ -17,7 +17,7 @@ json_t *get_alerts(struct request *r)
     query_write_alerts(&out, state, hosts != NULL);
     json_t *page = request_page(
         r, query,
-        SQL_VALUES(SQL_TEXT(request_choice(r, "severity", "any warning critical")),
+        SQL_VALUES(SQL_TEXT(request_choice(r, "severity", "any notice warning critical")),
                    SQL_TEXT(request_text(r, "kind")), SQL_TEXT(hosts),
                    SQL_TEXT(request_text(r, "job")),
                    SQL_INT(request_number(r, "cause", 0, INT32_MAX)),

@@ -23,6 +23,7 @@
 #include "trainer/ingest/validate.h"
 #include "trainer/store/models.h"
 #include "trainer/store/nodes.h"
+#include "trainer/store/senders.h"
 
 enum { MOST_SCHEMAS = 1000 };
 
@@ -82,9 +83,11 @@ bool ingest_reports(struct store *store, const struct ingest_settings *settings,
         in->result = take(&batch, settings->max_nodes, in);
         if (in->result != INGEST_STORED)
             continue;
-        const uint64_t model = store_model_id_for(store, in->report.node);
-        in->ack =
-            (picket_Ack){in->report.sequence, model, model ? (float)settings->training_share : 1};
+        const char *node = in->report.node;
+        const struct model_offer offer = store_offer_for(store, node);
+        const double share = senders_share_of(batch.sql, node, settings->training_share, now_ms);
+        in->ack = (picket_Ack){in->report.sequence, offer.id, (float)share,
+                               .threshold_scale = offer.threshold_scale};
         alerts_add_clears(&batch, &in->report, &in->ack);
         alerts_add_slowness(&batch, &in->report, &in->ack);
     }

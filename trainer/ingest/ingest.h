@@ -19,7 +19,7 @@ struct incoming {
 
 struct ingest_settings {
     int64_t max_nodes;
-    double training_share; /* that a node with a model is asked for */
+    double training_share; /* as for senders_share_of */
 };
 
 /* Takes a list in one transaction. If that fails, none is stored, whatever its `result`. */

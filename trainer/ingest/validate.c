@@ -69,6 +69,8 @@ static bool validate_finding(const picket_Finding *finding, size_t metrics, stru
 {
     if (!finding->kind[0] || !severity_name(finding->severity))
         return FAIL(err, REMEDY, "the finding has no kind, or an unknown severity");
+    if (finding->diagnosis[strspn(finding->diagnosis, "abcdefghijklmnopqrstuvwxyz0123456789_")])
+        return FAIL(err, REMEDY, "the finding's diagnosis is not one word of a-z, 0-9 and _");
     return !finding->has_window || window_check(&finding->window, metrics, err);
 }
 
@@ -105,8 +107,10 @@ static void mend_time(int64_t *time_ms, int64_t now_ms)
 void report_sanitize(picket_Report *report, int64_t now_ms)
 {
     picket_Finding *finding = &report->finding;
-    char *texts[] = {report->status.kernel, report->status.problem, finding->kind, finding->kernel,
-                     finding->message,      finding->device,        finding->jobs, finding->remedy};
+    char *texts[] = {report->status.kernel, report->status.problem, finding->kind,
+                     finding->kernel,       finding->message,       finding->device,
+                     finding->jobs,         finding->remedy,        report->status.version,
+                     finding->process.name, finding->process.user,  finding->process.cgroup};
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
         mend_text(texts[i]);
     for (size_t i = 0; i < finding->causes_count; i++)

@@ -16,6 +16,13 @@ static void withdraw(struct sql *sql, const struct trial *trial, const char *fai
     log_line("warning: withdrew model version %lld: %s", (long long)trial->version, failure);
 }
 
+static void skip(struct sql *sql, const struct trial *trial)
+{
+    trial_end(sql, trial, NULL);
+    log_line("model version %lld has no trial, since too few agents read its format",
+             (long long)trial->version);
+}
+
 static void judge(struct sql *sql, const struct trial *trial, int64_t length_ms, int64_t now_ms)
 {
     const int64_t end_ms = trial->began_ms + length_ms;
@@ -47,6 +54,8 @@ void canaries_follow(struct sql *sql, int64_t canaries, int64_t samples, int64_t
     for (const struct trial *trial = trials; trial < trials + count; trial++) {
         if (trial->canaries)
             judge(sql, trial, trial->interval_ms * samples, now_ms);
+        else if (trial_lacks_readers(sql, trial))
+            skip(sql, trial);
         else
             trial_choose_canaries(sql, trial, canaries, now_ms);
     }

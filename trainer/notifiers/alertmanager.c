@@ -40,6 +40,13 @@ static json_t *for_alertmanager(json_t *alert)
                         json_object_get(alert, "remedy"));
     if (json_is_string(job))
         json_object_set(json_object_get(out, "annotations"), "job_id", job);
+    /* These may come or change while it is open, and a new label would make it another alert. */
+    if (json_is_string(json_object_get(alert, "diagnosis")))
+        json_object_set(json_object_get(out, "annotations"), "diagnosis",
+                        json_object_get(alert, "diagnosis"));
+    if (json_is_object(json_object_get(alert, "process")))
+        json_object_set_new(json_object_get(out, "annotations"), "process",
+                            view_process_in_words(alert));
     const double start = json_number_value(json_object_get(alert, "start"));
     const double lasts = (double)(clock_wall_ms() + LASTS_MS) / 1e3;
     add_time(out, "startsAt", start);

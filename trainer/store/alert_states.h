@@ -9,7 +9,10 @@
  * A standing alert notifies, and may drain its node. A grouped one does neither: the alert that is
  * its `cause` speaks for it. Only an agent's alert can be clearing, since only the agent can close
  * its finding; until then it acts as before. An agent that reports a finding as open opens its
- * closed alert again. */
+ * closed alert again.
+ *
+ * A notice is a row too, but only to be looked at. It is never grouped, and whatever notifies,
+ * counts or judges by alerts leaves it out. */
 #ifndef TRAINER_STORE_ALERT_STATES_H
 #define TRAINER_STORE_ALERT_STATES_H
 
@@ -23,6 +26,9 @@ enum alert_state { ALERT_STANDING, ALERT_GROUPED, ALERT_CLEARING, ALERT_CLOSED }
 /* These two also hold for one that closed as such. */
 #define ALERT_IS_GROUPED "cause NOT NULL"
 #define ALERT_IS_ALONE "cause IS NULL"
+
+#define ALERT_IS_NOTICE "severity = 'notice'"
+#define ALERT_IS_NO_NOTICE "severity != 'notice'"
 
 /* Who raised it. An agent's has the ID of its finding, and the trainer's a number below 0. */
 #define ALERT_IS_AGENTS "finding >= 0"

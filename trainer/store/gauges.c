@@ -24,7 +24,8 @@ const struct store_gauge store_gauges[] = {
     {"agents_dropped_reports", "Reports that agents' spools gave up.",
      "SELECT total(dropped) FROM streams"},
     {"notifications_waiting", "Changes of alerts that a channel is still to be told.",
-     "SELECT (SELECT count(*) FROM alerts WHERE changed > told), name AS channel FROM channels"},
+     "SELECT (SELECT count(*) FROM alerts WHERE changed > told AND " ALERT_IS_NO_NOTICE "),"
+     " name AS channel FROM channels"},
     {"notifications_given_up", "Those that it kept refusing.",
      "SELECT given_up, name AS channel FROM channels"},
     {"store_bytes", "The size of the database.",

@@ -7,6 +7,7 @@
 #include "model_rt/format/file.h"
 #include "model_rt/format/part.h"
 #include "trainer/auth/keys.h"
+#include "trainer/store/dials.h"
 #include "trainer/store/journal.h"
 #include "trainer/util/alloc.h"
 #include "trainer/util/frame.h"
@@ -14,11 +15,12 @@
 
 enum { BASELINES_AT_A_TIME = 32 };
 
-/* Of the node named ?1. */
+/* Of the node named ?1. An agent reports before it fetches, so its format is known. */
 #define ITS_MODEL                                                                                  \
     "(SELECT version FROM models WHERE NOT withdrawn"                                              \
     " AND grp = coalesce((SELECT grp FROM nodes WHERE name = ?1), '') AND (stage IS NULL OR"       \
     " stage = 'canary' AND version = (SELECT canary FROM nodes WHERE name = ?1))"                  \
+    " AND format <= coalesce((SELECT model_format FROM nodes WHERE name = ?1), format)"            \
     " ORDER BY version DESC LIMIT 1)"
 
 static void log_newest(struct store *store, const char *group, const char *verb)
@@ -70,9 +72,11 @@ static bool add_baselines(struct sql *sql, const struct mrt_file *file, int64_t 
 
 /* A group's first model has none to fall back on, so it needs no trial. */
 static bool release(struct sql *sql, int64_t version, struct publication publication,
-                    struct error *err)
+                    float promised, struct error *err)
 {
     sql_begin(sql);
+    dials_add(sql, version, promised);
+    SQL_RUN(sql, "UPDATE nodes SET new_samples = 0 WHERE grp = ?", SQL_TEXT(publication.group));
     SQL_RUN(sql,
             "UPDATE models SET withdrawn = 1, note = 'a newer one came during its trial'"
             " WHERE grp = ? AND stage = 'canary' AND NOT withdrawn",
@@ -80,11 +84,19 @@ static bool release(struct sql *sql, int64_t version, struct publication publica
     SQL_RUN(sql,
             "UPDATE models SET published_ms = ?2, stage = iif(NOT ?3"
             " AND EXISTS (SELECT 1 FROM current_model WHERE grp = ?4)"
-            " AND (SELECT count(*) FROM nodes WHERE grp = ?4 AND NOT silent) >= ?5, 'canary', NULL)"
-            " WHERE version = ?1",
+            " AND (SELECT count(*) FROM nodes WHERE grp = ?4 AND NOT silent"
+            "  AND model_format >= format) >= ?5, 'canary', NULL) WHERE version = ?1",
             SQL_INT(version), SQL_INT(clock_wall_ms()), SQL_INT(publication.no_canaries),
             SQL_TEXT(publication.group), SQL_INT(LEAST_FLEET_FOR_CANARIES));
     return sql_commit(sql, err);
+}
+
+/* As it is stored and sent, whatever a reader converts it to. It follows the part's magic. */
+static uint32_t format_of(struct mrt_span part)
+{
+    uint32_t version;
+    memcpy(&version, (const uint8_t *)part.bytes + 4, sizeof version);
+    return version;
 }
 
 static bool add_model(struct sql *sql, const struct mrt_file *file, struct publication publication,
@@ -96,14 +108,15 @@ static bool add_model(struct sql *sql, const struct mrt_file *file, struct publi
         return false;
     const int64_t version =
         SQL_RUN(sql,
-                "INSERT INTO models VALUES (NULL, ?, ?, ?, ?, ?, ?, 0, ?, ?, ?, 'draft', NULL) "
-                "RETURNING version",
+                "INSERT INTO models VALUES (NULL, ?, ?, ?, ?, ?, ?, 0, ?, ?, ?, 'draft', NULL,"
+                " ?, ?, NULL) RETURNING version",
                 SQL_INT(model->id), SQL_INT(clock_wall_ms()), SQL_TEXT(publication.origin),
                 SQL_INT(model->samples), SQL_INT(model->metrics), SQL_INT(model->interval_ms),
                 SQL_TEXT(publication.group), SQL_BLOB(file->shared.bytes, file->shared.size),
-                SQL_BLOB(signature.bytes, signature.size));
+                SQL_BLOB(signature.bytes, signature.size), SQL_INT(format_of(file->shared)),
+                SQL_INT(publication.checked));
     return sql_check(sql, err) && add_baselines(sql, file, version, signer, err) &&
-           release(sql, version, publication, err);
+           release(sql, version, publication, model->false_alerts, err);
 }
 
 /* Agents would refuse such a model one by one; better to say so here. */
@@ -159,10 +172,13 @@ bool store_rollback(struct store *store, const char *group, int64_t version, str
     return true;
 }
 
-uint64_t store_model_id_for(struct store *store, const char *node)
+struct model_offer store_offer_for(struct store *store, const char *node)
 {
-    return (uint64_t)SQL_RUN(&store->sql, "SELECT id FROM models WHERE version = " ITS_MODEL,
-                             SQL_TEXT(node));
+    struct sql *sql = &store->sql;
+    const int64_t version = SQL_RUN(sql, "SELECT " ITS_MODEL, SQL_TEXT(node));
+    return (struct model_offer){
+        (uint64_t)SQL_RUN(sql, "SELECT id FROM models WHERE version = ?", SQL_INT(version)),
+        (float)dials_scale_of(sql, version)};
 }
 
 struct blob store_current_file(struct store *store, const char *group, bool *trained)

@@ -5,7 +5,7 @@
 #include "trainer/auth/keys.h"
 #include "trainer/store/store.h"
 
-/* With fewer nodes that report, a group gets a new model at once. */
+/* With fewer nodes that report and read its format, a group gets a new model at once. */
 enum { LEAST_FLEET_FOR_CANARIES = 8 };
 
 struct publication {
@@ -25,8 +25,13 @@ bool store_rollback(struct store *store, const char *group, int64_t version, str
 
 /* After each of the following, check the store's `sql`. */
 
-/* The ID of the model that the node should run, or 0. */
-uint64_t store_model_id_for(struct store *store, const char *node);
+/* The model that a node should run. It is never of a newer format than its agent reads. */
+struct model_offer {
+    uint64_t id; /* 0 if there is none */
+    float threshold_scale;
+};
+
+struct model_offer store_offer_for(struct store *store, const char *node);
 
 /* That model, framed, with the newest baseline that there is of the node; empty if there is none.
  */

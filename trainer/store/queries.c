@@ -11,7 +11,8 @@
     "SELECT job, count(DISTINCT node) AS nodes, min(start_ms) AS 'start:time',"                    \
     " iif(min(end_ms NOT NULL), max(end_ms), NULL) AS 'end:time',"                                 \
     " (SELECT count(*) FROM alerts a INDEXED BY open_alerts WHERE a." ALERT_IS_OPEN                \
-    "  AND instr(',' || a.job || ',', ',' || runs.job || ',')) AS alerts FROM runs"
+    "  AND " ALERT_IS_NO_NOTICE                                                                    \
+    " AND instr(',' || a.job || ',', ',' || runs.job || ',')) AS alerts FROM runs"
 
 #define LABELS_VIEW                                                                                \
     "SELECT name AS node, start_ms AS 'start:time', end_ms AS 'end:time', label, note, alert"      \
@@ -30,7 +31,8 @@ const char query_node_counts[] =
 
 const char query_alert_counts[] =
     "SELECT severity, count(*) AS open, count(acknowledged_ms) AS acknowledged"
-    " FROM alerts INDEXED BY open_alerts WHERE " ALERT_IS_OPEN " AND " ALERT_IS_ALONE " GROUP BY 1";
+    " FROM alerts INDEXED BY open_alerts WHERE " ALERT_IS_OPEN " AND " ALERT_IS_ALONE
+    " AND " ALERT_IS_NO_NOTICE " GROUP BY 1";
 
 const char query_jobs[] =
     JOBS_VIEW " WHERE job IN (SELECT job FROM runs WHERE end_ms IS NULL OR ?1)"
@@ -111,7 +113,7 @@ const char query_trainings[] =
 
 /* Those of one node or job are listed whether a shared cause stands for them or not. */
 #define FILTERED                                                                                   \
-    " AND (?1 IS NULL OR severity = ?1) AND (?2 IS NULL OR kind = ?2)"                             \
+    " AND iif(?1 IS NULL, " ALERT_IS_NO_NOTICE ", severity = ?1) AND (?2 IS NULL OR kind = ?2)"    \
     " AND (?4 IS NULL OR instr(',' || job || ',', ',' || ?4 || ','))"                              \
     " AND iif(?5, cause = ?5, cause IS NULL OR ?3 NOT NULL OR ?4 NOT NULL)"                        \
     " AND (?6 IS NULL OR (acknowledged_ms NOT NULL) = (?6 = 'true'))"                              \

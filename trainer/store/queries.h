@@ -54,7 +54,8 @@ extern const char query_model[], query_model_group[], query_model_canaries[], qu
 
 /* Writes the query for alerts, worst first. `state` is "open", "closed" or null. It takes these, of
  * which all but the last two may be null or 0: a severity, a kind, a JSON array of nodes (only
- * `by_nodes`), a job, a cause, "true" or "false" for acknowledged, and two times. */
+ * `by_nodes`), a job, a cause, "true" or "false" for acknowledged, and two times. Notices come only
+ * by their severity. */
 void query_write_alerts(struct text *out, const char *state, bool by_nodes);
 
 #endif

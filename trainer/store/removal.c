@@ -34,7 +34,8 @@ void store_empty_old_models(struct sql *sql, int64_t now_ms)
 {
     SQL_RUN(sql,
             "UPDATE models SET part = NULL WHERE signature NOT NULL AND length(part)"
-            " AND version NOT IN (SELECT version FROM current_model)"
+            " AND version NOT IN (SELECT max(version) FROM models"
+            "  WHERE NOT withdrawn AND stage IS NULL GROUP BY grp, format)"
             " AND iif(stage = 'draft', published_ms < ?1, (SELECT count(*) FROM models later"
             "  WHERE later.grp = models.grp AND later.version > models.version"
             "  AND (models.withdrawn OR NOT later.withdrawn)) >= ?2)",

@@ -9,7 +9,8 @@
 typedef int64_t remover(struct sql *sql, int64_t before_ms);
 remover store_remove_summaries, store_remove_windows, store_remove_runs;
 
-/* Gives up the bytes of all but a group's newest models, and of drafts that a crash left behind. */
+/* Gives up the bytes of all but a group's newest models, and of drafts that a crash left behind.
+ * The last of each format stays, for the agents that read no later one. */
 void store_empty_old_models(struct sql *sql, int64_t now_ms);
 
 /* A few baselines of those. Returns how many. */

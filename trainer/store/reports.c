@@ -4,6 +4,8 @@
 
 #include "proto/names.h"
 #include "proto/window.h"
+#include "trainer/store/outdated.h"
+#include "trainer/store/senders.h"
 #include "trainer/util/frame.h"
 
 #define ITS_JOBS                                                                                   \
@@ -53,7 +55,9 @@ static void add_training(struct sql *sql, int64_t node, const picket_Report *rep
             SQL_INT(report->schema), SQL_INT(report->interval_ms), SQL_INT(now_ms),
             SQL_INT(window_time(&report->training, 0)), SQL_INT(samples), SQL_TEXT(report->group),
             SQL_BLOB(frame.bytes, frame.size));
-    SQL_RUN(sql, "UPDATE nodes SET training_samples = training_samples + ? WHERE id = ?",
+    SQL_RUN(sql,
+            "UPDATE nodes SET training_samples = training_samples + ?1,"
+            " new_samples = new_samples + ?1 WHERE id = ?2",
             SQL_INT(samples), SQL_INT(node));
     free(frame.bytes);
 }
@@ -80,7 +84,9 @@ static void update_node(struct sql *sql, int64_t node, const picket_Report *repo
             " model = ?6, kernel = ?7, problem = nullif(?8, ''), reports = reports + 1,"
             " training_samples = iif(interval_ms = ?3 AND grp = ?9, training_samples, 0), grp = ?9,"
             " twin_ms = iif(?10 AND stream != ?11, ?2, twin_ms), stream = ?11, silent = 0,"
-            " token = ?12, tls_key = ?13, pattern = ?14, failing = CAST(?15 AS TEXT) WHERE id = ?1",
+            " token = ?12, tls_key = ?13, pattern = ?14, failing = CAST(?15 AS TEXT),"
+            " new_samples = iif((interval_ms, grp, model_format) = (?3, ?9, ?17), new_samples, 0),"
+            " agent_version = nullif(?16, ''), model_format = ?17 WHERE id = ?1",
             SQL_INT(node), SQL_INT(sender->now_ms), SQL_INT(report->interval_ms),
             SQL_TEXT(state_name(status->state)), SQL_REAL(status->score),
             SQL_INT_OR_NULL(status->model), SQL_TEXT(status->kernel), SQL_TEXT(status->problem),
@@ -88,7 +94,8 @@ static void update_node(struct sql *sql, int64_t node, const picket_Report *repo
             SQL_INT(sender->token), SQL_INT(status->tls_key), SQL_INT(status->pattern),
             SQL_BLOB(report->failing.bytes, report->failing.size < WIRE_MAX_FAILING
                                                 ? report->failing.size
-                                                : WIRE_MAX_FAILING));
+                                                : WIRE_MAX_FAILING),
+            SQL_TEXT(status->version), SQL_INT(status->model_format ? status->model_format : 1));
 }
 
 int64_t store_last_sequence(struct sql *sql, int64_t node, uint64_t stream)
@@ -104,8 +111,11 @@ void store_report(struct sql *sql, int64_t node, const picket_Report *report, si
         SQL_RUN(sql, "INSERT OR IGNORE INTO schemas VALUES (?, ?, ?)", SQL_INT(report->schema),
                 SQL_INT(metrics), SQL_BLOB(report->metric_names.bytes, report->metric_names.size));
     update_node(sql, node, report, sender, known_stream);
-    if (report->has_summary)
+    if (report->has_summary) {
         add_summary(sql, node, report, sender->now_ms);
+        if (outdated_note_metrics(sql, report, metrics))
+            senders_ask(sql, node, sender->now_ms);
+    }
     if (report->has_training)
         add_training(sql, node, report, sender->now_ms);
     if (report->has_memory || report->baseline.size)

@@ -5,6 +5,7 @@
 #include "common/log.h"
 #include "model_rt/format/model.h"
 #include "proto/window.h"
+#include "trainer/store/spread.h"
 #include "trainer/util/alloc.h"
 
 static int64_t commonest_interval(struct sql *sql, const char *group)
@@ -54,33 +55,9 @@ void dataset_add_window(struct dataset *dataset, struct series *series, const pi
     }
 }
 
-#define CALLED_FALSE                                                                               \
-    "EXISTS (SELECT 1 FROM labelled l WHERE l.node = a.node AND l.label = 'false'"                 \
-    " AND l.start_ms <= coalesce(a.end_ms, l.end_ms) AND l.end_ms >= a.start_ms"                   \
-    " AND (l.alert IS NULL OR l.alert = a.id)) AND a.label IS NOT 'fault' AND NOT a.drill"
-#define NOT_CALLED_A_FAULT(from, to)                                                               \
-    "NOT EXISTS (SELECT 1 FROM labels l WHERE l.node = nodes.id AND l.label = 'fault'"             \
-    " AND l.start_ms < " to " AND l.end_ms > " from ")"
-#define ITS_END "training.start_ms + training.samples * ?1"
-
-/* The newest that fit. A node with a false alert needs a baseline, so it always has some. A fault
- * is not learned, however long it lasts; the built-in detector's word is not enough for that. */
-static const char training_windows[] =
-    "SELECT nodes.name, schemas.names, schemas.metrics, frame FROM nodes"
-    " CROSS JOIN training ON training.node = nodes.id JOIN schemas ON schemas.id = schema"
-    " WHERE training.interval_ms = ?1 AND training.grp = ?3"
-    " AND (training.id > coalesce((SELECT id FROM"
-    "  (SELECT id, sum(samples) OVER (ORDER BY id DESC) AS total FROM training"
-    "   WHERE interval_ms = ?1 AND grp = ?3) WHERE total > ?2 LIMIT 1), 0)"
-    "  OR nodes.id IN (SELECT node FROM labelled WHERE label = 'false' ORDER BY end_ms DESC LIMIT "
-    "200)"
-    "  AND training.id IN (SELECT id FROM training WHERE node = nodes.id AND interval_ms = ?1"
-    "   ORDER BY start_ms DESC LIMIT 10))"
-    " AND NOT EXISTS (SELECT 1 FROM alerts a WHERE a.node = nodes.id AND a.start_ms < " ITS_END
-    "  AND (a.end_ms IS NULL OR a.end_ms > training.start_ms)"
-    "  AND (a.drill OR a.model NOT NULL OR a.severity = 'critical' OR a.label = 'fault')"
-    "  AND NOT (" CALLED_FALSE "))"
-    " AND " NOT_CALLED_A_FAULT("training.start_ms", ITS_END) " ORDER BY nodes.name, start_ms";
+static const char one_window[] =
+    "SELECT nodes.name, schemas.names, schemas.metrics, frame FROM training"
+    " JOIN nodes ON nodes.id = node JOIN schemas ON schemas.id = schema WHERE training.id = ?";
 
 /* Few stretches are sent for training, so a false alert's own window is often all there is of it.
  */
@@ -89,15 +66,12 @@ static const char false_windows[] =
     " CROSS JOIN alerts a ON a.node = nodes.id JOIN schemas ON schemas.id = schema"
     " WHERE nodes.id IN (SELECT node FROM labelled WHERE label = 'false') AND interval_ms = ?1"
     " AND grp = ?3 AND frame NOT NULL AND " CALLED_FALSE " AND " NOT_CALLED_A_FAULT(
-        "a.start_ms - 60 * ?1",
+        "a.node", "a.start_ms - 60 * ?1",
         "a.start_ms + 60 * ?1") " ORDER BY a.id DESC LIMIT min(?2 / 500, 1000)";
 
-static void add_windows(struct sql *sql, const char *query, const char *group,
-                        struct dataset *dataset, size_t capacity)
+/* A window's node may be among the first `earlier` series, or else is the last or a new one. */
+static void add_windows(struct sql *sql, sqlite3_stmt *row, struct dataset *dataset, size_t earlier)
 {
-    const size_t earlier = query == false_windows ? SIZE_MAX : dataset->count;
-    sqlite3_stmt *row =
-        SQL_QUERY(sql, query, SQL_INT(dataset->interval_ms), SQL_INT(capacity), SQL_TEXT(group));
     while (sql_next(sql, row)) {
         const size_t metrics = (size_t)sqlite3_column_int64(row, 2);
         picket_Window window;
@@ -110,6 +84,21 @@ static void add_windows(struct sql *sql, const char *query, const char *group,
             log_line("warning: left out samples of %s: %s", sql_text(row, 0), err.cause);
         free(raw.bytes);
     }
+}
+
+static void add_samples(struct sql *sql, const char *group, struct dataset *dataset,
+                        size_t capacity)
+{
+    const size_t earlier = dataset->count;
+    int64_t *windows;
+    const size_t count = spread_choose(sql, group, dataset->interval_ms, capacity, &windows);
+    for (size_t i = 0; i < count; i++)
+        add_windows(sql, SQL_QUERY(sql, one_window, SQL_INT(windows[i])), dataset, earlier);
+    free(windows);
+    add_windows(sql,
+                SQL_QUERY(sql, false_windows, SQL_INT(dataset->interval_ms), SQL_INT(capacity),
+                          SQL_TEXT(group)),
+                dataset, SIZE_MAX);
 }
 
 /* Patterns' IDs are each store's own, so only one store gives its pins. */
@@ -158,10 +147,7 @@ bool stores_to_dataset(struct store *stores, size_t count, const char *group,
     bool ok = dataset_check_metrics(dataset, err);
     for (size_t i = 0; i < count; i++) {
         if (ok) {
-            add_windows(&stores[i].sql, training_windows, group, dataset,
-                        dataset_capacity(dataset) / count);
-            add_windows(&stores[i].sql, false_windows, group, dataset,
-                        dataset_capacity(dataset) / count);
+            add_samples(&stores[i].sql, group, dataset, dataset_capacity(dataset) / count);
             add_annotations(&stores[i].sql, dataset, !i);
         }
         ok &= sql_commit(&stores[i].sql, err);

@@ -12,8 +12,8 @@ void store_list_groups(struct store *store, struct name_set *groups);
 void dataset_add_window(struct dataset *dataset, struct series *series, const picket_Window *window,
                         const char *names, size_t metrics);
 
-/* Takes the group's newest windows, up to the dataset's cap, at the interval that most nodes use.
- * If the dataset has its metrics and interval already, those are kept. */
+/* Takes the group's windows at the interval that most nodes use, or a spread of them if they are
+ * over the dataset's cap. If the dataset has its metrics and interval already, those are kept. */
 bool stores_to_dataset(struct store *stores, size_t count, const char *group,
                        struct dataset *dataset, struct error *err);
 

@@ -4,6 +4,24 @@
     "UPDATE trainer SET changes = changes + 1;"                                                    \
     "UPDATE alerts SET changed = (SELECT changes FROM trainer) WHERE id = new.id;"
 
+#define MODELS_BY_GROUP                                                                            \
+    "CREATE INDEX models_by_group ON models (grp, version, withdrawn, stage, id, format);"
+
+/* A byte for each metric of the schema: whether a node of the group has ever had a reading of it.
+ */
+#define METRICS_READ                                                                               \
+    "CREATE TABLE metrics_read ("                                                                  \
+    "  grp TEXT NOT NULL, schema INTEGER NOT NULL, flags BLOB NOT NULL, PRIMARY KEY (grp, "        \
+    "schema));"
+
+/* One for each model. dials.h explains them. */
+#define DIALS                                                                                      \
+    "CREATE TABLE dials ("                                                                         \
+    "  version INTEGER PRIMARY KEY, promised REAL, scale REAL NOT NULL DEFAULT 1, since_ms "       \
+    "INTEGER,"                                                                                     \
+    "  node_ms INTEGER NOT NULL DEFAULT 0, alerts INTEGER NOT NULL DEFAULT 0,"                     \
+    "  earlier_node_ms INTEGER NOT NULL DEFAULT 0, earlier_alerts INTEGER NOT NULL DEFAULT 0);"
+
 /* Times are Unix milliseconds, and a model's ID is NULL for the built-in detector. Some statements
  * rely on the order of the columns, so a new one goes last. */
 const char schema_script[] =
@@ -11,8 +29,10 @@ const char schema_script[] =
     "CREATE TABLE trainer ("
     "  changes INTEGER NOT NULL," /* numbers the changes of alerts */
     "  alive_ms INTEGER,"         /* when it last checked on the nodes */
-    "  hearing_ms INTEGER);"      /* a node's silence counts from no earlier than this */
-    "INSERT INTO trainer VALUES (0, NULL, NULL);"
+    "  hearing_ms INTEGER,"       /* a node's silence counts from no earlier than this */
+    "  false_alerts REAL,"        /* that setting, */
+    "  dials_ms INTEGER);"        /* when it last looked at the dials */
+    "INSERT INTO trainer (changes) VALUES (0);"
     "CREATE TABLE journal ("
     "  id INTEGER PRIMARY KEY, time_ms INTEGER NOT NULL, who TEXT NOT NULL, what TEXT NOT NULL);"
 
@@ -29,7 +49,10 @@ const char schema_script[] =
     "  token INTEGER,"  /* a hash of the secret behind its token */
     "  tls_key INTEGER, jobs TEXT,"
     "  pattern INTEGER," /* its number in the node's model */
-    "  failing TEXT);"
+    "  failing TEXT, agent_version TEXT,"
+    "  model_format INTEGER NOT NULL DEFAULT 1," /* the newest that its agent reads */
+    "  new_samples INTEGER NOT NULL DEFAULT 0,"  /* since its group's last model, or new metric */
+    "  sends_all_until_ms INTEGER NOT NULL DEFAULT 0);"
     /* A stream is one run of an agent. */
     "CREATE TABLE streams ("
     "  node INTEGER NOT NULL, stream INTEGER NOT NULL, sequence INTEGER NOT NULL,"
@@ -55,7 +78,7 @@ const char schema_script[] =
     "  id INTEGER PRIMARY KEY, node INTEGER NOT NULL, schema INTEGER NOT NULL,"
     "  interval_ms INTEGER NOT NULL, received_ms INTEGER NOT NULL, start_ms INTEGER NOT NULL,"
     "  samples INTEGER NOT NULL, grp TEXT NOT NULL, frame BLOB NOT NULL);"
-    "CREATE INDEX training_by_node ON training (node, interval_ms, start_ms);"
+    "CREATE INDEX training_by_node ON training (node, interval_ms, start_ms);" METRICS_READ
 
     /* Alerts. alert_states.h names what their columns say. */
     "CREATE TABLE alerts ("
@@ -71,6 +94,8 @@ const char schema_script[] =
     "  cause INTEGER,"  /* the alert that stands for this one, */
     "  spoken INTEGER," /* and whether a channel may have heard of it by then */
     "  held INTEGER NOT NULL DEFAULT 0, cleared_ms INTEGER, acknowledged_ms INTEGER,"
+    "  diagnosis TEXT,"
+    "  process TEXT," /* as JSON */
     "  UNIQUE (node, stream, finding));"
     "CREATE INDEX alerts_by_change ON alerts (changed);"
     "CREATE INDEX open_alerts ON alerts (node) WHERE end_ms IS NULL;"
@@ -107,9 +132,9 @@ const char schema_script[] =
     "  interval_ms INTEGER NOT NULL, withdrawn INTEGER NOT NULL DEFAULT 0,"
     "  grp TEXT NOT NULL, part BLOB, signature BLOB,"
     "  stage TEXT," /* 'draft' while it is written, 'canary' on trial */
-    "  note TEXT);"
-    "CREATE INDEX models_by_group ON models (grp, version, withdrawn, stage, id);"
-    "CREATE INDEX models_by_id ON models (id);"
+    "  note TEXT, format INTEGER NOT NULL DEFAULT 1, checked INTEGER,"
+    "  lacks TEXT);" /* a metric that agents have begun to send since */
+    MODELS_BY_GROUP DIALS "CREATE INDEX models_by_id ON models (id);"
     "CREATE TABLE baselines ("
     "  version INTEGER NOT NULL, node TEXT NOT NULL, part BLOB, signature BLOB,"
     "  PRIMARY KEY (version, node));"
@@ -148,3 +173,21 @@ const char schema_script[] =
 
     /* At most one row. */
     "CREATE TABLE forecast (made_ms INTEGER NOT NULL, result TEXT NOT NULL);";
+
+/* Every model and agent of that time had format 1. */
+static const char from_version_4[] =
+    "ALTER TABLE trainer ADD false_alerts REAL;"
+    "ALTER TABLE trainer ADD dials_ms INTEGER;"
+    "ALTER TABLE nodes ADD agent_version TEXT;"
+    "ALTER TABLE nodes ADD model_format INTEGER NOT NULL DEFAULT 1;"
+    "ALTER TABLE nodes ADD new_samples INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE nodes ADD sends_all_until_ms INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE alerts ADD diagnosis TEXT;"
+    "ALTER TABLE alerts ADD process TEXT;"
+    "ALTER TABLE models ADD format INTEGER NOT NULL DEFAULT 1;"
+    "ALTER TABLE models ADD checked INTEGER;"
+    "ALTER TABLE models ADD lacks TEXT;"
+    "DROP INDEX models_by_group;" MODELS_BY_GROUP METRICS_READ DIALS
+    "INSERT INTO dials (version) SELECT version FROM models;";
+
+const char *const schema_migrations[SCHEMA_VERSION] = {[4] = from_version_4};

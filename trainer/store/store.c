@@ -16,15 +16,33 @@ static int64_t pragma(struct sql *sql, const char *text)
     return sql_first_int(sql, sql_query(sql, text, NULL));
 }
 
-static bool create_tables(struct sql *sql, struct error *err)
+static void stamp_version(struct sql *sql)
 {
     char stamp[80];
     snprintf(stamp, sizeof stamp, "PRAGMA application_id = %d; PRAGMA user_version = %d",
              APPLICATION_ID, SCHEMA_VERSION);
+    sql_script(sql, stamp);
+}
+
+static bool create_tables(struct sql *sql, struct error *err)
+{
     sql_script(sql, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; BEGIN IMMEDIATE");
     sql_script(sql, schema_script);
-    sql_script(sql, stamp);
+    stamp_version(sql);
     return sql_commit(sql, err);
+}
+
+/* The version is read again under the lock, since another process may have been quicker. */
+static bool migrate(struct sql *sql, struct error *err)
+{
+    sql_begin(sql);
+    const int64_t found = pragma(sql, "PRAGMA user_version");
+    if (found >= SCHEMA_FIRST_RELEASED && found < SCHEMA_VERSION) {
+        for (int64_t version = found; version < SCHEMA_VERSION; version++)
+            sql_script(sql, schema_migrations[version]);
+        stamp_version(sql);
+    }
+    return sql_commit(sql, err) || FAIL_IN(err, "cannot migrate the database");
 }
 
 static bool check_version(struct store *store, struct error *err)
@@ -41,12 +59,12 @@ static bool check_version(struct store *store, struct error *err)
         return FAIL(err, "upgrade Picket",
                     "%.300s has version %lld, and this program reads up to %d", store->path.text,
                     (long long)version, SCHEMA_VERSION);
-    if (version < SCHEMA_VERSION)
+    if (version < SCHEMA_FIRST_RELEASED)
         return FAIL(err, "make a new folder with `picket init DIR`",
                     "%.300s has version %lld, from before the first release", store->path.text,
                     (long long)version);
     sql_script(sql, "PRAGMA journal_mode = WAL"); /* a backup lacks it */
-    return sql_check(sql, err);
+    return sql_check(sql, err) && (version == SCHEMA_VERSION || migrate(sql, err));
 }
 
 static bool prepare(struct store *store, bool fresh, struct error *err)

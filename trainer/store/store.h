@@ -21,6 +21,9 @@
 #define NODE_NOT_SILENCED                                                                          \
     "coalesce(name, '') NOT IN (SELECT node FROM silences WHERE until_ms > ?1)"
 
+/* An order that is always the same, and whose every beginning is spread evenly over the fleet. */
+#define NODE_SHUFFLED "nodes.id * 2654435761 % 4294967296"
+
 /* The nodes that ?1 names, as a JSON array. */
 #define FROM_HOSTS " FROM json_each(?1) CROSS JOIN nodes ON name = value"
 

@@ -1,22 +1,48 @@
 #include "trainer/store/trainings.h"
 
 #include "common/clock.h"
+#include "model_rt/format/part.h"
 #include "trainer/store/journal.h"
+#include "trainer/store/outdated.h"
 
-bool training_is_due(struct store *store, const char *group, int64_t first_samples,
-                     int64_t every_ms)
+static bool is_on_schedule(struct sql *sql, const char *group, int64_t first_samples,
+                           int64_t last_before_ms)
 {
-    const bool due = SQL_RUN(
-        &store->sql,
+    return SQL_RUN(
+        sql,
         "SELECT iif(last IS NULL, (SELECT max(training_samples) FROM nodes WHERE grp = ?3) >= ?1,"
         "  last <= ?2 AND NOT trying AND"
         "  (SELECT received_ms FROM training WHERE grp = ?3 ORDER BY id DESC LIMIT 1) > last)"
         " FROM (SELECT max(published_ms) AS last, max(stage IS 'canary' AND NOT withdrawn) AS "
         "trying"
         "  FROM models WHERE grp = ?3 AND stage IS NOT 'draft')",
-        SQL_INT(first_samples), SQL_INT(clock_wall_ms() - every_ms), SQL_TEXT(group));
+        SQL_INT(first_samples), SQL_INT(last_before_ms), SQL_TEXT(group));
+}
+
+/* An older agent could not take the new model, and does not send the new metrics. */
+static bool can_catch_up(struct sql *sql, const char *group, int64_t first_samples)
+{
+    return SQL_RUN(sql,
+                   "SELECT 1 FROM nodes WHERE grp = ?1 AND model_format >= ?2 AND new_samples >= ?3"
+                   " AND NOT EXISTS (SELECT 1 FROM models WHERE grp = ?1 AND stage = 'canary'"
+                   "  AND NOT withdrawn)",
+                   SQL_TEXT(group), SQL_INT(MRT_FORMAT_VERSION), SQL_INT(first_samples));
+}
+
+bool training_is_due(struct store *store, const char *group, int64_t first_samples,
+                     int64_t every_ms, int64_t now_ms)
+{
+    struct sql *sql = &store->sql;
+    const bool due = is_on_schedule(sql, group, first_samples, now_ms - every_ms) ||
+                     (group_is_outdated(sql, group) && can_catch_up(sql, group, first_samples));
     struct error ingest_reports_it;
-    return sql_check(&store->sql, &ingest_reports_it) && due;
+    return sql_check(sql, &ingest_reports_it) && due;
+}
+
+int64_t training_new_samples(struct store *store, const char *group)
+{
+    return SQL_RUN(&store->sql, "SELECT sum(new_samples) FROM nodes WHERE grp = ?",
+                   SQL_TEXT(group));
 }
 
 bool training_ask(struct store *store, const char *group, struct error *err)

@@ -6,9 +6,13 @@
 
 /* The first model is due once a node has sent `first_samples`, so that a large fleet's model knows
  * more than its first minute. Later ones are due `every_ms` after the last, if windows have come
- * and none is on trial. */
+ * and none is on trial. An outdated one does not wait for that: its successor is due once a node
+ * with a current agent has sent `first_samples` new ones. */
 bool training_is_due(struct store *store, const char *group, int64_t first_samples,
-                     int64_t every_ms);
+                     int64_t every_ms, int64_t now_ms);
+
+/* That the group has sent since its last model. */
+int64_t training_new_samples(struct store *store, const char *group);
 
 /* An operator's wish for a training now, which `serve` finds, by when it was made, and answers.
  * `failure` is null if all went well. */

@@ -8,13 +8,18 @@ struct trial {
     int64_t version, model, began_ms;
     int64_t interval_ms; /* the longest among its canaries */
     int64_t canaries;    /* 0 until they are chosen */
+    int64_t format;
     char group[sizeof((picket_Report){0}).group];
 };
 
 /* Returns how many it has put in `trials`. */
 size_t trials_list(struct sql *sql, struct trial *trials, size_t room);
 
-/* The trial begins anew. Healthy nodes come first. With `wanted` 0 it takes 5%, from 3 to 50. */
+/* Whether nodes report, but too few of their agents read the model's format for a verdict. */
+bool trial_lacks_readers(struct sql *sql, const struct trial *trial);
+
+/* The trial begins anew, among the nodes that read its format. Healthy ones come first. With
+ * `wanted` 0 it takes 5%, from 3 to 50. */
 void trial_choose_canaries(struct sql *sql, const struct trial *trial, int64_t wanted,
                            int64_t now_ms);
 

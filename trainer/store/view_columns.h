@@ -17,7 +17,7 @@
     " until_ms AS 'silenced_until:time', reason AS silenced_for,"                                  \
     " iif(" NODE_HAS_DUPLICATE ", 'duplicate name: two agents report under it;"                    \
     " give each its own `name`', problem) AS problem,"                                             \
-    " jobs AS job, " VIEW_PATTERN " AS pattern, failing"                                           \
+    " jobs AS job, " VIEW_PATTERN " AS pattern, failing, agent_version AS version, model_format"   \
     " FROM nodes LEFT JOIN silences ON silences.node = name AND until_ms > ?1"
 #define VIEW_PATTERN                                                                               \
     "(SELECT " PATTERN_NAME " FROM model_patterns WHERE number = nodes.pattern"                    \
@@ -28,7 +28,8 @@
     " end_ms AS 'end:time', job, metrics AS 'metrics:json', message, device, blame, remedy,"       \
     " count, alerts.score AS score, threshold, alerts.model AS 'model:model',"                     \
     " alerts.kernel AS kernel, action, label, changed AS revision, drill AS 'drill:bool', cause,"  \
-    " acknowledged_ms AS 'acknowledged:time', cleared_ms AS 'cleared:time'"                        \
+    " acknowledged_ms AS 'acknowledged:time', cleared_ms AS 'cleared:time',"                       \
+    " diagnosis, process AS 'process:json'"                                                        \
     " FROM alerts LEFT JOIN nodes ON nodes.id = alerts.node"
 
 #define VIEW_MODELS                                                                                \
@@ -39,7 +40,9 @@
     " published_ms AS 'published:time', origin, samples, metrics,"                                 \
     " nullif(grp, '') AS 'group', interval_ms / 1000.0 AS interval,"                               \
     " (SELECT count(*) FROM baselines WHERE version = models.version) AS baselines,"               \
-    " (SELECT count(*) FROM nodes WHERE model = models.id) AS nodes, note"                         \
-    " FROM models WHERE stage IS NOT 'draft'"
+    " (SELECT count(*) FROM nodes WHERE model = models.id) AS nodes, note,"                        \
+    " format, checked, promised, scale, (node_ms + earlier_node_ms) / 864e5 AS node_days,"         \
+    " (alerts + earlier_alerts) * 864e5 / nullif(node_ms + earlier_node_ms, 0) AS observed"        \
+    " FROM models LEFT JOIN dials USING (version) WHERE stage IS NOT 'draft'"
 
 #endif

@@ -81,14 +81,30 @@ json_t *view_alerts_where(struct store *store, const char *rest, const struct sq
     return view_query(store, text, values, err);
 }
 
-json_t *view_alerts(struct store *store, struct error *err)
+json_t *view_alerts(struct store *store, struct alerts_wanted also, struct error *err)
 {
-    return view_alerts_where(store, ALERT_IS_ALONE " ORDER BY alerts.id", NULL, err);
+    return view_alerts_where(
+        store, "(?1 OR " ALERT_IS_ALONE ") AND (?2 OR " ALERT_IS_NO_NOTICE ") ORDER BY alerts.id",
+        SQL_VALUES(SQL_INT(also.grouped), SQL_INT(also.notices)), err);
 }
 
-json_t *view_all_alerts(struct store *store, struct error *err)
+json_t *view_process_in_words(const json_t *alert)
 {
-    return view_alerts_where(store, "1 ORDER BY alerts.id", NULL, err);
+    const json_t *process = json_object_get(alert, "process");
+    if (!json_is_object(process))
+        return json_null();
+    const char *name = json_string_value(json_object_get(process, "name")),
+               *user = json_string_value(json_object_get(process, "user")),
+               *cgroup = json_string_value(json_object_get(process, "cgroup"));
+    const long long pid = json_integer_value(json_object_get(process, "pid"));
+    char words[sizeof(picket_Process) + 32];
+    struct text out = TEXT_IN(words);
+    text_add(&out, "%s", name ? name : cgroup ? cgroup : "unnamed");
+    if (pid)
+        text_add(&out, " (pid %lld%s%s)", pid, user ? ", " : "", user ? user : "");
+    else if (user)
+        text_add(&out, " (%s)", user);
+    return json_text(words);
 }
 
 json_t *view_models(struct store *store, struct error *err)

@@ -14,10 +14,18 @@ json_t *view_query(struct store *store, const char *query, const struct sql_valu
 json_t *view_page(struct store *store, const char *query, const struct sql_value *values,
                   int64_t offset, int64_t limit, int64_t *total, struct error *err);
 
-typedef json_t *store_view(struct store *store, struct error *err);
+json_t *view_nodes(struct store *store, struct error *err);
+json_t *view_models(struct store *store, struct error *err);
 
-/* Only view_all_alerts has those that a shared cause stands for. */
-store_view view_nodes, view_alerts, view_all_alerts, view_models;
+struct alerts_wanted {
+    bool grouped; /* those that a shared cause stands for */
+    bool notices;
+};
+
+json_t *view_alerts(struct store *store, struct alerts_wanted also, struct error *err);
+
+/* Of one of those, as in "backupd (pid 812, root)". JSON's null if it is traced to none. */
+json_t *view_process_in_words(const json_t *alert);
 
 /* `rest` is SQL, and follows WHERE. */
 json_t *view_alerts_where(struct store *store, const char *rest, const struct sql_value *values,

@@ -5,7 +5,9 @@
 #include "trainer/http/answer.h"
 #include "trainer/http/deadlines.h"
 #include "trainer/models/canaries.h"
+#include "trainer/models/ceiling.h"
 #include "trainer/notifiers/notifiers.h"
+#include "trainer/store/senders.h"
 #include "trainer/tasks/task.h"
 
 static bool check_alerts(struct task *task, struct instant now, struct error *err)
@@ -25,6 +27,19 @@ static bool follow_canaries(struct task *task, struct instant now, struct error 
 {
     const struct settings *settings = task->settings;
     canaries_follow(&task->store.sql, settings->canaries, settings->canary_samples, now.wall_ms);
+    return sql_check(&task->store.sql, err);
+}
+
+static bool hold_ceiling(struct task *task, struct instant now, struct error *err)
+{
+    const struct ceiling_settings settings = {
+        training_from_flags(task->settings->learning, NULL).false_alerts, task->settings->keep_ms};
+    return ceiling_hold(&task->store.sql, settings, now.wall_ms, err);
+}
+
+static bool choose_senders(struct task *task, struct instant now, struct error *err)
+{
+    senders_choose(&task->store.sql, task->settings->training_share, now.wall_ms);
     return sql_check(&task->store.sql, err);
 }
 
@@ -87,6 +102,8 @@ const struct task_kind *const task_kinds[] = {
     &(struct task_kind){check_alerts, ALERTS_CHECK_EVERY_MS},
     &(struct task_kind){hang_up_on_slow_clients, SECOND_MS},
     &(struct task_kind){follow_canaries, SECOND_MS},
+    &(struct task_kind){hold_ceiling, 30 * SECOND_MS},
+    &(struct task_kind){choose_senders, 5 * SECOND_MS},
     &task_retention,
     &task_peer_analysis,
     &task_forecast,

@@ -176,6 +176,11 @@ function labelButton({ id, label }, value, text) {
   });
 }
 
+function processOf({ name, pid, user }) {
+  const details = [pid && `pid ${pid}`, user].filter(Boolean).join(", ");
+  return `${name ?? "unnamed"}${details && ` (${details})`}`;
+}
+
 function draw(data) {
   const { alert } = data;
   const { node, score, threshold, cause } = alert;
@@ -197,6 +202,9 @@ function draw(data) {
         h("div", h("h2", "What happened"), h("p", alertTags(alert), alert.message)),
         facts({
           Severity: alert.severity,
+          Diagnosis: alert.diagnosis && words(alert.diagnosis),
+          Process: alert.process && processOf(alert.process),
+          Cgroup: alert.process?.cgroup,
           When: stretch(alert),
           Node: nodeLink(node, around(alert)),
           Job: jobLinks(alert.job),

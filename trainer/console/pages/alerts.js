@@ -22,12 +22,19 @@ import {
 import { stretch, words } from "./format.js";
 
 const FILTERS = ["severity", "kind", "nodes", "job", "acknowledged", "cause"];
+const SEVERITIES = {
+  "": "Warning or worse",
+  critical: "Critical",
+  warning: "Warning",
+  notice: "Notice",
+};
 const BRIEF_CHARS = 130;
 
 export const LABELS = { fault: "fault", false: "false alert" };
 
 export const alertTags = (alert) =>
   [
+    alert.diagnosis && words(alert.diagnosis),
     alert.drill && "drill",
     alert.cleared ? "cleared" : alert.end && "closed",
     alert.acknowledged && !alert.end && "acknowledged",
@@ -106,7 +113,7 @@ export function alertsView(view) {
       search(view, "Kind", "kind", "anomaly, xid, straggler…"),
       search(view, "Job", "job", "Its ID"),
       pick("State", "state", { "": "Open", closed: "Closed", all: "All" }),
-      pick("Severity", "severity", { "": "Any", critical: "Critical", warning: "Warning" }),
+      pick("Severity", "severity", SEVERITIES),
       pick("Acknowledged", "acknowledged", { "": "Either", false: "No", true: "Yes" }),
     ),
     view.region(load, (page) => list(view, page)),

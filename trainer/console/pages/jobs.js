@@ -46,7 +46,7 @@ export function jobsView(view) {
   ];
 }
 
-function describe([job, alerts]) {
+function describe([job, alerts, notices]) {
   const more = job.members.length > MOST_NODES;
   return [
     heading(`Job ${job.job}`),
@@ -58,6 +58,12 @@ function describe([job, alerts]) {
       more && faint(`The charts show ${MOST_NODES} of them, the troubled first.`),
     ),
     alerts.total > 0 && card("Alerts", alertTable(alerts.items)),
+    notices.total > 0 &&
+      card(
+        "Notices",
+        faint("The job was unlike its pattern. That is no fault of its nodes."),
+        alertTable(notices.items),
+      ),
   ];
 }
 
@@ -66,6 +72,7 @@ export function jobView(view) {
     Promise.all([
       get(`jobs/${encodeURIComponent(view.name)}`),
       get("alerts", { job: view.name, limit: 20 }),
+      get("alerts", { job: view.name, severity: "notice", limit: 20 }),
     ]);
   const subject = async () => {
     const [{ members, start, end }, alerts] = await load();

@@ -17,7 +17,7 @@ import {
   table,
   tag,
 } from "./dom.js";
-import { count, duration, some, stretch, time } from "./format.js";
+import { count, duration, number, some, stretch, time } from "./format.js";
 
 const STATES = { canary: "on trial" };
 
@@ -79,10 +79,17 @@ function versions(view, [page, groups]) {
     Published: ({ published }) => time(published),
     Samples: ({ samples }) => count(samples),
     "Runs on": ({ nodes, group }) => nodes > 0 && `${count(nodes)} of ${some(all(group), "node")}`,
+    Promised: ({ promised }) => number(promised, 2),
+    Observed: ({ observed }) => number(observed, 2),
     Note: ({ note, origin }) => [origin === "file" && tag("from a file"), note],
     "": (model) => rollbackButton(model, onTrial(model.group)),
   };
-  return card("Versions", table(page.items, columns, "Note"), pager(view, page));
+  return card(
+    "Versions",
+    table(page.items, columns, "Note"),
+    faint("Promised and observed are false alerts a node-day."),
+    pager(view, page),
+  );
 }
 
 export const modelsView = (view) => [
@@ -109,6 +116,12 @@ function describe(model) {
         Group: groupName(model.group),
         Published: time(model.published),
         "Learned from": `${some(model.samples, "sample")} of ${some(model.metrics, "metric")}`,
+        "Checked on": model.checked != null && some(model.checked, "sample"),
+        Promised: model.promised && `${number(model.promised, 2)} false alerts a node-day`,
+        Observed:
+          model.observed != null &&
+          `${number(model.observed, 2)}, over ${number(model.node_days)} node-days`,
+        "Scale of thresholds": number(model.scale),
         Interval: duration(model.interval),
         Baselines: count(model.baselines),
         "Runs on": some(model.nodes, "node"),

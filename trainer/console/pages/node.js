@@ -26,6 +26,7 @@ function describe(node) {
         Job: jobLinks(node.job),
         Pattern: node.pattern,
         Model: node.model ?? "built in",
+        Agent: node.version,
         Group: node.group,
         Interval: node.interval && duration(node.interval),
         "Lost reports": node.dropped_reports > 0 && count(node.dropped_reports),
