@@ -169,7 +169,8 @@ TEST(a_new_kind_is_one_row_and_one_function)
     const struct alert_kind kind = {"model_refused", "unknown", "upgrade its agent",
                                     .check = check_model_refused};
     fleet_start(2);
-    fleet_report(1, (picket_Report){.status.problem = "the model is too large"});
+    strcpy(fleet.statuses[1].problem, "the model is too large");
+    fleet_report(1, (picket_Report){0});
     run_check(&kind);
     const int64_t alert = fleet_newest("model_refused");
     assert_string_equal(fleet_column(alert, "message || '; ' || remedy"),
@@ -177,6 +178,7 @@ TEST(a_new_kind_is_one_row_and_one_function)
     run_check(&kind);
     assert_int_equal(fleet_newest("model_refused"), alert);
     assert_state(alert, ALERT_STANDING);
+    fleet.statuses[1].problem[0] = '\0';
     fleet_report(1, (picket_Report){0});
     run_check(&kind);
     assert_state(alert, ALERT_CLOSED);

@@ -8,18 +8,17 @@
 /* An alert counts only once it has had this long to be traced, or to be taken into a storm. */
 #define SETTLING_MS (5 * MINUTE_MS)
 
-#define IS_IN_USE                                                                                  \
-    "version IN (SELECT version FROM current_model UNION SELECT version FROM newest_model)"
+#define MODELS_IN_USE "SELECT version FROM current_model UNION SELECT version FROM newest_model"
 
 /* clang-format off */
 
 /* An agent that gives no version does not follow the scale, so it is no evidence of what that does. */
 #define NODE_FOLLOWS_THE_SCALE "agent_version NOT NULL"
 
-/* The IDs of those whose alerts are evidence for the model with this version. */
-#define MODELS_LIKE(version) \
+/* The IDs of those whose alerts are evidence for the model ?1. */
+#define MODELS_LIKE_IT \
     "(SELECT id FROM models WHERE NOT withdrawn AND (grp, format) =" \
-    " (SELECT grp, format FROM models own WHERE own.version = " version "))"
+    " (SELECT grp, format FROM models WHERE version = ?1))"
 
 static const char take_over[] =
     "REPLACE INTO dials SELECT ?1, ?2, scale, since_ms, node_ms, alerts, earlier_node_ms,"
@@ -27,21 +26,21 @@ static const char take_over[] =
     " JOIN dials ON dials.version = old.version"
     " WHERE heir.version = ?1 AND heir.origin = 'trained' AND abs(promised / ?2 - 1) < 1e-3";
 
-/* Time in which the trainer was down counts, since the alerts of that time arrive afterwards. */
+/* For the model ?1, at the time ?2. Time in which the trainer was down counts, since the alerts of
+ * that time arrive afterwards. */
 static const char add_node_time[] =
-    "UPDATE dials SET since_ms = min(coalesce(since_ms, ?1), ?1), node_ms = node_ms +"
-    " iif(since_ms IS NULL, 0, (SELECT max(?1 - coalesce(dials_ms, ?1), 0) FROM trainer))"
+    "UPDATE dials SET since_ms = min(coalesce(since_ms, ?2), ?2), node_ms = node_ms +"
+    " iif(since_ms IS NULL, 0, (SELECT max(?2 - coalesce(dials_ms, ?2), 0) FROM trainer))"
     " * (SELECT count(*) FROM nodes WHERE NOT silent AND state != 'warming'"
-    "  AND " NODE_FOLLOWS_THE_SCALE " AND grp = (SELECT grp FROM models WHERE version = dials.version)"
-    "  AND model IN " MODELS_LIKE("dials.version") ")"
-    " WHERE " IS_IN_USE;
+    "  AND " NODE_FOLLOWS_THE_SCALE " AND grp = (SELECT grp FROM models WHERE version = ?1)"
+    "  AND model IN " MODELS_LIKE_IT ") WHERE version = ?1";
 
 /* For the model ?1 of the group ?2, from the time ?3 to ?4, with at most ?5 of a node. */
 static const char count_alerts[] =
     "SELECT total(n), total(min(n, ?5)), count(*) FROM (SELECT count(*) AS n"
     " FROM nodes CROSS JOIN alerts a INDEXED BY alerts_by_node ON a.node = nodes.id"
     " WHERE grp = ?2 AND " NODE_FOLLOWS_THE_SCALE " AND start_ms > ?3 AND start_ms <= ?4"
-    " AND kind = 'anomaly' AND severity = 'warning' AND a.model IN " MODELS_LIKE("?1")
+    " AND kind = 'anomaly' AND severity = 'warning' AND a.model IN " MODELS_LIKE_IT
     " AND " ALERT_IS_ALONE " AND NOT drill AND process IS NULL AND label IS NOT 'fault'"
     " AND NOT EXISTS (SELECT 1 FROM labels l WHERE l.node = a.node AND l.label = 'fault'"
     "  AND l.start_ms <= coalesce(a.end_ms, l.end_ms) AND l.end_ms >= a.start_ms)"
@@ -65,10 +64,11 @@ double dials_scale_of(struct sql *sql, int64_t version)
 void dials_advance(struct sql *sql, double setting, int64_t now_ms)
 {
     SQL_RUN(sql,
-            "UPDATE dials SET promised = ?1 WHERE " IS_IN_USE
+            "UPDATE dials SET promised = ?1 WHERE version IN (" MODELS_IN_USE ")"
             " AND (promised IS NULL OR ?1 != (SELECT false_alerts FROM trainer))",
             SQL_REAL(setting));
-    SQL_RUN(sql, add_node_time, SQL_INT(now_ms));
+    for (sqlite3_stmt *row = sql_query(sql, MODELS_IN_USE, NULL); sql_next(sql, row);)
+        SQL_RUN(sql, add_node_time, SQL_INT(sqlite3_column_int64(row, 0)), SQL_INT(now_ms));
     SQL_RUN(sql, "UPDATE trainer SET false_alerts = ?, dials_ms = ?", SQL_REAL(setting),
             SQL_INT(now_ms));
 }
