@@ -13,15 +13,19 @@ inside() {
     sh -c 'echo $$ >"$0/cgroup.procs"; eval "$1"' "$@"
 }
 
-# Prints a sample from the middle of a cgroup's work, which is in processes that soon end.
+# Prints a sample from a cgroup's work, which is in processes that soon end.
 measure() {
     inside "$2" 'until [ -e /tmp/stop ]; do
         dd if=/dev/vda of=/dev/vda bs=1M count=4 iflag=direct oflag=direct 2>/dev/null
         dd if=/dev/zero of=/dev/null bs=1M count=30 2>/dev/null
     done' &
-    until=$(($(wc -l </tmp/history.csv) + 40))
-    while [ "$(wc -l </tmp/history.csv)" -lt $until ]; do sleep 3; done
-    echo "$1: $(sed -n "$((until - 1))p" /tmp/history.csv)"
+    column=$(head -n 1 /tmp/history.csv | tr , '\n' | grep -n overhead_cpu | cut -d : -f 1)
+    from=$(wc -l </tmp/history.csv)
+    # After three new readings, one lies wholly within the work.
+    until [ "$(tail -n "+$from" /tmp/history.csv | cut -d , -f "$column" | uniq | wc -l)" -gt 4 ]; do
+        sleep 4
+    done
+    echo "$1: $(tail -n 2 /tmp/history.csv | head -n 1)"
     : >/tmp/stop
     wait $!
     rm /tmp/stop

@@ -7,6 +7,7 @@
 
 #include "agent/sources/core/procfs.h"
 #include "agent/sources/gpu/gpu.h"
+#include "agent/sources/proc/snmp.h"
 #include "agent/sources/storage/mountstats.h"
 #include "common/files.h"
 #include "trainer/util/random.h"
@@ -188,16 +189,16 @@ TEST(a_disks_time_per_request_leaves_out_its_queue_and_needs_a_few_requests)
     assert_missing(M_disk_request_seconds);
 }
 
-/* Of a node that sends `sent` segments a tick, and `again` more in every fourth. */
-static float retransmit_ratio(int sent, int again)
+/* Of what a node sends in each second. */
+static float retransmit_ratio(int sent, int again, int needless)
 {
-    struct readings readings = {&source_tcp};
-    for (int tick = 0; tick < 20; tick++) {
-        char text[80];
-        snprintf(text, sizeof text, "Tcp: OutSegs RetransSegs\nTcp: %d %d\n", tick * sent,
-                 tick / 4 * again);
+    struct readings readings = {&source_tcp_loss};
+    for (int i = 0; i < 2; i++) {
+        char snmp[80], netstat[80];
+        snprintf(snmp, sizeof snmp, "Tcp: OutSegs RetransSegs\nTcp: %d %d\n", i * sent, i * again);
+        snprintf(netstat, sizeof netstat, "TcpExt: TW TCPDSACKRecv\nTcpExt: 7 %d\n", i * needless);
         readings_begin(&readings);
-        assert_true(source_tcp.parse(&readings, 0, text));
+        assert_true(snmp_parse(&readings, snmp, "Tcp") && snmp_parse(&readings, netstat, "TcpExt"));
         readings_end(&readings);
         readings_fold(&readings, 1, sample);
     }
@@ -205,12 +206,13 @@ static float retransmit_ratio(int sent, int again)
     return sample[M_tcp_retransmit_ratio];
 }
 
-TEST(a_few_retransmits_on_an_idle_node_are_no_loss_but_those_of_a_stalled_job_are)
+TEST(an_idle_or_a_busy_nodes_retransmits_are_no_loss_but_a_stalled_jobs_are)
 {
     const float floor = catalogue[M_tcp_retransmit_ratio].floor;
-    assert_true(retransmit_ratio(2, 2) < floor / 2);
-    assert_true(retransmit_ratio(130, 16) > 3 * floor);
-    assert_near(retransmit_ratio(9700, 1200), 0.03, 1e-6);
+    assert_true(retransmit_ratio(2, 1, 0) < floor);
+    assert_near(retransmit_ratio(3000, 40, 41), 0, 0);
+    assert_true(retransmit_ratio(130, 5, 1) > 3 * floor);
+    assert_near(retransmit_ratio(9600, 400, 100), 0.03, 1e-6);
 }
 
 TEST(nfs_is_timed_by_its_requests_for_metadata)
@@ -279,6 +281,6 @@ RUN_TESTS(CASE(pitfalls_5_6_cpu_shares_come_from_the_change_and_cpus_are_keyed_b
           CASE(pressure_load_and_tcp_are_in_base_units),
           CASE(damaged_files_stay_within_their_source),
           CASE(a_disks_time_per_request_leaves_out_its_queue_and_needs_a_few_requests),
-          CASE(a_few_retransmits_on_an_idle_node_are_no_loss_but_those_of_a_stalled_job_are),
+          CASE(an_idle_or_a_busy_nodes_retransmits_are_no_loss_but_a_stalled_jobs_are),
           CASE(nfs_is_timed_by_its_requests_for_metadata),
           CASE(a_gpus_own_power_explains_its_heat_and_its_clock))

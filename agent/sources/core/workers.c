@@ -134,10 +134,14 @@ static void run_task(struct task *task)
     const struct instant began = clock_now();
     task->began_ms = began.steady_ms;
     pthread_mutex_unlock(&workers.lock);
+    const bool by_cpu = task->probe.readings.source->never_waits;
+    const int64_t began_cpu_ns = by_cpu ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
     probe_run(&task->probe, began);
     blank(sample);
     readings_fold(&task->probe.readings, task->probe.seconds, sample);
-    const int64_t now_ms = clock_steady_ms(), took_ms = now_ms - task->began_ms;
+    const int64_t now_ms = clock_steady_ms();
+    const int64_t took_ms = by_cpu ? (clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_cpu_ns) / 1000000
+                                   : now_ms - task->began_ms;
     const int64_t rest_ms = took_ms < QUICK_MS ? 0 : REST_FACTOR * took_ms;
 
     pthread_mutex_lock(&workers.lock);

@@ -133,5 +133,6 @@ const struct source source_overhead = {
     SOURCE_FIELDS(fields),
     .probe = read_overhead,
     .stop = stop,
+    .never_waits = true,
     .absent = "no cgroup file system, or no counter to read",
 };
