@@ -56,8 +56,8 @@ SOURCES = {
     "slingshot": {CXI: {"hni_sts_rx_ok_octets": "4096@1700000000.123456789",
                         "hni_pcs_uncorrected_cw": "0@1700000000.123456789"}},
     "links": {ETH: {"operstate": "up", "carrier_changes": 2, "speed": 25000, "flags": "0x1003"}},
-    "tcp_loss": {"proc/net": {"snmp": "Tcp: CurrEstab OutSegs RetransSegs\nTcp: 3 900 5",
-                              "netstat": "TcpExt: TCPDSACKRecv\nTcpExt: 4"}},
+    "tcp_loss": {"proc/net": {"netstat": "TcpExt: TCPDSACKRecv\nTcpExt: 4",
+                              "snmp": "Tcp: CurrEstab OutSegs RetransSegs\nTcp: 3 900 5"}},
     "lustre": {LUSTRE: {"stats": "snapshot_time 1700000000.5 secs.nsecs\n"
                                  "start_time 1600000000.5 secs.nsecs\n"
                                  "read_bytes 3 samples [bytes] 10 4096 8000 900000\n"
