@@ -11,6 +11,7 @@ enum rule_trait {
     SLOW = 4,     /* a slow source may see it ten ticks late */
     LASTING = 8,  /* a count that starts again is no repair */
     ACCEPTS = 16, /* `clear` makes what was observed the watermark that it is held against */
+    TOLD = 32,    /* the trainer opens and closes it, so it is not reported and never expires */
 };
 
 #define DRAIN_RESET "drain the node; then `picket-agent pause-gpu` and `nvidia-smi -r`, or reboot"
@@ -59,7 +60,9 @@ enum rule_trait {
     X(hung_task, EVENT, "see what it waits for; on many nodes at once, suspect shared storage") \
     X(lockup, EVENT, "read the stack in the kernel log; drain the node if it repeats") \
     X(silent_corruption, EVENT, "any user can report this: test the device before you drain") \
-    X(job_diverging, EVENT, "tell the job's owner to check its learning rate and data")
+    X(job_diverging, EVENT, "tell the job's owner to check its learning rate and data") \
+    X(straggler, TOLD, \
+      "look at its clocks, cooling, links and stray processes; then clear the trainer's alert")
 
 #define AS_RULE_ID(name, traits, remedy) RULE_##name,
 enum rule { RULES(AS_RULE_ID) RULE_COUNT };

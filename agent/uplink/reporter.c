@@ -30,6 +30,10 @@ void reporter_queue_finding(struct reporter *reporter, int64_t steady_ms,
                             const struct finding *finding, const picket_Finding *anomaly,
                             const picket_Window *window)
 {
+    if (rule_table[finding->rule].traits & TOLD) { /* but it may have changed the node's state */
+        reporter_queue(reporter, steady_ms, SPOOL_STATUS, &(picket_Report){0});
+        return;
+    }
     picket_Report report = {.has_finding = true, .finding = finding_as_message(finding, anomaly)};
     report.finding.has_window = window != NULL;
     if (window)
@@ -153,6 +157,18 @@ static enum attempt send_item(struct reporter *reporter, struct instant now, pic
     return outcome;
 }
 
+static void obey(struct findings *findings, struct instant now, const picket_Ack *ack)
+{
+    for (size_t i = 0; i < ack->clear_count; i++)
+        if (ack->clear[i])
+            findings_clear(findings, now, ack->clear[i]);
+    if (ack->slow[0])
+        findings_raise(findings, now, &(struct evidence){RULE_straggler}, ack->slow);
+    else
+        findings_close(findings, now, RULE_straggler, NULL, ANY_CODE,
+                       "the trainer no longer holds the node to be slow");
+}
+
 enum attempt reporter_attempt(struct reporter *reporter, struct instant now, picket_Ack *ack,
                               struct error *err)
 {
@@ -173,8 +189,6 @@ enum attempt reporter_attempt(struct reporter *reporter, struct instant now, pic
     if (outcome != ATTEMPT_DELIVERED)
         return outcome;
     reporter->schema_known = true;
-    for (size_t i = 0; i < ack->clear_count; i++)
-        if (ack->clear[i])
-            findings_clear(&reporter->state->findings, now, ack->clear[i]);
+    obey(&reporter->state->findings, now, ack);
     return outcome;
 }

@@ -55,7 +55,8 @@ void reporter_queue_memory(struct reporter *reporter, int64_t steady_ms, struct 
 enum attempt { ATTEMPT_NOTHING_DUE, ATTEMPT_DELIVERED, ATTEMPT_REJECTED, ATTEMPT_FAILED };
 
 /* Tries once to deliver the report in hand, or else the next that is due. If it is delivered, the
- * findings that `ack` lists are cleared, and the rest of `ack` is for the caller. */
+ * findings that `ack` lists are cleared, its word on slowness is taken, and the rest of `ack` is
+ * for the caller. */
 enum attempt reporter_attempt(struct reporter *reporter, struct instant now, picket_Ack *ack,
                               struct error *err);
 

@@ -7,8 +7,8 @@
 /* Of the kind ?1. */
 #define OPEN_OF_KIND "kind = ?1 AND " ALERT_IS_OPEN " AND " ALERT_IS_TRAINERS
 
-/* Of the kind ?1, the node ?4 and the job ?5. */
-#define SAME_SUBJECT "kind = ?1 AND node = ?4 AND coalesce(job, '') = coalesce(?5, '') AND " ALERT_IS_TRAINERS
+/* Of the kind ?1, the node ?4 and the job ?5, or with ?6 any job. */
+#define SAME_SUBJECT "kind = ?1 AND node = ?4 AND (?6 OR coalesce(job, '') = coalesce(?5, '')) AND " ALERT_IS_TRAINERS
 
 /* At the time ?2. With ?3 it speaks for other alerts, and stays open for storms_settle to close. */
 #define WITHDRAW "UPDATE alerts SET held = " ALERT_NOT_COMPARED ", end_ms = iif(?3, NULL, max(start_ms, ?2))"
@@ -20,7 +20,7 @@ static int64_t run_on_subject(const struct alert_batch *batch, const char *state
 {
     return SQL_RUN(batch->sql, statement, SQL_TEXT(alert->kind->name), SQL_INT(time_ms),
                    SQL_INT(alert->kind->traits & KIND_GROUPS), SQL_INT(alert->node),
-                   SQL_TEXT(alert->job));
+                   SQL_TEXT(alert->job), SQL_INT(alert->kind->traits & KIND_ACROSS_JOBS));
 }
 
 int64_t alerts_unconfirm(struct sql *sql, int64_t now_ms)
@@ -43,10 +43,15 @@ int64_t alerts_unconfirm(struct sql *sql, int64_t now_ms)
 void alerts_confirm(const struct alert_batch *batch, const struct new_alert *alert,
                     int64_t evidence_ms)
 {
-    if (run_on_subject(batch, "SELECT 1 FROM alerts WHERE end_ms >= ?2 AND " SAME_SUBJECT, alert,
-                       evidence_ms))
+    int64_t id = run_on_subject(
+        batch, "SELECT id FROM alerts WHERE " ALERT_IS_OPEN " AND " SAME_SUBJECT, alert, 0);
+    const int64_t closed_ms =
+        run_on_subject(batch, "SELECT max(end_ms) FROM alerts WHERE " SAME_SUBJECT, alert, 0);
+    if (closed_ms >= evidence_ms && !(id && alert->kind->traits & KIND_ACROSS_JOBS))
         return;
-    const int64_t id = alerts_open(batch, alert);
+    struct new_alert again = *alert;
+    again.start_ms = closed_ms > alert->start_ms ? closed_ms : alert->start_ms;
+    id = id ? id : alerts_open(batch, &again);
     SQL_RUN(batch->sql, "UPDATE alerts SET held = " ALERT_CONFIRMED " WHERE id = ?", SQL_INT(id));
 }
 
@@ -64,13 +69,28 @@ void alerts_withdraw_unconfirmed(const struct alert_batch *batch)
                            &(struct new_alert){kind}, batch->now_ms);
 }
 
+void alerts_visit_stragglers(struct sql *sql,
+                             void (*visit)(void *context, const struct new_alert *alert),
+                             void *context)
+{
+    const struct alert_kind *kind = &alert_kinds[KIND_STRAGGLER];
+    sqlite3_stmt *row = SQL_QUERY(sql,
+                                  "SELECT node, message, start_ms, job, device, metrics"
+                                  " FROM alerts INDEXED BY open_alerts WHERE " OPEN_OF_KIND,
+                                  SQL_TEXT(kind->name));
+    while (sql_next(sql, row))
+        visit(context, &(struct new_alert){kind, sqlite3_column_int64(row, 0), sql_text(row, 1),
+                                           sqlite3_column_int64(row, 2), sql_text(row, 3),
+                                           sql_text(row, 4), sql_text(row, 5)});
+}
+
 void alerts_add_slowness(const struct alert_batch *batch, const picket_Report *report,
                          picket_Ack *ack)
 {
     sqlite3_stmt *row =
         SQL_QUERY(batch->sql,
                   "SELECT message FROM alerts INDEXED BY open_alerts WHERE " OPEN_OF_KIND
-                  " AND node = (SELECT id FROM nodes WHERE name = ?2)",
+                  " AND " ALERT_IS_ALONE " AND node = (SELECT id FROM nodes WHERE name = ?2)",
                   SQL_TEXT(alert_kinds[KIND_STRAGGLER].name), SQL_TEXT(report->node));
     while (sql_next(batch->sql, row))
         snprintf(ack->slow, sizeof ack->slow, "%s", sql_text(row, 0));

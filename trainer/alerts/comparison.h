@@ -14,14 +14,20 @@ int64_t alerts_unconfirm(struct sql *sql, int64_t now_ms);
 void alerts_confirm(const struct alert_batch *batch, const struct new_alert *alert,
                     int64_t evidence_ms);
 
-/* It no longer finds this. Only the alert's kind, node and job count. */
+/* It no longer finds this. Only the alert's kind and node count, and its job unless the kind is
+ * KIND_ACROSS_JOBS. */
 void alerts_withdraw(const struct alert_batch *batch, const struct new_alert *alert,
                      int64_t end_ms);
 
 /* It has caught up with the present, so what it has not found again is over. */
 void alerts_withdraw_unconfirmed(const struct alert_batch *batch);
 
-/* Tells the report's agent if its node is known to be slow. */
+/* Those that are open. */
+void alerts_visit_stragglers(struct sql *sql,
+                             void (*visit)(void *context, const struct new_alert *alert),
+                             void *context);
+
+/* Tells the report's agent if its node is known to be slow, and no storm explains that. */
 void alerts_add_slowness(const struct alert_batch *batch, const picket_Report *report,
                          picket_Ack *ack);
 

@@ -18,7 +18,7 @@ const struct alert_kind alert_kinds[] = {
         "see whether it is up, and what `picket-agent status` says there", .check = liveness_check},
     [KIND_STRAGGLER] = {"straggler", "node",
         "look at its clocks, cooling, links and stray processes; if it stays slow, restart the job "
-        "without it", KIND_COMPARED},
+        "without it", KIND_COMPARED | KIND_ACROSS_JOBS},
     [KIND_HUNG_COLLECTIVE] = {"hung_collective", "job",
         "look in the job's log for the rank that stopped, and restart the job", KIND_COMPARED},
     [KIND_JOB_SLOWED] = {"job_slowed", "job", ASK_THE_OWNER, KIND_COMPARED},

@@ -5,8 +5,9 @@
 #include "trainer/alerts/batch.h"
 
 enum alert_trait {
-    KIND_COMPARED = 1, /* the comparison of peers raises and closes it: see comparison.h */
-    KIND_GROUPS = 2,   /* it speaks for other alerts, and closes with them: see grouping.h */
+    KIND_COMPARED = 1,    /* the comparison of peers raises and closes it: see comparison.h */
+    KIND_GROUPS = 2,      /* it speaks for other alerts, and closes with them: see grouping.h */
+    KIND_ACROSS_JOBS = 4, /* a node has one at a time, whichever job it runs */
 };
 
 /* Each is a warning. One that blames the node makes that node suspect. */

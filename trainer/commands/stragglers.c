@@ -46,10 +46,15 @@ static bool analyse_store(struct live_pass *pass, const char *dir, int64_t since
     if (!store_open(&store, dir, err))
         return false;
     const int64_t last_ms = summaries_last_start(&store.sql);
-    pass_start(pass, &store, summaries_first_start(&store.sql, last_ms - since_ms), lasts_ms);
-    while (pass->next_ms <= last_ms && !store.sql.failed)
-        pass_take_round(pass);
-    pass_finish(pass);
+    const int64_t from_ms = summaries_first_start(&store.sql, last_ms - since_ms);
+    const struct intervals intervals = store_intervals(&store.sql);
+    for (size_t i = 0; i < intervals.count; i++) {
+        pass_start(pass, &store, intervals.ms[i], from_ms, lasts_ms);
+        while (pass->next_ms <= last_ms && !store.sql.failed)
+            pass_take_round(pass);
+        pass_finish(pass);
+    }
+    pass_note_left_out(&intervals);
     const bool ok = sql_check(&store.sql, err);
     store_close(&store);
     return ok;

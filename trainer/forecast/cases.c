@@ -9,7 +9,7 @@
 #include "trainer/forecast/features.h"
 #include "trainer/import/history.h"
 #include "trainer/store/nodes.h"
-#include "trainer/telemetry/roles.h"
+#include "trainer/telemetry/pace.h"
 #include "trainer/util/alloc.h"
 #include "trainer/util/random.h"
 

@@ -16,7 +16,7 @@ static size_t add_metrics(struct peer_analysis *analysis, const struct name_set 
     const size_t before = analysis->metric_count;
     for (size_t i = 0; i < metrics->count; i++) {
         const struct meaning meaning = meaning_of(metrics->names[i], of_a_gpu);
-        if (meaning.role != ROLE_NONE)
+        if (meaning.pace != PACE_NONE)
             APPEND(analysis->metrics, analysis->metric_count) =
                 (struct peer_metric){metrics->names[i], i, meaning};
     }
@@ -68,7 +68,7 @@ static void forget_node(struct peer_analysis *analysis, size_t id)
     struct tracked_node *node = analysis->nodes[id];
     if (!node)
         return;
-    analysis_close(analysis, &node->finding);
+    slow_nodes_end_job(analysis, node);
     forget_gpus(node);
     free(node->name);
     free(node->values);
@@ -111,18 +111,27 @@ static void forget_job(struct peer_analysis *analysis, size_t place)
     free(job);
 }
 
+void analysis_make_room(struct peer_analysis *analysis, size_t id)
+{
+    if (id >= analysis->node_room) {
+        const size_t room = 2 * id + FEED_MAX_GPUS;
+        analysis->nodes = must_resize(analysis->nodes, room, sizeof(void *));
+        analysis->records = must_resize(analysis->records, room, sizeof *analysis->records);
+        analysis->members = must_resize(analysis->members, room, sizeof *analysis->members);
+        analysis->scratch = must_resize(analysis->scratch, room, sizeof *analysis->scratch);
+        for (; analysis->node_room < room; analysis->node_room++) {
+            analysis->nodes[analysis->node_room] = NULL;
+            analysis->records[analysis->node_room] = (struct node_record){0};
+        }
+    }
+    if (!analysis->records[id].runs)
+        NEW(analysis->records[id].runs, analysis->metric_count);
+}
+
 static struct tracked_node *find_node(struct peer_analysis *analysis, const struct stretch *s,
                                       struct tracked_job *job)
 {
-    if (s->id >= analysis->node_room) {
-        const size_t room = 2 * s->id + FEED_MAX_GPUS;
-        analysis->nodes = must_resize(analysis->nodes, room, sizeof(void *));
-        memset(analysis->nodes + analysis->node_room, 0,
-               (room - analysis->node_room) * sizeof(void *));
-        analysis->members = must_resize(analysis->members, room, sizeof *analysis->members);
-        analysis->scratch = must_resize(analysis->scratch, room, sizeof *analysis->scratch);
-        analysis->node_room = room;
-    }
+    analysis_make_room(analysis, s->id);
     struct tracked_node *node = analysis->nodes[s->id];
     if (node && (node->job == job || node->round == analysis->round))
         return node;
@@ -250,6 +259,13 @@ void analysis_finish(struct peer_analysis *analysis)
         tell_if_open(analysis, &analysis->jobs[i]->finding);
     tell_if_open(analysis, &analysis->shared);
     forget_before(analysis, INT64_MAX);
+    for (size_t id = 0; id < analysis->node_room; id++) {
+        if (analysis->records[id].finding)
+            analysis->tell(analysis->context, analysis->records[id].finding);
+        free(analysis->records[id].finding);
+        free(analysis->records[id].runs);
+    }
+    free(analysis->records);
     json_decref(analysis->job_places);
     free(analysis->metrics);
     free(analysis->nodes);

@@ -4,10 +4,9 @@
 
 #include "trainer/util/statistics.h"
 
-#define LEAST_GAP 0.06F    /* nearer than this, a member slows nobody */
-#define DEVIATIONS 5.0F    /* that it must be from its peers */
-#define SMOOTHING 0.3F     /* the newest round's weight in a drift */
-#define LEAST_SPREAD 2e-3F /* so that identical peers give a finite number of deviations */
+#define LEAST_GAP 0.06F /* nearer than this, a member slows nobody */
+#define DEVIATIONS 5.0F /* that it must be from its peers */
+#define SMOOTHING 0.3F  /* the newest round's weight in a drift */
 
 static float clamp(float x, float bound)
 {

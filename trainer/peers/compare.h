@@ -6,6 +6,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "trainer/peers/standing.h"
+
+#define LEAST_SPREAD 2e-3F /* so that identical peers give a finite number of deviations */
+
 enum { LEAST_PEERS = 3 };
 
 /* One member's. Starts zeroed. Gaps are shares of the group's median. */
@@ -21,6 +25,7 @@ struct member_state {
     uint16_t seen, rounds, streak; /* rounds: learned from, in the streak, and off in it */
     bool odd;                      /* far off now */
     bool open;                     /* and it has lasted */
+    struct standing standing;
 };
 
 /* The group's. Starts zeroed. */
@@ -45,6 +50,12 @@ struct judging {
  * room for `count`. */
 size_t peers_compare(struct group_state *group, const struct member *members, size_t count,
                      struct judging how, float *scratch);
+
+/* If many members of a group differ, the job gives them unlike work, and none is a straggler. */
+static inline bool are_too_many(size_t odd, size_t count)
+{
+    return odd > 2 && odd > count / 4;
+}
 
 /* Whether it has been odd for long enough to open. */
 static inline bool member_has_lasted(const struct member_state *state, uint32_t persistence)

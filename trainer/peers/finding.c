@@ -1,8 +1,10 @@
 #include "trainer/peers/finding.h"
 
 #include <math.h>
+#include <stdio.h>
 
 #include "proto/units.h"
+#include "trainer/util/alloc.h"
 
 void peer_finding_describe(struct text *out, const struct peer_finding *finding)
 {
@@ -27,6 +29,33 @@ void peer_finding_describe(struct text *out, const struct peer_finding *finding)
     if (share < 10)
         text_add(out, " (%.0f%% %s)", 100 * share,
                  finding->observed > finding->expected ? "more" : "less");
+    if (finding->jobs > 1)
+        text_add(out, "; it has stood out in %zu jobs in a row", finding->jobs);
+}
+
+char *peer_finding_write_cause(const struct peer_finding *finding)
+{
+    json_t *causes =
+        json_pack("[{s:o, s:o, s:o}]", "name", json_text(finding->metric), "observed",
+                  json_float(finding->observed), "expected", json_float(finding->expected));
+    char *text = must_exist(json_dumps(causes, JSON_LINE));
+    json_decref(causes);
+    return text;
+}
+
+void peer_finding_read_cause(struct peer_finding *finding, const char *text)
+{
+    static const char label[] = "{gpu=\"";
+    json_t *causes = json_loads(text, 0, NULL);
+    const json_t *cause = json_array_get(causes, 0);
+    const char *name = json_string_value(json_object_get(cause, "name"));
+    snprintf(finding->metric, sizeof finding->metric, "%s", name ? name : "");
+    finding->observed = (float)json_number_value(json_object_get(cause, "observed"));
+    finding->expected = (float)json_number_value(json_object_get(cause, "expected"));
+    const char *gpu = name ? strstr(name, label) : NULL;
+    gpu = gpu ? gpu + strlen(label) : "";
+    snprintf(finding->gpu, sizeof finding->gpu, "%.*s", (int)strcspn(gpu, "\""), gpu);
+    json_decref(causes);
 }
 
 json_t *peer_finding_to_json(const struct peer_finding *finding, bool over)

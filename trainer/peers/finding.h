@@ -14,9 +14,19 @@ struct peer_finding {
     size_t peers;             /* a straggler's; a job's nodes; or the jobs of a shared service */
     int64_t start_ms, end_ms; /* the end is that of its latest evidence */
     bool open;
+
+    /* A straggler's. A node has a finding for each job in which it is slow. */
+    size_t jobs;          /* in a row, with this one */
+    bool renewed;         /* it has been told of before, and has newer evidence */
+    bool stays_slow;      /* it has closed, but another finding on its node stands */
+    int64_t kept_pace_ms; /* when its node was seen to have, if that is after its end */
 };
 
 void peer_finding_describe(struct text *out, const struct peer_finding *finding);
+
+/* Its metric and values, as an alert keeps them. The caller frees the text. */
+char *peer_finding_write_cause(const struct peer_finding *finding);
+void peer_finding_read_cause(struct peer_finding *finding, const char *text);
 
 /* As `picket stragglers` prints it. `end` is null while it is open, unless the time is `over`. */
 json_t *peer_finding_to_json(const struct peer_finding *finding, bool over);

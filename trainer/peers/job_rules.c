@@ -26,21 +26,21 @@ void job_rules_follow(struct peer_analysis *analysis, struct tracked_job *job)
     }
 }
 
-/* The first metric in that role that the job has readings of, or metric_count. */
-static size_t find_role(const struct peer_analysis *analysis, const struct tracked_job *job,
-                        enum role role)
+/* The first metric of that kind that the job has readings of, or metric_count. */
+static size_t find_metric(const struct peer_analysis *analysis, const struct tracked_job *job,
+                          enum pace pace)
 {
     size_t i = 0;
     while (i < analysis->metric_count &&
-           (analysis->metrics[i].meaning.role != role || !job->envelopes[i].seen))
+           (analysis->metrics[i].meaning.pace != pace || !job->envelopes[i].seen))
         i++;
     return i;
 }
 
 static float median_of(const struct peer_analysis *analysis, const struct tracked_job *job,
-                       enum role role)
+                       enum pace pace)
 {
-    const size_t i = find_role(analysis, job, role);
+    const size_t i = find_metric(analysis, job, pace);
     return i < analysis->metric_count ? job->envelopes[i].now : NAN;
 }
 
@@ -48,20 +48,21 @@ static float median_of(const struct peer_analysis *analysis, const struct tracke
  * Missing readings make every comparison here false. */
 static bool looks_hung(const struct peer_analysis *analysis, struct tracked_job *job)
 {
-    const enum role link =
-        find_role(analysis, job, ROLE_FABRIC) < analysis->metric_count ? ROLE_FABRIC : ROLE_NETWORK;
-    const size_t link_metric = find_role(analysis, job, link),
-                 load_metric = find_role(analysis, job, ROLE_GPU_LOAD);
+    const enum pace link = find_metric(analysis, job, PACE_FABRIC) < analysis->metric_count
+                               ? PACE_FABRIC
+                               : PACE_NETWORK;
+    const size_t link_metric = find_metric(analysis, job, link),
+                 load_metric = find_metric(analysis, job, PACE_GPU_LOAD);
     if (link_metric == analysis->metric_count || load_metric == analysis->metric_count ||
         job->most < 2)
         return false;
     const struct envelope *load = &job->envelopes[load_metric];
     const bool in_percent = analysis->metrics[load_metric].size > 1.5 || load->now > 1.5F;
     const bool full = load->now >= FULL_LOAD * (in_percent ? 100.0F : 1.0F);
-    const float power = median_of(analysis, job, ROLE_GPU_POWER),
+    const float power = median_of(analysis, job, PACE_GPU_POWER),
                 traffic = median_of(analysis, job, link);
     const bool low = power < LOW_OF_EARLIER * job->working_power ||
-                     power < LOW_OF_LIMIT * median_of(analysis, job, ROLE_POWER_LIMIT);
+                     power < LOW_OF_LIMIT * median_of(analysis, job, PACE_POWER_LIMIT);
     const bool silent = traffic <= fmaxf(SILENT * job->working_traffic,
                                          analysis->metrics[link_metric].meaning.floor / 100);
     if (!silent && !isnan(power + traffic)) {
@@ -80,8 +81,8 @@ static size_t find_slowing(const struct peer_analysis *analysis, const struct tr
     bool works = false, knows_work = false;
     for (size_t i = analysis->metric_count; i--;) {
         const struct envelope *e = &job->envelopes[i];
-        const enum role role = analysis->metrics[i].meaning.role;
-        const bool is_work = (role == ROLE_CPU_LOAD || role == ROLE_GPU_LOAD) && e->seen;
+        const enum pace pace = analysis->metrics[i].meaning.pace;
+        const bool is_work = (pace == PACE_CPU_LOAD || pace == PACE_GPU_LOAD) && e->seen;
         const bool was_busy = e->usual > 2 * peer_metric_floor(&analysis->metrics[i]);
         const bool fell =
             was_busy && e->side < 0 && e->seen >= STEADY_ROUNDS && e->now < e->low / 2;
@@ -127,7 +128,7 @@ void job_rules_judge(struct peer_analysis *analysis, struct tracked_job *job)
     if (job->finding)
         job->finding->end_ms = analysis_time(analysis, analysis->round + 1);
     else if (hung && !struck)
-        open_for(analysis, job, KIND_HUNG_COLLECTIVE, find_role(analysis, job, ROLE_GPU_POWER));
+        open_for(analysis, job, KIND_HUNG_COLLECTIVE, find_metric(analysis, job, PACE_GPU_POWER));
     else if (slowed && !struck)
         open_for(analysis, job, KIND_JOB_SLOWED, slowing);
     for (size_t i = 0; job->finding && i < analysis->metric_count; i++)

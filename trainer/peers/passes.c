@@ -1,22 +1,25 @@
 #include "trainer/peers/passes.h"
 
 #include "common/clock.h"
+#include "common/log.h"
 #include "proto/wire.h"
 #include "trainer/import/history.h"
 #include "trainer/import/stretches.h"
-#include "trainer/store/nodes.h"
 
 enum { ROUND_SAMPLES = 30 };
 
-void pass_start(struct live_pass *pass, struct store *store, int64_t from_ms, int64_t lasts_ms)
+void pass_start(struct live_pass *pass, struct store *store, int64_t interval_ms, int64_t from_ms,
+                int64_t lasts_ms)
 {
     struct peer_analysis *analysis = &pass->analysis;
     summaries_open(&pass->feed, store);
-    pass->interval_ms = store_commonest_interval(&store->sql);
-    *analysis = (struct peer_analysis){&pass->feed.columns, .tell = analysis->tell,
-                                       .context = analysis->context};
-    analysis->length_ms =
-        WIRE_SUMMARY_SAMPLES * (pass->interval_ms ? pass->interval_ms : SECOND_MS);
+    pass->interval_ms = interval_ms;
+    const struct peer_analysis before = *analysis;
+    *analysis = (struct peer_analysis){&pass->feed.columns, .tell = before.tell,
+                                       .context = before.context, .small_jobs = before.small_jobs,
+                                       .compared_jobs = before.compared_jobs};
+    memcpy(analysis->small_job, before.small_job, sizeof analysis->small_job);
+    analysis->length_ms = WIRE_SUMMARY_SAMPLES * interval_ms;
     analysis->first_ms = pass->next_ms = from_ms - from_ms % analysis->length_ms;
     analysis_start(analysis, lasts_ms);
 }
@@ -35,6 +38,14 @@ void pass_finish(struct live_pass *pass)
 {
     analysis_finish(&pass->analysis);
     summaries_close(&pass->feed);
+}
+
+void pass_note_left_out(const struct intervals *intervals)
+{
+    if (intervals->left_out)
+        log_line("warning: %zu nodes are not compared with their peers, since the fleet has more "
+                 "than %d intervals; give them a commoner `interval`",
+                 intervals->left_out, MOST_INTERVALS);
 }
 
 struct history_pass {

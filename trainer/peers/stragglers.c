@@ -2,20 +2,72 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "common/hash.h"
 #include "trainer/peers/analysis.h"
 
-/* If many members of a group differ, the job gives them unlike work, and none is a straggler. */
+/* Whether the job keeps its GPUs, or else its processors, at work: by their load, or without one by
+ * their power and clocks. An idle node proves nothing. */
+static bool is_working(const struct peer_analysis *analysis, const struct tracked_job *job,
+                       bool gpus)
+{
+    bool known = false, rests = false;
+    for (size_t i = 0; i < analysis->metric_count; i++) {
+        const struct peer_metric *metric = &analysis->metrics[i];
+        const struct envelope *e = &job->envelopes[i];
+        if (metric->meaning.of_a_gpu != gpus || !e->seen)
+            continue;
+        if (metric->meaning.speed == SPEED_LOAD)
+            return e->now > 3 * peer_metric_floor(metric);
+        known = true;
+        if (metric->meaning.speed == SPEED_POWER || metric->meaning.speed == SPEED_CLOCK)
+            rests |= e->now < metric->size / 2;
+    }
+    return known && !rests;
+}
+
+static void note_work(const struct peer_analysis *analysis, struct tracked_job *job)
+{
+    const bool sound = !analysis->shared && !job->finding && !job->hung_rounds;
+    job->cpus_work = sound && is_working(analysis, job, false);
+    job->gpus_work = sound && is_working(analysis, job, true);
+}
+
+static bool is_exercised(const struct meaning *meaning, const struct tracked_job *job)
+{
+    if (meaning->of_a_gpu)
+        return job->gpus_work;
+    return job->cpus_work || (job->gpus_work && meaning->speed != SPEED_CLOCK);
+}
+
+/* Schedulers give rank 0 to the first node, and what is left over to the last. */
+static void note_members(struct tracked_job *job)
+{
+    struct tracked_node *first = job->nodes[0], *last = first;
+    job->members = 0;
+    for (size_t n = 0; n < job->count; n++) {
+        struct tracked_node *node = job->nodes[n];
+        first = strverscmp(node->name, first->name) < 0 ? node : first;
+        last = strverscmp(node->name, last->name) > 0 ? node : last;
+        node->is_first = node->is_last = false;
+        job->members += hash_fnv1a(node->name, strlen(node->name));
+    }
+    first->is_first = last->is_last = true;
+}
+
 static size_t compare(struct peer_analysis *analysis, struct group_state *group, size_t count,
                       const struct peer_metric *peer_metric, const struct tracked_job *job)
 {
     const struct judging how = {analysis->round, analysis->persistence,
                                 peer_metric_floor(peer_metric),
                                 job->envelopes[peer_metric - analysis->metrics].side != 0};
-    if (count < LEAST_PEERS || peer_metric->meaning.role == ROLE_POWER_LIMIT)
+    if (count < LEAST_PEERS || peer_metric->meaning.pace == PACE_POWER_LIMIT)
         return 0;
     const size_t odd = peers_compare(group, analysis->members, count, how, analysis->scratch);
-    for (size_t i = 0; odd > 2 && odd > count / 4 && i < count; i++)
+    for (size_t i = 0; are_too_many(odd, count) && i < count; i++)
         analysis->members[i].state->odd = false;
+    if (is_exercised(&peer_metric->meaning, job))
+        standings_follow(analysis->members, count, &how, peer_metric->meaning.speed,
+                         analysis->scratch);
     return odd;
 }
 
@@ -24,7 +76,7 @@ static void compare_gpus(struct peer_analysis *analysis, struct tracked_node *no
     const struct peer_metric *metrics =
         analysis->metrics + analysis->metric_count - analysis->gpu_metrics;
     size_t load = 0;
-    while (load < analysis->gpu_metrics && metrics[load].meaning.role != ROLE_GPU_LOAD)
+    while (load < analysis->gpu_metrics && metrics[load].meaning.pace != PACE_GPU_LOAD)
         load++;
     for (size_t gpu = 0; gpu < node->gpus; gpu++)
         node->gpu_list[gpu].worked |=
@@ -43,6 +95,9 @@ static void compare_gpus(struct peer_analysis *analysis, struct tracked_node *no
 
 void stragglers_compare(struct peer_analysis *analysis, struct tracked_job *job)
 {
+    note_work(analysis, job);
+    if (job->count && job->count == job->most)
+        note_members(job);
     for (size_t i = 0; i < analysis->metric_count; i++) {
         struct peer_metric *peer_metric = &analysis->metrics[i];
         size_t count = 0;
@@ -62,18 +117,16 @@ void stragglers_compare(struct peer_analysis *analysis, struct tracked_job *job)
 /* The metrics in which one node has been odd for long enough. */
 struct evidence {
     const struct member_state *best;
-    const struct peer_metric *peer_metric;
-    const struct tracked_gpu *gpu;
+    struct place place;
     uint32_t last;
 };
 
 /* A GPU that is odd among its node's GPUs is better evidence than a node that is odd in its job. */
-static void weigh(struct evidence *e, struct member_state *state,
-                  const struct peer_metric *peer_metric, const struct tracked_gpu *gpu,
-                  bool may_open, const struct peer_analysis *analysis)
+static void weigh(struct evidence *e, struct member_state *state, struct place place, bool may_open,
+                  const struct peer_analysis *analysis)
 {
     state->open |= may_open && member_has_lasted(state, analysis->persistence) &&
-                   !peer_metric_is_widespread(peer_metric);
+                   !peer_metric_is_widespread(&analysis->metrics[place.metric]);
     state->open &=
         analysis->round - state->last <= 3 * analysis->persistence; /* its metric has gone */
     state->odd = false;
@@ -81,42 +134,72 @@ static void weigh(struct evidence *e, struct member_state *state,
     if (!state->open)
         return;
     e->last = state->last > e->last ? state->last : e->last;
-    if (!e->best || (!gpu == !e->gpu ? state->deviations > e->best->deviations : gpu != NULL))
-        *e = (struct evidence){state, peer_metric, gpu, e->last};
+    const bool of_a_gpu = place.gpu != WHOLE_NODE, alike = of_a_gpu == (e->place.gpu != WHOLE_NODE);
+    if (!e->best || (alike ? state->deviations > e->best->deviations : of_a_gpu))
+        *e = (struct evidence){state, place, e->last};
+}
+
+struct peer_finding straggler_at(const struct peer_analysis *analysis,
+                                 const struct tracked_node *node, struct place place)
+{
+    struct peer_finding finding = {KIND_STRAGGLER, node->id, .peers = node->job->most - 1,
+                                   .jobs = 1};
+    const char *metric = analysis->metrics[place.metric].name;
+    snprintf(finding.node, sizeof finding.node, "%s", node->name);
+    snprintf(finding.job, sizeof finding.job, "%s", node->job->id);
+    snprintf(finding.metric, sizeof finding.metric, "%s", metric);
+    if (place.gpu == WHOLE_NODE)
+        return finding;
+    const struct gpu_name *name = &node->gpu_list[place.gpu].name;
+    snprintf(finding.gpu, sizeof finding.gpu, "%s", name->label);
+    snprintf(finding.address, sizeof finding.address, "%s", name->address);
+    snprintf(finding.metric, sizeof finding.metric, "%s{gpu=\"%s\"}", metric, name->label);
+    finding.peers = 0;
+    for (size_t gpu = 0; gpu < node->gpus; gpu++)
+        finding.peers += gpu != place.gpu && node->gpu_list[gpu].worked;
+    return finding;
+}
+
+/* It is told again from time to time, since an operator may have cleared its alert too soon. */
+void straggler_renew(struct peer_analysis *analysis, struct peer_finding *finding, int64_t end_ms)
+{
+    const int64_t period_ms = analysis->persistence * analysis->length_ms;
+    const bool due = end_ms / period_ms > finding->end_ms / period_ms;
+    finding->end_ms = end_ms;
+    finding->renewed = true;
+    if (due)
+        analysis->tell(analysis->context, finding);
+}
+
+void straggler_close(struct peer_analysis *analysis, struct peer_finding **slot, bool stays_slow)
+{
+    if (*slot)
+        (*slot)->stays_slow = stays_slow;
+    analysis_close(analysis, slot);
 }
 
 static void judge_node(struct peer_analysis *analysis, struct tracked_node *node, bool may_open)
 {
     struct evidence e = {0};
-    size_t working_gpus = 0;
     for (size_t i = 0; i < analysis->metric_count; i++)
-        weigh(&e, &node->states[i], &analysis->metrics[i], NULL, may_open, analysis);
-    for (size_t gpu = 0; gpu < node->gpus; gpu++) {
-        working_gpus += node->gpu_list[gpu].worked;
+        weigh(&e, &node->states[i], (struct place){i, WHOLE_NODE}, may_open, analysis);
+    const size_t first = analysis->metric_count - analysis->gpu_metrics;
+    for (size_t gpu = 0; gpu < node->gpus; gpu++)
         for (size_t i = 0; i < analysis->gpu_metrics; i++)
             weigh(&e, &node->gpu_states[gpu * analysis->gpu_metrics + i],
-                  &analysis->metrics[analysis->metric_count - analysis->gpu_metrics + i],
-                  &node->gpu_list[gpu], may_open, analysis);
-    }
-    if (!e.best) {
-        analysis_close(analysis, &node->finding);
+                  (struct place){first + i, gpu}, may_open, analysis);
+    if (node->finding && !e.best) {
+        straggler_close(analysis, &node->finding, analysis->records[node->id].finding != NULL);
+        slow_nodes_start_afresh(analysis, node);
     } else if (node->finding) {
-        node->finding->end_ms = analysis_time(analysis, e.last + 1);
-    } else {
-        struct peer_finding finding = {KIND_STRAGGLER,
-                                       node->id,
-                                       .observed = e.best->value,
-                                       .expected = e.best->median,
-                                       .deviations = e.best->deviations,
-                                       .peers = (e.gpu ? working_gpus : node->job->most) - 1,
-                                       .start_ms = analysis_time(analysis, e.best->first),
-                                       .end_ms = analysis_time(analysis, e.last + 1)};
-        snprintf(finding.node, sizeof finding.node, "%s", node->name);
-        snprintf(finding.job, sizeof finding.job, "%s", node->job->id);
-        snprintf(finding.gpu, sizeof finding.gpu, "%s", e.gpu ? e.gpu->name.label : "");
-        snprintf(finding.address, sizeof finding.address, "%s", e.gpu ? e.gpu->name.address : "");
-        snprintf(finding.metric, sizeof finding.metric, e.gpu ? "%s{gpu=\"%s\"}" : "%s%s",
-                 e.peer_metric->name, finding.gpu);
+        straggler_renew(analysis, node->finding, analysis_time(analysis, e.last + 1));
+    } else if (e.best) {
+        struct peer_finding finding = straggler_at(analysis, node, e.place);
+        finding.observed = e.best->value;
+        finding.expected = e.best->median;
+        finding.deviations = e.best->deviations;
+        finding.start_ms = analysis_time(analysis, e.best->first);
+        finding.end_ms = analysis_time(analysis, e.last + 1);
         analysis_open(analysis, &node->finding, &finding);
     }
 }
@@ -126,6 +209,8 @@ void stragglers_judge(struct peer_analysis *analysis, struct tracked_job *job)
     bool struck = false; /* by a shared service, which hits its nodes unevenly */
     for (size_t i = 0; analysis->shared && i < analysis->metric_count; i++)
         struck |= job->envelopes[i].held;
-    for (size_t n = 0; n < job->count; n++)
-        judge_node(analysis, job->nodes[n], !struck);
+    for (size_t n = 0; n < job->count; n++) {
+        judge_node(analysis, job->nodes[n], !struck && !slow_in_this_job(analysis, job->nodes[n]));
+        slow_nodes_judge(analysis, job->nodes[n]);
+    }
 }

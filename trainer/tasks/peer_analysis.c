@@ -1,22 +1,24 @@
 /* Compares each job's nodes as their summaries come in, and raises what it finds as alerts. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "proto/wire.h"
 #include "trainer/alerts/comparison.h"
 #include "trainer/alerts/grouping.h"
 #include "trainer/peers/passes.h"
-#include "trainer/store/nodes.h"
 #include "trainer/tasks/task.h"
 #include "trainer/util/alloc.h"
 #include "trainer/util/shutdown.h"
 
 /* What the analysis knows is not stored. After a start it reads the summaries again, from before
- * the oldest of its alerts that is still open. */
+ * the oldest of its alerts that is still open. Open stragglers are recalled from their alerts,
+ * since their evidence may be older than that, or than any summary. */
 enum { LEAD_ROUNDS = 30, MOST_ROUNDS_BACK = 1500 };
 
 struct live_analysis {
-    bool started, caught_up;
-    struct live_pass pass;
+    bool caught_up;
+    struct intervals intervals; /* none before the start */
+    struct live_pass passes[MOST_INTERVALS];
     struct peer_finding *pending; /* that have opened or closed, and are not stored yet */
     size_t pending_count;
 };
@@ -24,7 +26,11 @@ struct live_analysis {
 static void add_pending(void *context, const struct peer_finding *finding)
 {
     struct live_analysis *live = context;
-    APPEND(live->pending, live->pending_count) = *finding;
+    /* A second reading of the past may end a little later, which must not open its alerts again. */
+    const bool matters =
+        finding->open ? !finding->renewed || live->caught_up : !finding->stays_slow;
+    if (matters)
+        APPEND(live->pending, live->pending_count) = *finding;
 }
 
 static void store_finding(const struct alert_batch *batch, const struct peer_finding *f)
@@ -32,9 +38,7 @@ static void store_finding(const struct alert_batch *batch, const struct peer_fin
     char message[512];
     struct text out = TEXT_IN(message);
     peer_finding_describe(&out, f);
-    json_t *causes = json_pack("[{s:o, s:o, s:o}]", "name", json_text(f->metric), "observed",
-                               json_float(f->observed), "expected", json_float(f->expected));
-    char *metrics = must_exist(json_dumps(causes, JSON_LINE));
+    char *metrics = peer_finding_write_cause(f);
     const struct new_alert alert = {&alert_kinds[f->kind],
                                     (int64_t)f->node_id,
                                     message,
@@ -45,9 +49,8 @@ static void store_finding(const struct alert_batch *batch, const struct peer_fin
     if (f->open)
         alerts_confirm(batch, &alert, f->end_ms);
     else
-        alerts_withdraw(batch, &alert, f->end_ms);
+        alerts_withdraw(batch, &alert, f->kept_pace_ms ? f->kept_pace_ms : f->end_ms);
     free(metrics);
-    json_decref(causes);
 }
 
 static bool store_pending(struct live_analysis *live, struct sql *sql, bool catching_up,
@@ -75,22 +78,36 @@ static bool store_pending(struct live_analysis *live, struct sql *sql, bool catc
 static void finish(struct task *task)
 {
     struct live_analysis *live = task->state;
-    if (live->started)
-        pass_finish(&live->pass);
+    for (size_t i = 0; i < live->intervals.count; i++)
+        pass_finish(&live->passes[i]);
     free(live->pending);
     *live = (struct live_analysis){0};
 }
 
-static void start(struct live_analysis *live, struct store *store, int64_t interval_ms,
-                  int64_t now_ms)
+static void recall(void *analysis, const struct new_alert *alert)
 {
-    const int64_t round_ms = WIRE_SUMMARY_SAMPLES * interval_ms;
+    struct peer_finding finding = {KIND_STRAGGLER, (size_t)alert->node, .start_ms = alert->start_ms,
+                                   .end_ms = alert->start_ms, .jobs = 1};
+    snprintf(finding.job, sizeof finding.job, "%s", alert->job);
+    peer_finding_read_cause(&finding, alert->metrics);
+    analysis_recall(analysis, &finding);
+}
+
+static void start(struct live_analysis *live, struct store *store,
+                  const struct intervals *intervals, int64_t now_ms)
+{
     const int64_t oldest_ms = alerts_unconfirm(&store->sql, now_ms);
-    const int64_t earliest_ms = now_ms - MOST_ROUNDS_BACK * round_ms;
-    const int64_t from_ms = oldest_ms > earliest_ms ? oldest_ms : earliest_ms;
-    live->pass.analysis = (struct peer_analysis){.tell = add_pending, .context = live};
-    pass_start(&live->pass, store, from_ms - LEAD_ROUNDS * round_ms, 0);
-    live->started = true;
+    live->intervals = *intervals;
+    for (size_t i = 0; i < intervals->count; i++) {
+        const int64_t round_ms = WIRE_SUMMARY_SAMPLES * intervals->ms[i];
+        const int64_t earliest_ms = now_ms - MOST_ROUNDS_BACK * round_ms;
+        const int64_t from_ms = oldest_ms > earliest_ms ? oldest_ms : earliest_ms;
+        struct live_pass *pass = &live->passes[i];
+        pass->analysis = (struct peer_analysis){.tell = add_pending, .context = live};
+        pass_start(pass, store, intervals->ms[i], from_ms - LEAD_ROUNDS * round_ms, 0);
+        alerts_visit_stragglers(&store->sql, recall, &pass->analysis);
+    }
+    pass_note_left_out(intervals);
 }
 
 /* A round's last summary starts at its end, takes as long again, and waits its turn to be sent. */
@@ -102,21 +119,26 @@ static bool is_due(const struct live_pass *pass, int64_t now_ms)
 static bool run(struct task *task, struct instant now, struct error *err)
 {
     struct live_analysis *live = task->state;
-    struct live_pass *pass = &live->pass;
     struct sql *sql = &task->store.sql;
-    const bool clock_went_back = pass->next_ms > now.wall_ms;
-    if (live->started && !is_due(pass, now.wall_ms) && !clock_went_back)
+    bool clock_went_back = false, due = !live->intervals.count;
+    for (size_t i = 0; i < live->intervals.count; i++) {
+        clock_went_back |= live->passes[i].next_ms > now.wall_ms;
+        due |= is_due(&live->passes[i], now.wall_ms);
+    }
+    if (!due && !clock_went_back)
         return store_pending(live, sql, false, err);
-    const int64_t interval_ms = store_commonest_interval(sql);
-    if (live->started && (interval_ms != pass->interval_ms || summaries_are_outdated(&pass->feed) ||
-                          clock_went_back || task->failures))
+    const struct intervals intervals = store_intervals(sql);
+    if (live->intervals.count &&
+        (memcmp(intervals.ms, live->intervals.ms, sizeof intervals.ms) != 0 ||
+         summaries_are_outdated(&live->passes[0].feed) || clock_went_back || task->failures))
         finish(task);
-    if (!interval_ms)
+    if (!intervals.count)
         return true;
-    if (!live->started)
-        start(live, &task->store, interval_ms, now.wall_ms);
-    while (is_due(pass, clock_wall_ms()) && !shutdown_requested() && !sql->failed)
-        pass_take_round(pass);
+    if (!live->intervals.count)
+        start(live, &task->store, &intervals, now.wall_ms);
+    for (struct live_pass *pass = live->passes; pass < live->passes + intervals.count; pass++)
+        while (is_due(pass, clock_wall_ms()) && !shutdown_requested() && !sql->failed)
+            pass_take_round(pass);
     return store_pending(live, sql, shutdown_requested(), err);
 }
 
