@@ -6,6 +6,7 @@ import numpy as np
 from rig import PICKET, SHARED, objects, run, table
 from simulated_gpus import Gpus
 from simulated_jobs import Fleet
+from simulated_slow_nodes import SlowFleet
 
 
 def stragglers(fleet):
@@ -15,6 +16,11 @@ def stragglers(fleet):
 
 def judged(noise, off):
     fleets = (Fleet(1000, 360, seed, noise).plant_stragglers(off=off) for seed in range(10, 15))
+    return [f"{x:.2f}" for x in np.mean([each.judge(stragglers(each)) for each in fleets], 0)]
+
+
+def followed(**options):
+    fleets = (SlowFleet(seed=seed, **options) for seed in range(10, 15))
     return [f"{x:.2f}" for x in np.mean([each.judge(stragglers(each)) for each in fleets], 0)]
 
 
@@ -42,6 +48,12 @@ print("With none planted, a node-day:",
 print("Shared causes for an outage:",
       [sum(row["blame"] != "node" for row in stragglers(Fleet(1000, 360, seed).stall_storage(
           200, 230))) for seed in range(10, 15)])
+table(["Slowness shows in", "Rank 0 is", "Precision", "Recall", "F1", "Rightly open or closed"],
+      ["Any of these", "The first node", *followed()],
+      ["Any of these", "Any node", *followed(anywhere=True)],
+      ["A clock", "The first node", *followed(symptoms=["CPU clock", "GPU clock"])],
+      ["Flops", "The first node", *followed(symptoms=["flops"])],
+      ["Utilisation and power", "The first node", *followed(symptoms=["utilisation and power"])])
 
 with tempfile.TemporaryDirectory() as name:
     top = Path(name)

@@ -63,10 +63,6 @@ class SlowFleet:
         draw, shape = self.draw, (len(members), end - first, len(METRICS))
         level = draw.uniform(*KINDS[draw.choice(list(KINDS), p=[0.4, 0.35, 0.2, 0.05])])
         work = np.ones(shape)
-        work[:, :draw.integers(0, 4)] = 0.05  # it starts up
-        if draw.random() < 0.5:  # checkpoints
-            work[:, np.arange(shape[1]) % draw.integers(15, 45) >= 14 + draw.integers(20)] *= \
-                draw.uniform(0.7, 1)
         busy = [CPU, CPU_POWER, FLOPS, GPU, GPU_POWER, FABRIC]
         uneven = 0.08 if draw.random() < 0.1 else 0.01
         work[..., busy] *= draw.normal(1, uneven, (shape[0], 1, 1))
@@ -74,6 +70,12 @@ class SlowFleet:
             work[-1][:, busy] *= draw.uniform(0.4, 0.9)
         if draw.random() < 0.6:
             work[draw.integers(shape[0]) if self.anywhere else 0] *= self.other_work()
+        for load in CPU, GPU:  # none is busier than all the time
+            work[..., load] /= max(1, work[..., load].max() * level[load])
+        work[:, :draw.integers(0, 4)] *= 0.05  # it starts up
+        if draw.random() < 0.5:  # checkpoints
+            work[:, np.arange(shape[1]) % draw.integers(15, 45) >= 14 + draw.integers(20)] *= \
+                draw.uniform(0.7, 1)
         wander = draw.normal(0, draw.uniform(0.01, 0.04) * NOISY, shape)
         for minute in range(1, shape[1]):
             wander[:, minute] = 0.3 * wander[:, minute - 1] + 0.954 * wander[:, minute]

@@ -11,17 +11,18 @@
 /* What lags in one metric have meant in this fleet. */
 struct lag_tally {
     double jobs, refuted; /* jobs' worth of nodes that kept pace, and their lags just before */
-    double leaders, lagging_leaders;
+    double leaders, lagging_leaders, lasts, lagging_lasts;
 };
 
 /* A node's lags in one metric, in one job after another. */
 struct lag_run {
     uint64_t job, members; /* hashes, of the latest */
     float gap;
-    float shares;   /* the sum of one over each job's nodes */
-    uint32_t jobs;  /* that it cannot have led */
-    bool as_leader; /* it has also lagged where it may have been rank 0 */
-    bool tallied;   /* in its present job */
+    float shares;     /* the sum of one over each job's nodes */
+    uint32_t jobs;    /* that it cannot have led */
+    uint32_t as_last; /* of those, where it was the last node */
+    bool as_leader;   /* it has also lagged where it may have been rank 0 */
+    bool tallied;     /* in its present job */
 };
 
 /* What is kept of a node from job to job. */

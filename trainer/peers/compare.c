@@ -6,6 +6,7 @@
 
 #define LEAST_GAP 0.06F /* nearer than this, a member slows nobody */
 #define DEVIATIONS 5.0F /* that it must be from its peers */
+#define AHEAD 1.4F      /* times as much of both, if it does more than they do */
 #define SMOOTHING 0.3F  /* the newest round's weight in a drift */
 
 static float clamp(float x, float bound)
@@ -122,9 +123,9 @@ size_t peers_compare(struct group_state *group, const struct member *members, si
     const float median = median_of(members, count, how.floor, scratch);
     const float scale = fmaxf(fabsf(median), fmaxf(how.floor, 1e-20F));
     const float least = fmaxf(LEAST_GAP, how.floor / 2 / scale);
-    /* When the median triples, the job has begun its real work. What was learned before is dropped.
-     */
-    const bool wakes = scale > 3 * group->peak;
+    /* When the median triples, or rises by a third while nothing has been judged yet, the job has
+     * begun its real work. What was learned before is dropped. */
+    const bool wakes = scale > (group->rounds ? 3 : 4.0F / 3) * group->peak;
     group->peak = fmaxf(group->peak, scale);
 
     size_t judged = 0, odd = 0;
@@ -160,8 +161,10 @@ size_t peers_compare(struct group_state *group, const struct member *members, si
             state->median += weight * (median - state->median);
             state->deviations =
                 fabsf(state->value - state->median) / scale / fmaxf(group->spread, LEAST_SPREAD);
+            const float needed = fmaxf(least + fabsf(state->usual_gap) / 5,
+                                       DEVIATIONS * standard_error(state, group, count));
             state->odd =
-                fabsf(state->mean) > fmaxf(least, DEVIATIONS * standard_error(state, group, count));
+                fabsf(state->mean) > needed * (state->mean * how.fast_side > 0 ? AHEAD : 1);
         }
         odd += state->odd;
         if (state->seen < how.persistence || (state->streak < 3 && !state->odd && !how.unusual))

@@ -44,6 +44,7 @@ struct judging {
     float floor;
     bool unusual; /* the whole group is out of its range, so nothing is learned, and it takes more
                      to stand out */
+    float fast_side; /* 1 if more is more work done, -1 if less is, or 0 */
 };
 
 /* Takes a round's values, which are all known. Returns how many members are odd. `scratch` has

@@ -9,9 +9,10 @@
 #define LIKE_LOAD 0.08F   /* a gap in load that cannot explain a clock */
 #define NEAR_LOAD 0.2F    /* and one that may be the slow clock's doing */
 #define IDLE_CLOCK 0.6F   /* a gap that a resting processor shows */
+#define ALIKE 1.5F        /* the most that a slow node's gaps in two jobs differ by, as a ratio */
 #define KEPT_PACE 0.05F   /* a gap that refutes earlier lags */
-#define LEAST_CHANCE 0.02 /* of a healthy node's lag in one job, however rare they have been */
-#define BY_CHANCE 5e-4    /* a run of lags that is less likely than this is the node's */
+#define LEAST_CHANCE 0.01 /* of a healthy node's lag in one job, however rare they have been */
+#define BY_CHANCE 1.5e-4  /* a run of lags that is less likely than this is the node's */
 
 bool lags_may_lead(const struct peer_analysis *analysis, const struct tracked_node *node)
 {
@@ -59,7 +60,7 @@ static struct lag_run extend(const struct peer_analysis *analysis, const struct 
     struct lag_run run = analysis->records[node->id].runs[metric];
     if (run.job == job_hash(node) || (node->is_last && run.members == node->job->members))
         return run;
-    const bool alike = fabsf(gap) < 2 * fabsf(run.gap) && fabsf(run.gap) < 2 * fabsf(gap);
+    const bool alike = fabsf(gap) < ALIKE * fabsf(run.gap) && fabsf(run.gap) < ALIKE * fabsf(gap);
     if (!alike && may_lead && run.jobs)
         return run;
     if (!alike)
@@ -69,6 +70,7 @@ static struct lag_run extend(const struct peer_analysis *analysis, const struct 
     run.members = node->job->members;
     run.as_leader |= may_lead;
     run.jobs += !may_lead;
+    run.as_last += !may_lead && node->is_last;
     run.shares += may_lead ? 0 : 1 / (float)node->job->most;
     return run;
 }
@@ -77,10 +79,12 @@ static struct lag_run extend(const struct peer_analysis *analysis, const struct 
  * fleet. The same node may lead every time, so all its lags as a leader count as one. */
 static double chance_of(const struct lag_run *run, const struct lag_tally *tally)
 {
-    const double in_a_job = (tally->refuted + 1) / (tally->jobs + 1);
+    const double in_a_job = (tally->refuted + 0.5) / (tally->jobs + 1);
     const double each = fmax(fmin(in_a_job * run->shares / run->jobs, 0.5), LEAST_CHANCE);
     const double leading = fmax((tally->lagging_leaders + 1) / (tally->leaders + 1), LEAST_CHANCE);
-    return pow(each, run->jobs) * (run->as_leader ? leading : 1);
+    const double ending = fmax(tally->lagging_lasts / (tally->lasts + 1), each);
+    return pow(each, run->jobs - run->as_last) * pow(ending, run->as_last) *
+           (run->as_leader ? leading : 1);
 }
 
 size_t lags_in_a_row(const struct peer_analysis *analysis, const struct tracked_node *node,
@@ -97,7 +101,7 @@ size_t lags_in_a_row(const struct peer_analysis *analysis, const struct tracked_
 static bool refutes(const struct standing *standing, enum speed speed)
 {
     const float bulk = slow_side(speed) < 0 ? standing->high : standing->low;
-    return slow_side(speed) * standing->gap < KEPT_PACE &&
+    return standing->in_use && slow_side(speed) * standing->gap < KEPT_PACE &&
            slow_side(speed) * (standing->recent - bulk) < least_lag(speed);
 }
 
@@ -111,9 +115,14 @@ void lags_follow(struct peer_analysis *analysis, const struct tracked_node *node
             s->last - s->first < analysis->persistence || record->runs[i].tallied)
             continue;
         record->runs[i].tallied = true;
+        if (!s->in_use)
+            continue;
         if (lags_may_lead(analysis, node)) {
             metric->tally.leaders++;
             metric->tally.lagging_leaders += s->lags;
+        } else if (node->is_last) {
+            metric->tally.lasts++;
+            metric->tally.lagging_lasts += s->lags;
         }
         if (!record->has_run || !refutes(s, metric->meaning.speed))
             continue;

@@ -43,7 +43,7 @@ static const struct standing *locate(const struct peer_analysis *analysis,
 static float gap_of(const struct peer_finding *finding, const struct peer_metric *metric)
 {
     return (finding->observed - finding->expected) /
-           standing_scale(finding->expected, peer_metric_floor(metric));
+           standing_scale(finding->expected, peer_metric_floor(metric), metric->meaning.speed);
 }
 
 /* A leader's other work may show in the same metric, but hardly by the same amount. */
@@ -101,12 +101,11 @@ static bool shows_recovery(const struct peer_finding *known, const struct peer_m
     const enum speed speed = metric->meaning.speed;
     const float gap = gap_of(known, metric);
     const bool fell_short = speed != SPEED_NONE && gap < 0;
-    const float least_level =
-        speed == SPEED_CLOCK ? RESTING_CLOCK * known->expected : 2 * peer_metric_floor(metric);
+    const bool tells =
+        speed == SPEED_CLOCK ? s->median > RESTING_CLOCK * known->expected : s->in_use;
     const float near =
         fmaxf(ALWAYS_NEAR, fminf(fabsf(gap) / 2, fell_short ? NEVER_NEAR : INFINITY));
-    return (!fell_short || s->median > least_level) &&
-           (gap < 0 ? s->high - s->recent : s->recent - s->low) < near;
+    return (!fell_short || tells) && (gap < 0 ? s->high - s->recent : s->recent - s->low) < near;
 }
 
 /* Counts the rounds in a row in which it has. One that proves nothing is passed over. If the node

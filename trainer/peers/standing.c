@@ -21,12 +21,13 @@ bool standing_is_off(const struct standing *s, float side, float least, uint32_t
     return side * s->gap > fmaxf(least, by_chance) && side * s->recent > least / 2;
 }
 
-static void add_round(struct standing *s, float value, float median, const struct judging *how)
+static void add_round(struct standing *s, float value, float median, const struct judging *how,
+                      enum speed speed)
 {
     s->first = s->rounds ? s->first : how->round;
     s->last = how->round;
     s->rounds += s->rounds < MOST_ROUNDS;
-    s->now = fmaxf(-10, fminf((value - median) / standing_scale(median, how->floor), 10));
+    s->now = fmaxf(-10, fminf((value - median) / standing_scale(median, how->floor, speed), 10));
     const float weight = 1 / (float)s->rounds, surprise = s->now - s->gap;
     s->gap += weight * surprise;
     s->variance += weight * (surprise * (s->now - s->gap) - s->variance);
@@ -34,6 +35,7 @@ static void add_round(struct standing *s, float value, float median, const struc
     s->recent += recent * (s->now - s->recent);
     s->value += recent * (value - s->value);
     s->median += recent * (median - s->median);
+    s->in_use = s->median > 2 * how->floor;
 }
 
 static void mark_laggards(const struct member *members, size_t count, const struct judging *how,
@@ -43,7 +45,7 @@ static void mark_laggards(const struct member *members, size_t count, const stru
     size_t laggards = 0;
     for (size_t i = 0; i < count; i++) {
         struct standing *s = &members[i].state->standing;
-        s->lags = standing_is_off(s, slow_side(speed), least, how->persistence);
+        s->lags = s->in_use && standing_is_off(s, slow_side(speed), least, how->persistence);
         laggards += s->lags;
     }
     for (size_t i = 0; are_too_many(laggards, count) && i < count; i++)
@@ -57,7 +59,7 @@ void standings_follow(const struct member *members, size_t count, const struct j
         scratch[i] = members[i].value;
     const float median = quantile(scratch, count, 0.5);
     for (size_t i = 0; i < count; i++) {
-        add_round(&members[i].state->standing, members[i].value, median, how);
+        add_round(&members[i].state->standing, members[i].value, median, how, speed);
         scratch[i] = members[i].state->standing.recent;
     }
     /* Of three, two slow ones are the median. */

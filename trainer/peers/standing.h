@@ -17,7 +17,8 @@ struct standing {
     float spread;         /* of the group's gaps */
     uint32_t first, last; /* rounds */
     uint16_t rounds;
-    bool lags; /* it has been on the slow side throughout, and few others have */
+    bool in_use; /* the job has enough of this metric for a gap to tell */
+    bool lags;   /* it has been on the slow side throughout, and few others have */
 };
 
 struct member;
@@ -27,10 +28,10 @@ struct judging;
 void standings_follow(const struct member *members, size_t count, const struct judging *how,
                       enum speed speed, float *scratch);
 
-/* What a difference is a share of. A tenth of it is the least difference that matters. */
-static inline float standing_scale(float median, float floor)
+/* What a difference is a share of. Near 0, a small difference must not make a large gap. */
+static inline float standing_scale(float median, float floor, enum speed speed)
 {
-    return fmaxf(fabsf(median), fmaxf(5 * floor, 1e-20F));
+    return fmaxf(fabsf(median), fmaxf((speed == SPEED_NONE ? 5.0F : 2.0F) * floor, 1e-20F));
 }
 
 /* 1 if more of it means slower, or else -1. */

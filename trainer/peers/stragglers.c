@@ -54,12 +54,20 @@ static void note_members(struct tracked_job *job)
     first->is_first = last->is_last = true;
 }
 
+static float fast_side(const struct meaning *meaning)
+{
+    return meaning->speed != SPEED_NONE || meaning->pace == PACE_STORAGE
+               ? -slow_side(meaning->speed)
+               : 0;
+}
+
 static size_t compare(struct peer_analysis *analysis, struct group_state *group, size_t count,
                       const struct peer_metric *peer_metric, const struct tracked_job *job)
 {
     const struct judging how = {analysis->round, analysis->persistence,
                                 peer_metric_floor(peer_metric),
-                                job->envelopes[peer_metric - analysis->metrics].side != 0};
+                                job->envelopes[peer_metric - analysis->metrics].side != 0,
+                                fast_side(&peer_metric->meaning)};
     if (count < LEAST_PEERS || peer_metric->meaning.pace == PACE_POWER_LIMIT)
         return 0;
     const size_t odd = peers_compare(group, analysis->members, count, how, analysis->scratch);
