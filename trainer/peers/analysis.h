@@ -8,10 +8,16 @@
 #include "trainer/telemetry/pace.h"
 #include "trainer/telemetry/stretch.h"
 
+enum { LAG_SIZES = 9 };
+
 /* What lags in one metric have meant in this fleet. */
 struct lag_tally {
-    double jobs, refuted; /* jobs' worth of nodes that kept pace, and their lags just before */
-    double leaders, lagging_leaders, lasts, lagging_lasts;
+    double jobs;           /* jobs' worth of nodes that have kept pace */
+    double leaders, lasts; /* that have been compared */
+    struct lag_counts {
+        double refuted; /* by those nodes */
+        double of_leaders, of_lasts;
+    } by_size[LAG_SIZES];
 };
 
 /* A node's lags in one metric, in one job after another. */

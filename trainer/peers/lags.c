@@ -75,14 +75,34 @@ static struct lag_run extend(const struct peer_analysis *analysis, const struct 
     return run;
 }
 
+/* In steps of 30%, from a gap of a tenth. */
+static size_t size_of(float gap)
+{
+    return (size_t)fminf(logf(fmaxf(10 * fabsf(gap), 1)) / logf(1.3F), LAG_SIZES - 1);
+}
+
+/* That leaders often do half the work makes a lag of 15% no more common. */
+static struct lag_counts count_alike(const struct lag_tally *tally, float gap)
+{
+    struct lag_counts sum = {0};
+    const size_t size = size_of(gap);
+    for (size_t i = size ? size - 1 : 0; i <= size + 1 && i < LAG_SIZES; i++) {
+        sum.refuted += tally->by_size[i].refuted;
+        sum.of_leaders += tally->by_size[i].of_leaders;
+        sum.of_lasts += tally->by_size[i].of_lasts;
+    }
+    return sum;
+}
+
 /* How likely a healthy node is to have such a run, by how often lags have meant nothing in this
  * fleet. The same node may lead every time, so all its lags as a leader count as one. */
 static double chance_of(const struct lag_run *run, const struct lag_tally *tally)
 {
-    const double in_a_job = (tally->refuted + 0.5) / (tally->jobs + 1);
+    const struct lag_counts lags = count_alike(tally, run->gap);
+    const double in_a_job = (lags.refuted + 0.5) / (tally->jobs + 1);
     const double each = fmax(fmin(in_a_job * run->shares / run->jobs, 0.5), LEAST_CHANCE);
-    const double leading = fmax((tally->lagging_leaders + 1) / (tally->leaders + 1), LEAST_CHANCE);
-    const double ending = fmax(tally->lagging_lasts / (tally->lasts + 1), each);
+    const double leading = fmax((lags.of_leaders + 1) / (tally->leaders + 1), LEAST_CHANCE);
+    const double ending = fmax(lags.of_lasts / (tally->lasts + 1), each);
     return pow(each, run->jobs - run->as_last) * pow(ending, run->as_last) *
            (run->as_leader ? leading : 1);
 }
@@ -119,15 +139,16 @@ void lags_follow(struct peer_analysis *analysis, const struct tracked_node *node
             continue;
         if (lags_may_lead(analysis, node)) {
             metric->tally.leaders++;
-            metric->tally.lagging_leaders += s->lags;
+            metric->tally.by_size[size_of(s->gap)].of_leaders += s->lags;
         } else if (node->is_last) {
             metric->tally.lasts++;
-            metric->tally.lagging_lasts += s->lags;
+            metric->tally.by_size[size_of(s->gap)].of_lasts += s->lags;
         }
         if (!record->has_run || !refutes(s, metric->meaning.speed))
             continue;
         metric->tally.jobs += 1 / (double)node->job->most;
-        metric->tally.refuted += record->finding ? 0 : record->runs[i].jobs;
+        metric->tally.by_size[size_of(record->runs[i].gap)].refuted +=
+            record->finding ? 0 : record->runs[i].jobs;
         record->runs[i] = (struct lag_run){.tallied = true};
     }
 }

@@ -57,7 +57,10 @@ void standings_follow(const struct member *members, size_t count, const struct j
 {
     for (size_t i = 0; i < count; i++)
         scratch[i] = members[i].value;
-    const float median = quantile(scratch, count, 0.5);
+    /* Of four, a slow node and a rank 0 with less work are half, so the faster middle one counts.
+     * A clock is judged in one job, where two kinds of node must not pass for that. */
+    const bool leans = count == 4 && speed != SPEED_NONE && speed != SPEED_CLOCK;
+    const float median = quantile(scratch, count, leans ? 0.5 - slow_side(speed) / 6.0 : 0.5);
     for (size_t i = 0; i < count; i++) {
         add_round(&members[i].state->standing, members[i].value, median, how, speed);
         scratch[i] = members[i].state->standing.recent;
