@@ -60,7 +60,8 @@ def test_any_other_lag_must_come_again(tmp_path):
     values[:, 3, :, [LOAD, POWER]] *= 0.85
     values[1, 5, :, [LOAD, POWER]] *= 0.85
     rows = find(tmp_path, values)
-    assert {node for _, node, _ in rows} == {"n3"} and rows[0][0] > 0 and rows[-1] == (3, "n3", True)
+    assert {node for _, node, _ in rows} == {"n3"}
+    assert rows[0][0] > 0 and rows[-1] == (3, "n3", True)
 
 
 @pytest.mark.parametrize("node, factors", [

@@ -38,3 +38,6 @@ TEST(a_cleared_alert_opens_again_only_on_newer_evidence)
     fleet_wait(MINUTE_MS);
     assert_state(tell("1", start_ms, true), ALERT_STANDING);
 }
+
+RUN_TESTS(CASE(a_node_has_one_alert_in_all_its_jobs_and_only_its_agent_is_told),
+          CASE(a_cleared_alert_opens_again_only_on_newer_evidence))
