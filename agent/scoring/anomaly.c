@@ -8,8 +8,10 @@
 /* A finding of overhead waits at most so many samples for its process. */
 enum { TRACE_PATIENCE = 20 };
 
-/* It is explained anew only if it is this much worse. */
+/* It is explained anew only if it is the first of these times worse, and traced anew at the second.
+ */
 #define WORSE 1.05F
+#define MUCH_MORE 2.0F
 
 /* The tick that is being followed. */
 struct moment {
@@ -25,29 +27,38 @@ static enum metric_unit unit_of(const struct scorer *scorer, size_t model_metric
     return place < scorer->metrics->count ? scorer->metrics->units[place] : UNIT_NONE;
 }
 
-/* Asks each time that the score rises over the threshold, which is some samples before an alert
- * opens. Returns whether a process has just been found. */
+static bool ask(const struct moment *m, int64_t since_ms)
+{
+    const struct mrt_explanation why = mrt_detector_explain(m->scorer->detector, MRT_TERM_OVERHEAD);
+    const struct mrt_cause *cause = why.causes;
+    if (!why.count || m->scorer->binding[cause->metric] >= CATALOGUE_COUNT)
+        return false;
+    struct trace *trace = &m->anomalies->trace;
+    *trace = (struct trace){true, TRACE_PATIENCE, m->scorer->binding[cause->metric],
+                            m->verdict->terms[MRT_TERM_OVERHEAD].score, since_ms};
+    tracing_ask(&m->anomalies->state->tracing, trace->metric, cause->observed - cause->expected);
+    return true;
+}
+
+/* Asks as the score rises over the threshold, which is some samples before an alert opens. It asks
+ * again if another kind of use comes to matter much more, as a leak's memory does beside its CPU.
+ * Returns whether a process has just been found. */
 static bool follow_trace(const struct moment *m)
 {
     struct trace *trace = &m->anomalies->trace;
-    struct tracing *tracing = &m->anomalies->state->tracing;
     const struct mrt_term_verdict *term = &m->verdict->terms[MRT_TERM_OVERHEAD];
-    const bool was_high = trace->high;
-    trace->high = term->score > (was_high ? MRT_CALM_SHARE : 1) * term->threshold;
+    const uint32_t interval_ms = m->scorer->model.interval_ms;
+    const int64_t window_ms = (int64_t)mrt_window_samples(interval_ms) * interval_ms;
     trace->waiting -= trace->waiting > 0;
-    if (trace->high && !was_high) {
-        const struct mrt_explanation why =
-            mrt_detector_explain(m->scorer->detector, MRT_TERM_OVERHEAD);
-        const uint32_t interval_ms = m->scorer->model.interval_ms;
-        trace->high = why.count && m->scorer->binding[why.causes[0].metric] < CATALOGUE_COUNT;
-        if (!trace->high)
-            return false;
-        *trace = (struct trace){true, TRACE_PATIENCE, m->scorer->binding[why.causes[0].metric],
-                                m->verdict->time_ms -
-                                    (int64_t)mrt_window_samples(interval_ms) * interval_ms};
-        tracing_ask(tracing, trace->metric, why.causes[0].observed - why.causes[0].expected);
-    }
-    if (!(trace->high || trace->waiting) || !tracing_take_answer(tracing, &trace->culprit))
+    if (!trace->high)
+        trace->high = term->score > term->threshold && ask(m, m->verdict->time_ms - window_ms);
+    else if (!(term->score > MRT_CALM_SHARE * term->threshold))
+        trace->high = false;
+    else if (term->subject != catalogue[trace->metric].meaning.subject &&
+             term->score > MUCH_MORE * trace->score)
+        ask(m, trace->since_ms);
+    if (!(trace->high || trace->waiting) ||
+        !tracing_take_answer(&m->anomalies->state->tracing, &trace->culprit))
         return false;
     trace->waiting = 0;
     return trace->culprit.process.pid != 0;
@@ -81,7 +92,7 @@ static void explain(const struct moment *m, enum mrt_term term)
     const struct mrt_explanation why = mrt_detector_explain(m->scorer->detector, term);
     struct mrt_term_verdict verdict = m->verdict->terms[term];
     picket_Finding *details = &anomaly->details;
-    if (anomaly->open && !why.count)
+    if (anomaly->open && (!why.count || (term == MRT_TERM_OVERHEAD && trace->waiting)))
         return;
     details->has_process = term == MRT_TERM_OVERHEAD && trace->culprit.process.pid;
     details->process = trace->culprit.process;

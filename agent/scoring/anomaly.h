@@ -25,6 +25,7 @@ struct trace {
     bool high;        /* the score is over the threshold */
     unsigned waiting; /* samples for which the answer is still worth waiting */
     enum metric metric;
+    float score;      /* when it was asked */
     int64_t since_ms; /* when the overhead began */
     struct culprit culprit;
 };

@@ -28,6 +28,15 @@ TEST(a_warning_ends_an_hour_after_it_was_last_seen_and_a_fault_never)
     test_node_free(node);
 }
 
+TEST(a_slow_node_stays_known_however_long_the_trainer_is_away)
+{
+    struct test_node *node = test_node_new();
+    rule_raise(node->ctx, &(struct evidence){RULE_straggler}, "it is slow");
+    test_node_wait(node, 365 * DAY_MS);
+    assert_non_null(test_node_finding(node, RULE_straggler));
+    test_node_free(node);
+}
+
 TEST(a_jobs_own_event_ends_after_ten_minutes)
 {
     struct test_node *node = test_node_new();
@@ -128,6 +137,7 @@ TEST(a_fault_outlasts_a_reboot_and_a_warning_only_a_restart)
 }
 
 RUN_TESTS(CASE(a_warning_ends_an_hour_after_it_was_last_seen_and_a_fault_never),
+          CASE(a_slow_node_stays_known_however_long_the_trainer_is_away),
           CASE(a_jobs_own_event_ends_after_ten_minutes),
           CASE(a_step_of_the_wall_clock_ends_no_warning),
           CASE(errors_count_by_their_rate_and_not_by_their_sum),

@@ -33,14 +33,6 @@ int64_t store_count_nodes_without_key(struct sql *sql, uint64_t key_hash)
     return SQL_RUN(sql, "SELECT count(*) FROM nodes WHERE tls_key IS NOT ?", SQL_INT(key_hash));
 }
 
-int64_t store_commonest_interval(struct sql *sql)
-{
-    return sql_run(sql,
-                   "SELECT interval_ms FROM nodes GROUP BY 1"
-                   " ORDER BY count(jobs) DESC, count(*) DESC, 1 LIMIT 1",
-                   NULL);
-}
-
 int64_t store_last_report_ms(struct sql *sql)
 {
     return sql_run(sql, "SELECT max(last_seen_ms) FROM nodes", NULL);

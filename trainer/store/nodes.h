@@ -17,9 +17,6 @@ void store_visit_nodes(struct sql *sql,
 int64_t store_count_nodes_with_token(struct sql *sql, uint64_t secret_id);
 int64_t store_count_nodes_without_key(struct sql *sql, uint64_t key_hash);
 
-/* The interval of most nodes that run jobs; 0 if there is no node. */
-int64_t store_commonest_interval(struct sql *sql);
-
 /* When any node last reported. */
 int64_t store_last_report_ms(struct sql *sql);
 
