@@ -3,7 +3,7 @@
 #                  console, and FLEET=200 also adds simulated nodes
 # make test        unit and end-to-end tests; tests/tests.mk has the other suites
 # make bench       the figures in docs/performance.md
-# make detection   the table in docs/detection.md
+# make detection   the tables in docs/detection.md
 # make fleet-analysis   the tables in docs/fleet-analysis.md
 # make cross       static agents for six architectures, in build/TARGET
 # make install     with PREFIX and DESTDIR

@@ -53,3 +53,21 @@ def test_detection_beats_the_classical_methods(tmp_path, public_data):
 
     assert mean("auc_pr") >= 0.51 and mean("alert_f1") >= 0.46 and mean("false_alerts") <= 9.75
     assert figures["jobs"]["auc_pr"] >= 0.9
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name, least, most", [
+    ("quanah", {"caught": 0.9}, {"false_alerts_a_day": 0.03, "alerting": 0.01, "noticing": 0.05}),
+    ("emmy", {}, {"false_alerts_a_day": 0.05}),
+    ("hpas", {"auc_pr": 0.9, "recall": 0.9}, {"alerting": 0, "noticing": 0.1})])
+def test_what_would_reach_the_operator_of_a_real_cluster(tmp_path, public_data, name, least, most):
+    data, out = public_data(name), tmp_path / "out"
+    jobs = "--jobs", data / "jobs.txt"
+    run(PICKET, "train", "--history", data / "train", *jobs, "-o", tmp_path / "model",
+        env={"TZ": "UTC"})
+    run(PICKET, "replay", tmp_path / "model", data / "test", *jobs, "-o", out, env={"TZ": "UTC"})
+    [figures] = objects(sys.executable, SHARED / "tools/judge", data, out, "--operator")
+    assert objects(PICKET, "eval", data, out, "--operator") == [pytest.approx(figures)]
+    figures.update(objects(PICKET, "eval", data, out)[0] if least else {})
+    assert all(figures[key] >= bound for key, bound in least.items()), figures
+    assert all(figures[key] <= bound for key, bound in most.items()), figures

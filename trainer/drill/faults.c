@@ -42,6 +42,8 @@ const struct drill drills[] = {
      ONLY_DEMAND, "anomaly", "+gpu_all_memory_used_bytes", .stage = fill_gpu},
     {"gpu-contention", "another job loads an idle GPU",
      ONLY_DEMAND, "anomaly", "+gpu_mean_utilization_ratio +gpu_mean_power_watts", .stage = share_gpu},
+    {"gpu-leftover", "a process outside every job holds a GPU's memory",
+     0, "anomaly", "+overhead_gpu_memory_bytes", .stage = hold_gpu},
     {"gpu-ecc-storm", "a GPU's corrected errors climb",
      0, "gpu_memory_corrected", FAKE_GPU(3), .stage = storm_gpu},
     {"memory-ecc-storm", "a memory controller's corrected errors climb",

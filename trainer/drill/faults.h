@@ -27,7 +27,7 @@ struct drill {
     void (*stage)(struct fake_node *node);
 };
 
-enum { DRILL_COUNT = 21 };
+enum { DRILL_COUNT = 22 };
 extern const struct drill drills[DRILL_COUNT];
 
 #endif

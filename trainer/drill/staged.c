@@ -20,6 +20,12 @@ void share_gpu(struct fake_node *node)
     node->gpus[FAKE_GPUS - 1].load_percent = 98;
 }
 
+void hold_gpu(struct fake_node *node)
+{
+    node->leftover = true;
+    node->gpus[FAKE_GPUS - 1].used_mib = FAKE_GPU_MIB / 4;
+}
+
 void storm_gpu(struct fake_node *node)
 {
     node->gpus[3].corrected += STORM_ERRORS;

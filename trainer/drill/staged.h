@@ -7,6 +7,7 @@
 void drop_gpu(struct fake_node *node);
 void fill_gpu(struct fake_node *node);
 void share_gpu(struct fake_node *node);
+void hold_gpu(struct fake_node *node);
 void storm_gpu(struct fake_node *node);
 void storm_memory(struct fake_node *node);
 void stick_sensors(struct fake_node *node);

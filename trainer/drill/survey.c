@@ -18,7 +18,7 @@ static const struct row {
     {"platform maintenance", "tool or library fault", NULL, IN_THE_JOB},
     {"platform resources", "contention",
      "cpu-occupy cache-thrash memory-bandwidth io-metadata io-bandwidth"},
-    {"platform resources", "GPU contention", "gpu-contention"},
+    {"platform resources", "GPU contention", "gpu-contention gpu-leftover"},
     {"platform resources", "overload", "memory-eater", "within the cap on memory"},
     {"accelerator", "bit flip", "gpu-ecc-storm memory-ecc-storm",
      "a flip that ECC misses is for picket_guard, inside the job"},
