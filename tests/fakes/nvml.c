@@ -292,7 +292,7 @@ nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t device,
                                              nvmlProcessUtilizationSample_t *samples,
                                              unsigned *count, unsigned long long seen_us)
 {
-    unsigned long long numbers[3];
+    unsigned long long numbers[3] = {0};
     const unsigned room = *count;
     const char *list = text_of(device, "processes");
     if (!list || (get(device, "mig", numbers) == NVML_SUCCESS && numbers[0]))

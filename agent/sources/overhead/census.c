@@ -194,7 +194,7 @@ void census_forget(struct census *census)
 {
     free(census->outsiders);
     free(census->others);
-    *census = (struct census){0};
+    memset(census, 0, sizeof *census);
 }
 
 bool census_take(struct census *census, struct probe *probe, bool new_era)
@@ -221,10 +221,10 @@ bool census_take(struct census *census, struct probe *probe, bool new_era)
         for (int eras = census->rounds ? new_era : 2; eras; eras--)
             begin_era(process);
     }
+    if (walk.out_of_memory || (!find(now, 1) && !is_other(now, 1)))
+        census_forget(now);
     census_forget(census);
     *census = *now;
-    if (walk.out_of_memory || (!find(census, 1) && !is_other(census, 1)))
-        census_forget(census);
     return census->rounds != 0;
 }
 
