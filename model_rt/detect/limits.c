@@ -134,12 +134,11 @@ static struct mrt_term_verdict judge(void *term, const struct mrt_sample *sample
         m->residual = sample->signals[m->metric] - (predicts ? allowance(limits, m, predicted) : 0);
         const float instant = follow(limits, m) / m->limit, score = m->excess / m->limit;
         limits->judging |= mrt_known(instant);
-        if (score > verdict.score) {
-            verdict.score = mrt_min(score, 1e6F);
-            verdict.instant = mrt_max(instant, 0);
-            if (score > sample->threshold_scale)
-                limits->subject = limits->model->meanings[m->metric].subject;
-        }
+        verdict.instant = mrt_max(instant, verdict.instant);
+        verdict.departure = mrt_max(mrt_min(mrt_max(instant, 0), score), verdict.departure);
+        if (score > verdict.score && score > sample->threshold_scale)
+            limits->subject = limits->model->meanings[m->metric].subject;
+        verdict.score = mrt_max(mrt_min(score, 1e6F), verdict.score);
     }
     limits->warm_up_left -= limits->warm_up_left > 0;
     /* An inherited alert waits for the first score, unless there will never be one. */
@@ -148,7 +147,6 @@ static struct mrt_term_verdict judge(void *term, const struct mrt_sample *sample
     verdict.subject = limits->subject;
     const struct mrt_alert_rule rule = mrt_lasting_rule(limits->model->interval_ms);
     verdict.threshold = sample->threshold_scale;
-    verdict.departure = mrt_min(verdict.score, verdict.instant);
     verdict.event =
         mrt_alert_step_lasting(alert, &rule, verdict.score, verdict.instant, verdict.threshold);
     return verdict;
@@ -159,7 +157,8 @@ static void explain(const void *term, const struct mrt_sample *sample,
 {
     const struct mrt_limits *limits = term;
     EACH (m, limits) {
-        if (!mrt_known(m->residual) || m->excess < MRT_CALM_SHARE * m->limit)
+        if (!mrt_known(m->residual) ||
+            mrt_min(m->excess, excess_of(limits, m, m->residual)) < MRT_CALM_SHARE * m->limit)
             continue;
         const float observed = sample->values[m->metric];
         const bool slack = m->output != MRT_MAX_OUTPUTS &&

@@ -85,11 +85,14 @@ static size_t match(const struct mrt_patterns *p)
     return total <= MRT_WORST_FIT * MRT_PREFIX_SAMPLES ? pattern : 0;
 }
 
-static void follow_segment(struct mrt_patterns *p, uint32_t job)
+static void follow_segment(struct mrt_patterns *p, uint32_t job, const struct mrt_alert *alert)
 {
     const enum mrt_turn turn = mrt_segment_step(&p->segment, job, p->channels);
-    if (turn == MRT_BEGAN)
+    if (turn == MRT_BEGAN) {
         mrt_job_baseline_forget(&p->job_baseline, p->model->shape.channels);
+        /* A notice ends with its job, and a warning does not. */
+        p->anomalous_at_start = job != MRT_NO_JOB_RECORDS && p->warns && alert->open && !p->notice;
+    }
     const size_t pattern = turn == MRT_GOES_ON ? p->pattern : turn == MRT_DESCRIBED ? match(p) : 0;
     if (pattern != p->pattern)
         use_pattern(p, pattern);
@@ -141,12 +144,14 @@ static float judge_job(struct mrt_patterns *p, float residual, float threshold, 
 {
     const struct mrt_model *model = p->model;
     const struct mrt_pattern *own_pattern = &model->patterns[p->pattern];
-    const bool matched = p->pattern != 0;
+    const bool matched = p->pattern && !p->anomalous_at_start;
     const struct mrt_pattern *pattern =
         matched ? own_pattern : mrt_likeliest_pattern(model, p->channels);
     float from_pattern = mrt_pattern_distance(model, pattern, p->channels, terms);
     p->reference = pattern->mean;
     p->distance = from_pattern;
+    if (p->anomalous_at_start)
+        return from_pattern;
     const float most = MRT_NOVELTY_SHARE * threshold;
     if (p->segment.age <= MRT_SETTLE_SAMPLES)
         return mrt_min(p->has_score ? p->score : from_pattern, most);
@@ -219,8 +224,10 @@ static void learn(struct mrt_patterns *p, enum mrt_mode mode, bool calm, bool fr
 {
     if (!frozen)
         learn_node(p, mode, calm, instant);
-    if (mode == MRT_WITH_JOBS && p->segment.age > MRT_SETTLE_SAMPLES &&
-        (!frozen || p->segment.age <= MRT_SETTLE_SAMPLES + MRT_JOB_BASELINE_SAMPLES))
+    if (mode == MRT_WITH_JOBS && p->anomalous_at_start && calm)
+        mrt_segment_end(&p->segment); /* it has recovered, so take the job's baseline now */
+    else if (mode == MRT_WITH_JOBS && p->segment.age > MRT_SETTLE_SAMPLES &&
+             (!frozen || p->segment.age <= MRT_SETTLE_SAMPLES + MRT_JOB_BASELINE_SAMPLES))
         mrt_job_baseline_learn(&p->job_baseline, p->model, p->channels, calm);
 }
 
@@ -331,7 +338,7 @@ static struct mrt_term_verdict judge(void *term, const struct mrt_sample *sample
     } else {
         const size_t present = measure_deviations(p, predicted);
         if (p->model->pattern_count)
-            follow_segment(p, job);
+            follow_segment(p, job, alert);
         if (p->stage == MRT_FITTING && p->outlier_weight > 0)
             mrt_online_baseline_robust_update(&p->node_baseline, &p->deviations,
                                               (float)present / p->outlier_weight);

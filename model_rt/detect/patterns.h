@@ -31,7 +31,8 @@ struct mrt_patterns {
     uint32_t job, job_age, short_jobs; /* the last of those is counted on end */
     uint32_t alerting;                 /* samples since the alert opened */
     bool notice;                       /* what it opened as */
-    struct mrt_alert stale; /* a notice that was ended while its cause goes on: no new one opens */
+    struct mrt_alert stale;  /* a notice that was ended while its cause goes on: no new one opens */
+    bool anomalous_at_start; /* so the job's first samples are no reference */
     bool has_prediction, has_score;
     float outlier_weight; /* in fitting: see mrt_detector_fit_sample */
     float fast, slow, score;

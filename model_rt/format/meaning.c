@@ -22,10 +22,9 @@ static const struct hint {
     enum mrt_role role;
     enum mrt_subject subject;
 } hints[] = {
-    {"boot uptime timestamp timex scrape info$ version serial uuid id$ index$ xid mask reasons "
+    {"boot uptime timestamp node_time timex scrape info$ version serial uuid id$ index$ xid mask reasons "
      "status state$ pstate mode$ flags health$ heartbeat limit$ crit threshold$ mtu$", "",
                                                         MRT_IGNORE,   MRT_OTHER},
-    {"time$",                       "node$ gmond",      MRT_IGNORE,   MRT_OTHER},
     {"overhead",                    "gpu",              MRT_OVERHEAD, MRT_GPU},
     {"overhead",                    "cpu",              MRT_OVERHEAD, MRT_CPU},
     {"overhead",                    "mem",              MRT_OVERHEAD, MRT_MEMORY},

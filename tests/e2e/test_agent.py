@@ -52,7 +52,7 @@ def test_a_bad_file_costs_only_its_own_metrics(node, name):
         spoil()
         got = sample(node.root)
         changed = {key for key in sound if got.get(key) != sound[key]}
-        assert {source for source, _ in changed} == {SOURCES[name]}
+        assert {source for source, _ in changed} - {"overhead"} == {SOURCES[name]}
         assert all(got.get(key) is None for key in changed)
         assert f"/proc/{name}" in run(AGENT, "sample", "--root", node.root).stderr
 
@@ -74,17 +74,21 @@ def test_with_no_configuration_it_logs_its_findings(tmp_path, node):
     assert (status["model"], status["trainer"], status["findings"]) == (None, None, [])
     assert {source["state"] for source in status["sources"][:8]} == {"working"}
     node.use_memory(3000000)
-    [finding] = agent.wait_for(state="suspect")["findings"]
-    assert "memory_anon_bytes" in [metric["name"] for metric in finding["metrics"]]
-    assert "memory_anon_bytes" in run(AGENT, "status", "--state", agent.state).stdout
-    agent.wait_for_log("finding 1 opened")
+    finding = agent.finding("anomaly", severity="warning")
+    agent.wait_for(state="suspect", findings=lambda findings: len(findings) == 1)
+    assert [metric["name"] for metric in finding["metrics"]] == ["overhead_memory_bytes"]
+    assert (finding["diagnosis"], finding["blame"]) == ("memory_leak", "node")
+    assert finding["process"] == {"name": "leaky", "pid": node.LEAKY, "user": "root",
+                                  "cgroup": "/system.slice/leaky.service"}
+    assert "A memory leak: `leaky`" in run(AGENT, "status", "--state", agent.state).stdout
+    agent.wait_for_log(f"finding {finding['id']} opened")
     node.use_memory(0)
-    agent.wait_for_log("finding 1 closed")
+    agent.wait_for_log(f"finding {finding['id']} closed")
     agent.wait_for(state="ok", findings=[])
 
 
 def test_a_source_that_comes_and_goes_is_no_fault_but_blindness_is_not_ok(tmp_path, node):
-    agent = Agent(tmp_path / "state", "--root", node.root)
+    agent = Agent(tmp_path / "state", "--root", node.root, "--skip", "overhead")
     agent.wait_for(state="ok")
     (node.root / "proc/meminfo").unlink()
     agent.wait_for(sources=lambda sources: sources[1]["state"] == "absent")
@@ -128,7 +132,8 @@ def test_a_steady_tick_only_reads_and_sleeps(tmp_path, node, agent_models):
             "--interval", "10ms", "--count", ticks, "--model", agent_models[0], "--name", "n1",
             "--root", node.root)
         return [line for line in (tmp_path / "trace").read_text().splitlines()
-                if re.match(r"(open|mmap|brk|write)", line) and "ENOENT" not in line]
+                if re.match(r"(open|mmap|brk|write)", line) and "ENOENT" not in line
+                and "PROT_NONE" not in line]  # a second worker's stack, if the first is held up
     calls(1)  # makes the state folder
     assert len(calls(200)) == len(calls(20)) > 0
 

@@ -66,11 +66,13 @@ def test_the_list_maps_every_row_of_the_survey():
 def test_every_staged_fault_is_caught_and_explained(call, scratch):
     staged = [each["drill"] for each in objects(PICKET, "drill", "--list")
               if each.get("type") == "staged"]
-    detected = ["gpu-out-of-memory", "gpu-contention"]
+    detected = ["gpu-out-of-memory", "gpu-contention", "gpu-leftover"]
     ruled = "+".join(name for name in staged if name not in detected)
     card = objects(*call, "--for", "3m", ruled, *detected)
     assert sorted((row["fault"], row["type"], row["outcome"], row["explained"])
                   for row in card) == [(name, "staged", "caught", True) for name in sorted(staged)]
+    assert [(row["severity"], row["process"]) for row in card[-3:]] == [
+        ("notice", None), ("notice", None), ("warning", "leftover")]
     assert all(row["delay"] >= 0 for row in card) and not list(scratch.iterdir())
 
 
@@ -190,7 +192,8 @@ def test_a_catch_is_saved_with_labels(tmp_path, node, watch, start, call, agent_
     node.use_memory(0)
     leak, hang = map(json.loads, drill.communicate(timeout=120)[0].splitlines())
     assert (leak["outcome"], leak["explained"], hang["explained"]) == ("caught", True, False)
-    assert leak["delay"] >= 0.2 and leak["explanation"].startswith("memory_")
+    assert leak["delay"] >= 0.2 and leak["explanation"].startswith("overhead_memory_")
+    assert (leak["severity"], leak["process"]) == ("warning", "leaky")
     labels, history = (rows(saved / folder / "n1.csv") for folder in ("labels", "history"))
     assert [row["timestamp"] for row in labels] == [row["timestamp"] for row in history]
     assert {row["label"] for row in labels} == {"0", "1", "-1"}

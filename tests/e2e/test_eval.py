@@ -23,11 +23,14 @@ def test_the_figures_of_a_small_case_worked_out_by_hand(tmp_path):
 
 def test_the_summary_and_the_report(tmp_path, simulated_model):
     table = simulated(400, 1, START + 999999, range(200, 240))
+    for row in table[300:350]:
+        row[3] += 30
     history = write_table(tmp_path / "in/<b>&n1.csv", table)
     done = run(PICKET, "replay", simulated_model, history, "-o", tmp_path / "out",
                "--report", tmp_path / "report.html")
-    assert done.stdout.startswith("1 alert on 1 of 1 node, in 400 samples")
+    assert done.stdout.startswith("1 alert on 1 of 1 node, and 1 notice, in 400 samples")
     assert re.search(r"power is 1\.\d+k, expected [12]\d\d\b", done.stdout)
+    assert re.search(r"Poor cooling: temperature is [67]\d.*, expected [34]\d", done.stdout)
     page = (tmp_path / "report.html").read_text()
-    assert "&#60;b&#62;&#38;n1: 1 alert" in page and "<b>" not in page and "nan" not in page
+    assert "&#60;b&#62;&#38;n1: 1 alert and 1 notice" in page and "<b>" not in page and "nan" not in page
     assert ">power</text>" in page and "class=threshold" in page and "class=alert" in page

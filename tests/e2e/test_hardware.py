@@ -86,7 +86,7 @@ def test_the_manual_lists_every_reading_metric_and_rule():
     sources = list((REPO / "agent/sources").rglob("*.c"))
     fields = names(r'\{\s*"(\w+)",\s+(?:NULL|"[^"]*"),\s+(?:GAUGE|SIGNED|COUNTER)', *sources)
     fields |= {"gpu_" + name for name in names(r'FIELD\(\w+, "(\w+)"', *sources)}
-    metrics = names(r"X\((\w+),\s+UNIT", REPO / "proto/catalogue.h")
+    metrics = names(r"X\((\w+),\s+[A-Z_]+,\s+(?:LEVEL|CHANGE)", REPO / "proto/catalogue.h")
     rules = names(r"X\((\w+), [0A-Z]", REPO / "agent/state/rule_table.h")
     assert len(fields) > 100 and len(metrics) > 90 and len(rules) > 30
     assert not (fields | metrics) - listed("sources.md") and not rules - listed("rules.md")
@@ -103,9 +103,14 @@ def test_1_a_network_mount_is_left_alone_unless_asked_for(tmp_path, node):
 
 def test_2_frequencies_are_read_a_few_cpus_at_a_time(tmp_path, node):
     node.put("sys/devices/system/cpu", {f"cpu{i}/cpufreq/scaling_cur_freq": 1 for i in range(64)})
-    reads = opened(tmp_path, node, "record", "--interval", "10ms", "--count", 50, "-o", "-")[1]
-    reads = [count for path, count in reads.items() if "scaling_cur_freq" in path]
-    assert 8 < len(reads) <= 48 and set(reads) == {1}
+
+    def after_two_turns():
+        """On a busy machine one turn can take long, and the source then rests."""
+        reads = opened(tmp_path, node, "record", "--interval", "10ms", "--count", 50, "-o", "-")[1]
+        reads = [count for path, count in reads.items() if "scaling_cur_freq" in path]
+        return len(reads) > 8 and reads
+    reads = wait_for(after_two_turns)
+    assert len(reads) <= 48 and set(reads) == {1}
 
 
 def test_2_a_slow_source_is_read_less_often(tmp_path, node):
@@ -125,10 +130,13 @@ def test_3_acpi_power_meters_are_read_only_if_asked_for(tmp_path, node):
 @pytest.mark.parametrize("error", ["EAGAIN", "EIO"])
 def test_4_a_sensor_that_fails_is_missing_and_is_tried_again(tmp_path, node, error):
     fan = fit(node, "hwmon").root / HWMON / "fan1_input"
-    run("strace", "-f", "-P", fan, "-e", f"inject=pread64:error={error}:when=2..3", "-o",
-        "/dev/null",
-        STATIC_AGENT, "record", "--root", node.root, "--interval", "10ms", "--count", 150,
-        "-o", tmp_path / "n.csv")
+
+    def has_five_turns():
+        run("strace", "-f", "-P", fan, "-e", f"inject=pread64:error={error}:when=2..3",
+            "-o", tmp_path / "trace", STATIC_AGENT, "record", "--root", node.root,
+            "--interval", "10ms", "--count", 150, "-o", tmp_path / "n.csv")
+        return (tmp_path / "trace").read_text().count("pread64(") >= 5
+    wait_for(has_five_turns)
     history = rows(tmp_path / "n.csv")[5:]
     assert {row["sensor_slowest_fan_rpm"] for row in history} == {"", "9000"}
     assert history[-1]["sensor_slowest_fan_rpm"] and history[-1]["sensor_hottest_celsius"]

@@ -30,11 +30,13 @@ def replay(tmp_path, simulated_model):
 def test_a_fault_is_one_alert_with_its_metric(replay):
     for name in "n1", "never-seen":
         scores = replay(TEST, name=name)
-        assert list(scores[0]) == ["timestamp", "score", "alert", "pattern", "metrics"]
+        assert list(scores[0]) == ["timestamp", "score", "alert", "pattern", "metrics", "severity",
+                                   "diagnosis"]
         assert [int(row["timestamp"]) for row in scores] == [row[0] for row in BODY]
         alerting = [i for i, row in enumerate(scores) if row["alert"] == "1"]
         assert alerting == list(range(alerting[0], alerting[-1] + 1))
         assert 200 <= alerting[0] < 210 and 239 <= alerting[-1] < 280
+        assert (scores[220]["severity"], scores[220]["diagnosis"]) == ("notice", "unusual_demand")
         assert scores[220]["metrics"].startswith("power")
 
 

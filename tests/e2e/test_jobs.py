@@ -81,28 +81,43 @@ def test_a_finding_names_every_job_and_one_job_after_another_points_at_the_gpu(n
 
 
 def test_the_built_in_detector_takes_a_new_job_for_no_fault(node, watch):
-    start(node, 1)
+    node.job_uses(1)
     agent = watch()
     agent.wait_for(state="ok")
     with node.between_ticks():
-        end(node, 1), start(node, 2)
-        node.use_memory(3000000)
+        node.end_job(1)
+        node.job_uses(2, memory=3 << 30)
     agent.wait_for(job="2")
     assert agent.wait_ticks(200)["state"] == "ok" and "finding" not in agent.log()
-    node.use_memory(6000000)
-    agent.finding("anomaly", job="2")
+    node.job_uses(2, memory=2 << 30)
+    agent.finding("anomaly", job="2", severity="notice", blame="job", diagnosis="unusual_demand")
+    assert agent.wait_ticks(100)["state"] == "ok"
+    assert agent.order("check").stdout == "OK: n1 is ok\n"
+
+
+def test_jobs_that_keep_changing_hide_no_leak(node, watch):
+    node.job_uses(0, memory=1 << 20)
+    agent = watch()
+    for job in range(1, 1000):
+        with node.between_ticks():
+            node.job_uses(job, memory=(job % 3 + 1) << 29), node.end_job(job - 1)
+        status = agent.wait_ticks(1)
+        if status["state"] == "suspect":
+            break
+        if status["state"] == "ok":
+            node.use_memory(1000000)
+    assert agent.finding("anomaly", severity="warning")["process"]["name"] == "leaky"
 
 
 def test_a_model_learns_from_the_fleets_jobs_and_matches_each_anew(tmp_path, node, watch, trainer):
     trainer.serve("--auto-train=false")
-    start(node, 0)
+    node.job_uses(0)
     agent = watch("--config", trainer.config, "--scores", tmp_path / "scores")
 
     def run_job(job, kib):
         busy = kib // 10000
         with node.between_ticks():
-            start(node, job), end(node, job - 1)
-            node.use_memory(kib)
+            node.job_uses(job, memory=kib * 1024), node.end_job(job - 1)
             node.write("loadavg", f"0.50 0.40 0.30 1/{100 + busy} 999\n")
             node.write("stat", f"procs_running {busy}\nprocs_blocked {busy // 10}\n")
             node.write("net/snmp", f"Tcp: CurrEstab\nTcp: {busy}\n")
@@ -114,11 +129,12 @@ def test_a_model_learns_from_the_fleets_jobs_and_matches_each_anew(tmp_path, nod
     first = agent.wait_for(model=bool)["ticks"]
     for job in range(21, 25):
         run_job(job, job % 2 * 2000000)
-    run_job(25, 4500000)  # a kind that nobody has run
+    run_job(25, 5800000)  # a kind that nobody has run
     agent.stop()
     scores = rows(tmp_path / "scores")[first:]
     assert len({row["pattern"] for row in scores}) >= 3
-    assert {row["alert"] for row in scores} == {"0"}
+    assert {row["alert"] for row in scores[:100]} == {"0"}
+    assert {row["severity"] for row in scores} == {"", "notice"}
 
 
 def test_20_two_agents_under_one_name_are_reported(tmp_path, node, trainer):

@@ -10,15 +10,14 @@ from programs import BUILD, PICKET, Agent, Trainer, objects, rows, run, wait_for
 @pytest.mark.alone
 def test_a_real_leak_is_caught_by_a_model_learned_from_the_real_proc(tmp_path, trainer):
     trainer.serve()
-    agent = Agent(tmp_path / "state", "--config", trainer.config)
+    agent = Agent(tmp_path / "state", "--config", trainer.config, "--sessions", "overhead")
     model = agent.wait_for(model=bool)["model"]
     assert [(m["model"], m["state"]) for m in trainer.list("models")] == [(model, "current")]
     wait_for(lambda: trainer.list("nodes")[0]["model"] == model)
 
     def about_memory():
-        return [alert for alert in trainer.list("alerts") if alert["model"] == model and any(
-            metric["name"] == "memory_anon_bytes"
-            and metric["observed"] > metric["expected"] + 50e6 for metric in alert["metrics"])]
+        return [alert for alert in trainer.list("alerts") if alert["model"] == model
+                and alert["diagnosis"] == "memory_leak" and alert["process"]]
 
     leak = subprocess.Popen([BUILD / "host/demo-load", "leak", "2048"])
     try:
@@ -27,6 +26,7 @@ def test_a_real_leak_is_caught_by_a_model_learned_from_the_real_proc(tmp_path, t
         leak.kill()
         leak.wait()
     assert (alert["node"], alert["kind"], alert["job"]) == ("n1", "anomaly", None)
+    assert (alert["process"]["name"], alert["process"]["pid"]) == ("demo-load", leak.pid)
     assert alert["kernel"] == agent.status()["kernel"]
 
 
@@ -49,11 +49,11 @@ def test_a_model_arrives_without_a_gap_and_one_fault_is_one_alert(tmp_path, trai
     wait_for(lambda: trainer.list("alerts")[0]["end"])
 
     [alert] = trainer.list("alerts")
-    assert alert["model"] == first and "memory_anon_bytes is 3.05 GiB" in alert["message"]
+    assert alert["model"] == first and "overhead_memory_bytes is 3.05 GiB" in alert["message"]
+    assert (alert["diagnosis"], alert["process"]["name"]) == ("memory_leak", "leaky")
     window = list(csv.DictReader(
         run(PICKET, "alerts", trainer.dir, "--window", alert["id"]).stdout.splitlines()))
-    assert len(window) == 60 and float(window[29]["timestamp"]) == alert["start"]
-    assert float(window[0]["memory_anon_bytes"]) == 200000 * 1024
+    assert len(window) == 90 and float(window[59]["timestamp"]) == alert["start"]
     assert float(window[-1]["memory_anon_bytes"]) == 3200000 * 1024
     assert trainer.list("nodes")[0]["training_samples"] == sent
 

@@ -264,7 +264,7 @@ def test_24_one_nvidia_smi_stands_in_and_fields_that_it_lacks_are_dropped(node, 
 
 def test_a_closed_folder_on_the_path_is_no_gpu_fault(tmp_path, watch):
     """As after `su`, which keeps root's PATH."""
-    (tmp_path / "closed").mkdir(mode=0)
+    (tmp_path / "closed").mkdir(mode=0o600)
     (tmp_path / "open").mkdir()
     as_anyone = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.geteuid() == 0)
     wrapper = *as_anyone, "env", f"PATH={tmp_path}/closed:{tmp_path}/open"

@@ -9,7 +9,7 @@ import pytest
 from fakes import START, simulated, write_table
 from programs import PICKET, rows, run
 
-METRICS = ["cpu", "memory", "disk", "network", "power", "faults"]
+METRICS = ["cpu", "memory", "disk", "network", "power", "pgfault"]
 KINDS = {
     "solver": [90, 40, 2, 5, 300, 10],
     "reader": [20, 10, 80, 5, 150, 60],
@@ -24,9 +24,9 @@ def iso(seconds):
     return datetime.fromtimestamp(seconds, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def cluster(folder, kinds, start=START, fault=range(0), node="gpu01"):
+def cluster(folder, kinds, start=START, fault=range(0), node="gpu01", metrics=METRICS):
     """One job of each kind in turn. During `fault`, something else uses the disk."""
-    draw, table, jobs = random.Random(start), [["timestamp"] + METRICS], []
+    draw, table, jobs = random.Random(start), [["timestamp"] + metrics], []
     for number, kind in enumerate(kinds):
         first = start + number * LENGTH
         jobs.append(f"{first}|gpu[01-03]|{iso(first)}|{iso(first + LENGTH)}\n")
@@ -78,14 +78,17 @@ def test_a_fault_within_a_job_is_one_alert(tmp_path, model, kind):
     assert scores[140]["metrics"].startswith("disk")
 
 
-def test_a_node_that_is_sick_before_its_job_needs_the_patterns(tmp_path, model):
-    kinds, fault = ["solver", "chatty", "solver", "reader"], range(60, 220)
-    [alert] = alerts(replay(tmp_path, model, kinds, fault=fault))
+def test_a_node_that_is_sick_before_its_job_needs_the_patterns(tmp_path):
+    """With metrics of no known role, which warn. A notice would end with its job."""
+    kinds = ["solver", "chatty", "solver", "reader"]
+    options = dict(fault=range(60, 220), metrics=[f"m{i}" for i in range(len(METRICS))])
+    history = cluster(tmp_path / "train", KNOWN * 10, metrics=options["metrics"])
+    run(PICKET, "train", "--history", *history, "-o", tmp_path / "model")
+    [alert] = alerts(replay(tmp_path, tmp_path / "model", kinds, **options))
     assert alert[0] < 70 and 219 <= alert[-1] < 240
 
-    history = cluster(tmp_path / "train", KNOWN * 10)
     run(PICKET, "train", "--history", *history, "--patterns", 1, "-o", tmp_path / "one")
-    scores = replay(tmp_path, tmp_path / "one", kinds, fault=fault)
+    scores = replay(tmp_path, tmp_path / "one", kinds, **options)
     assert set(patterns(scores)) == {"general"} and scores[150]["alert"] == "0"
 
 
@@ -131,6 +134,7 @@ def test_refine_drops_a_fault_in_the_history_and_says_where(tmp_path):
 def test_refine_spares_what_happens_every_night(tmp_path):
     nightly = {1440 * day + minute for day in range(5) for minute in range(180, 215)}
     table = simulated(7200, fault=nightly)
+    table[0][3] = "m01"  # of no known role, so that the patterns cover it
     for row in table[3700:3760]:
         row[3] += 200
     log = run(PICKET, "train", "--history", write_table(tmp_path / "train/n1.csv", table),
@@ -140,6 +144,7 @@ def test_refine_spares_what_happens_every_night(tmp_path):
 
 def test_the_dial_moves_the_threshold(tmp_path):
     draw, table = random.Random(0), simulated(3000)
+    table[0][3] = "m01"
     for start in range(50, 2950, 110):
         size = draw.uniform(5, 40)
         for row in table[start:start + 6]:

@@ -8,8 +8,9 @@ from contextlib import closing
 import pytest
 
 import wire
+from fakes import write_table
 from hardware import EDAC, IB, fit
-from programs import AGENT, PICKET, REPO, Agent, objects, run, wait_for
+from programs import AGENT, PICKET, REPO, Agent, objects, rows, run, wait_for
 from store_contents import contents_of_store
 
 RELEASES = sorted(path.parent for path in REPO.glob("tests/releases/*/expected.json.xz"))
@@ -35,10 +36,10 @@ def old_trainer(trainer, release):
     return trainer
 
 
-def assert_same_rows(rows, old_rows, but=()):
+def assert_same_rows(new_rows, old_rows, but=()):
     """A later version may add fields."""
-    assert len(rows) == len(old_rows)
-    for row, old in zip(rows, old_rows):
+    assert len(new_rows) == len(old_rows)
+    for row, old in zip(new_rows, old_rows):
         assert {key: row[key] for key in old if key not in but} == {
             key: old[key] for key in old if key not in but}
 
@@ -53,8 +54,8 @@ def test_its_database_holds_what_it_held(tmp_path, old_trainer, expected):
         assert_same_rows(now[name], then[name])
     assert_same_rows(now["labels"], then["labels"], but=["end"])  # an open alert's label ends now
     assert (now["windows"], now["summaries"]) == (then["windows"], then["summaries"])
-    for name, rows in then["tables"].items():
-        assert_same_rows(now["tables"][name], rows)
+    for name, old_rows in then["tables"].items():
+        assert_same_rows(now["tables"][name], old_rows)
 
 
 def describe_schema(path):
@@ -88,12 +89,30 @@ def test_a_trainer_serves_its_database(old_trainer, expected):
                          if (alert["node"], alert["kind"]) == ("n1", "silent")))
 
 
-def test_its_model_file_gives_the_same_scores(tmp_path, release):
+def test_its_model_file_is_converted_and_still_finds_a_change(tmp_path, release):
+    """The scores of a model of version 1 may differ, and its alert on demand is now a notice."""
     (tmp_path / "n1.csv").write_bytes(unpack(release / "n1.csv.xz"))
-    scores = (release / "n1.scores.csv").read_text()
-    assert run(AGENT, "replay", release / "n1.model", tmp_path / "n1.csv").stdout == scores
     run(PICKET, "replay", release / "n1.model", tmp_path / "n1.csv", "-o", tmp_path / "out")
-    assert (tmp_path / "out/n1.csv").read_text() == scores
+    assert run(AGENT, "replay", release / "n1.model", tmp_path / "n1.csv").stdout == (
+        tmp_path / "out/n1.csv").read_text()
+    then, now = rows(release / "n1.scores.csv"), rows(tmp_path / "out/n1.csv")
+    assert_same_rows(now, then, but=["score"])
+
+    table = rows(tmp_path / "n1.csv")
+    for row in table[30:]:
+        row["memory_anon_bytes"] = 8 << 30
+    write_table(tmp_path / "n1.csv", [table[0], *(row.values() for row in table)])
+    run(PICKET, "replay", release / "n1.model", tmp_path / "n1.csv", "-o", tmp_path / "out")
+    found = rows(tmp_path / "out/n1.csv")[40]
+    assert (found["severity"], found["metrics"]) == ("notice", "memory_anon_bytes")
+
+
+def test_its_model_file_can_be_updated(tmp_path, release):
+    for node in range(9):
+        (tmp_path / f"n{node}.csv").write_bytes(unpack(release / "n1.csv.xz"))
+    run(PICKET, "train", "--history", tmp_path, "--update", release / "n1.model",
+        "-o", tmp_path / "model")
+    assert (tmp_path / "model").read_bytes()[4] == 2
 
 
 def test_its_agents_state_is_taken_up(tmp_path, node, trainer, release, expected):

@@ -90,6 +90,13 @@ def test_a_wrong_file_of_roles_is_refused(tmp_path, history, text, cause):
                         "-o", tmp_path / "model", status=1).stderr
 
 
+def test_one_fault_in_the_history_does_not_hide_the_next(tmp_path):
+    heat = "CPU1 Temp", lambda heat: heat + 20
+    write_table(tmp_path / "train/n2.csv", readings(800, 2, heat))
+    run(PICKET, "train", "--history", tmp_path / "train", "-o", tmp_path / "model")
+    assert replay(tmp_path, tmp_path / "model", heat)
+
+
 def test_an_update_keeps_the_predictor_working(tmp_path, trained):
     write_table(tmp_path / "more/n0.csv", readings(600, 10))
     run(PICKET, "train", "--history", tmp_path / "more", "--update", trained[0],

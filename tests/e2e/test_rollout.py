@@ -119,17 +119,16 @@ def test_samples_under_an_alert_are_not_learned_unless_it_was_false(trainer, his
     assert "training on 2000 samples" in run(PICKET, "train", trainer.dir, "--afresh").stderr
 
 
-@pytest.mark.slow
-def test_a_fault_stays_open_when_the_detector_has_got_used_to_it(tmp_path, watch, node,
-                                                                 agent_models):
-    agent = watch("--model", agent_models[0], "--scores", tmp_path / "scores")
-    node.use_memory(600000)
-    found = agent.finding("anomaly")
-    wait_for(lambda: (tmp_path / "scores").read_text().split("\n")[-2].split(",")[2] == "0", 400)
-    agent.wait_ticks(100)
-    assert agent.finding("anomaly")["id"] == found["id"] and agent.status()["state"] == "suspect"
-    node.use_memory(0)
-    wait_for(lambda: "closed" in agent.log(), 400)
+def test_a_model_that_could_not_be_checked_is_not_published_unasked(trainer):
+    trainer.serve("--auto-train=false")
+    for node in range(6):
+        send_history(trainer, simulated(100, node, NOW - 6000), b"n%d" % node)
+    assert "could not be calibrated" in run(PICKET, "train", trainer.dir, status=1).stderr
+    assert trainer.list("models") == []
+    run(PICKET, "train", trainer.dir, "--force")
+    send_history(trainer, simulated(1000, 9, NOW - 60000), b"n9")
+    run(PICKET, "train", trainer.dir, "--afresh")
+    assert [model["checked"] for model in trainer.list("models")] == [0, 250]
 
 
 @pytest.fixture
@@ -157,7 +156,7 @@ def fleet(tmp_path, node, trainer):
 def test_a_model_that_alerts_too_much_stops_at_the_canaries(trainer, fleet):
     agents, model, recording = fleet
     run(PICKET, "models", trainer.dir, "publish",
-        model(1, recording.replace(",204800000,", ",9e9,")),
+        model(1, recording.replace(",204800000,", ",0,")),
         "--force")
     wait_for(lambda: [(each["state"], each["nodes"]) for each in trainer.list("models")] == [
         ("current", 8), ("withdrawn", 0)])

@@ -67,7 +67,7 @@ TEST(demand_alone_is_a_notice_that_blames_the_job)
 {
     struct rig *rig = warm_rig(&backupd);
     load(rig, 0.9F, 0);
-    run_for(rig, 100);
+    run_for(rig, 6);
     const struct finding *notice = test_node_finding(rig->node, RULE_anomaly);
     assert_int_equal(finding_severity(notice), picket_Severity_SEVERITY_NOTICE);
     assert_int_equal(notice->blame, picket_Blame_BLAME_JOB);

@@ -15,12 +15,26 @@ static struct score judge(const char *kind, double start, const char *metric, do
 
 TEST(an_explanation_needs_the_right_metric_and_direction)
 {
-    const struct score right = judge("anomaly", 12.5, "cpu_user_ratio", 1);
+    const struct score right = judge("anomaly", 12.5, "overhead_cpu_cores", 1);
     assert_true(right.found && right.explained && right.delay_ms == 2500);
-    assert_false(judge("anomaly", 12.5, "cpu_user_ratio", 0).explained);
-    assert_false(judge("anomaly", 12.5, "cpu_user", 1).explained);
-    assert_false(judge("anomaly", 9, "cpu_user_ratio", 1).found);
-    assert_false(judge("xid", 12.5, "cpu_user_ratio", 1).found);
+    assert_false(judge("anomaly", 12.5, "overhead_cpu_cores", 0).explained);
+    assert_false(judge("anomaly", 12.5, "overhead_cpu", 1).explained);
+    assert_false(judge("anomaly", 9, "overhead_cpu_cores", 1).found);
+    assert_false(judge("xid", 12.5, "overhead_cpu_cores", 1).found);
+}
+
+TEST(a_notice_catches_only_a_fault_of_the_job_and_is_no_false_alert)
+{
+    json_t *findings =
+        json_pack("[{ss ss sf}]", "kind", "anomaly", "severity", "notice", "start", 11.0);
+    for (const struct drill *drill = drills; drill < drills + DRILL_COUNT; drill++) {
+        struct score score = {drill}, control = {drill, true};
+        score_findings(&score, findings, 10000);
+        score_findings(&control, findings, 10000);
+        assert_int_equal(score.found, (drill->traits & ONLY_DEMAND) != 0);
+        assert_false(control.found);
+    }
+    json_decref(findings);
 }
 
 TEST(every_sign_is_a_metric)
@@ -33,4 +47,6 @@ TEST(every_sign_is_a_metric)
     }
 }
 
-RUN_TESTS(CASE(an_explanation_needs_the_right_metric_and_direction), CASE(every_sign_is_a_metric))
+RUN_TESTS(CASE(an_explanation_needs_the_right_metric_and_direction),
+          CASE(a_notice_catches_only_a_fault_of_the_job_and_is_no_false_alert),
+          CASE(every_sign_is_a_metric))

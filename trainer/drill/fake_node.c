@@ -72,11 +72,13 @@ bool fake_node_step(struct fake_node *node, struct error *err)
             return false;
     }
     if (node->leftover)
-        text_add(&out, GPU_SAYS_PROCESS FAKE_PID " %lld 0\n", (long long)node->gpus[FAKE_GPUS - 1].used_mib << 20);
-    const bool ok = put(node, err, "gpus", "%s" GPU_SAYS_LISTED "%d\n" GPU_SAYS_END "\n", table, FAKE_GPUS) &&
-                    put(node, err, EDAC "/ce_count", "%d\n", node->corrected) &&
-                    put(node, err, PORT "/counters/symbol_error", "%d\n", node->symbol_errors) &&
-                    put(node, err, ETHERNET "/operstate", node->unplugged ? "down\n" : "up\n");
+        text_add(&out, GPU_SAYS_PROCESS FAKE_PID " %lld 0\n",
+                 (long long)node->gpus[FAKE_GPUS - 1].used_mib << 20);
+    const bool ok =
+        put(node, err, "gpus", "%s" GPU_SAYS_LISTED "%d\n" GPU_SAYS_END "\n", table, FAKE_GPUS) &&
+        put(node, err, EDAC "/ce_count", "%d\n", node->corrected) &&
+        put(node, err, PORT "/counters/symbol_error", "%d\n", node->symbol_errors) &&
+        put(node, err, ETHERNET "/operstate", node->unplugged ? "down\n" : "up\n");
     node->step++;
     return ok;
 }
@@ -86,8 +88,10 @@ bool fake_node_make(struct fake_node *node, const char *root, struct error *err)
     static const char *const constant[][2] = {
         {"proc/meminfo", "MemTotal: 8000000 kB\nMemFree: 6000000 kB\nMemAvailable: 7000000 kB"},
         {"proc/loadavg", "0.50 0.40 0.30 1/100 999"},
-        {"proc/" FAKE_PID "/stat", FAKE_PID " (leftover) S 1 " FAKE_PID " " FAKE_PID " 0 -1 4194560 9 0 0 0 0 0 0 0 20 0 1 0 77 9000000 300 0"},
-        {"proc/" FAKE_PID "/status", "Uid:\t1000\t1000\t1000\t1000"},
+        {"proc/" FAKE_PID "/stat",
+         FAKE_PID " (leftover) S 1 " FAKE_PID " " FAKE_PID
+                  " 0 -1 4194560 9 0 0 0 0 0 0 0 20 0 1 0 77 9000000 300 0"},
+        {"proc/" FAKE_PID "/status", "Name:\tleftover\nUid:\t1000\t1000\t1000\t1000"},
         {"proc/" FAKE_PID "/cgroup", "0::/system.slice/leftover.service"},
         {"dev/kmsg", "6,1,1000,-;a fake node, for picket drill"},
         {EDAC "/ue_count", "0"},

@@ -11,9 +11,10 @@
 #include "trainer/util/alloc.h"
 #include "trainer/util/statistics.h"
 
-/* Training's highest is this quantile of a node's samples, and then this one of the nodes', so that
- * a few sick nodes do not set the fleet's limit. */
-#define HIGH_SAMPLE 0.995
+/* Only what recurs counts as training's highest. A node's samples are cut into parts, and the peaks
+ * of the two highest are passed over, since one fault can lie across two. Then comes a quantile of
+ * the nodes, so that a few sick ones do not set the fleet's limit. */
+enum { PARTS = 8, PARTS_PASSED_OVER = 2 };
 #define HIGH_NODE 0.75
 
 /* The noise floor of a temperature, and as a share of its level, that of a fan or a clock. */
@@ -144,6 +145,18 @@ static void find_usual(const struct limiter *limiter, bool held_too)
     free(each);
 }
 
+/* NaN if there is no value. */
+static float recurring_peak(const float *values, size_t count)
+{
+    float peaks[PARTS];
+    for (size_t part = 0; part < PARTS; part++) {
+        peaks[part] = NAN;
+        for (size_t i = part * count / PARTS; i < (part + 1) * count / PARTS; i++)
+            peaks[part] = fmaxf(peaks[part], values[i]);
+    }
+    return quantile_of_known(peaks, PARTS, 1 - PARTS_PASSED_OVER / (PARTS - 1.0));
+}
+
 static void raise_to_highest(const struct limiter *limiter)
 {
     const struct draft *draft = limiter->draft;
@@ -153,7 +166,7 @@ static void raise_to_highest(const struct limiter *limiter)
         struct run run = run_node(limiter, node);
         for (size_t k = 0; k < run.term->count; k++)
             highs[run.term->metrics[k].metric * nodes + node] =
-                quantile_of_known(run.excess + k * run.samples, run.samples, HIGH_SAMPLE);
+                recurring_peak(run.excess + k * run.samples, run.samples);
         run_free(&run);
     }
     for (size_t i = 0; i < metrics; i++)

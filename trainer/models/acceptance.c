@@ -11,8 +11,6 @@
 #include "trainer/util/alloc.h"
 #include "trainer/util/statistics.h"
 
-#define REMEDY "the current model stays; `--force` publishes it all the same"
-
 enum { MOST_NODES = 40, MOST_SAMPLES = 1000, PLANTINGS = 4, FAULT_SAMPLES = 48, LEAD = 40 };
 
 /* A planted fault moves one metric in so many by so many of its deviations. */
@@ -66,6 +64,12 @@ static struct mrt_verdict step(const struct run *run, size_t sample, bool with_j
                              with_jobs ? run->series->jobs[sample] : MRT_NO_JOB_RECORDS, values);
 }
 
+/* A notice ends by itself, so the score counts too. */
+static bool is_alarmed(struct mrt_verdict verdict)
+{
+    return verdict.alert || verdict.score > verdict.threshold;
+}
+
 /* From the samples alone, so that every model meets the same faults. */
 static void measure_deviations(const struct dataset *dataset, const struct series *series,
                                float *deviations)
@@ -93,8 +97,10 @@ static void plant(const struct run *run, size_t first, const float *deviations,
             shifts[i] =
                 (i + results->planted) % one_in ? 0 : sizes[size].deviations * deviations[i];
         bool caught = false;
-        for (size_t sample = first; !caught && sample < first + FAULT_SAMPLES; sample++)
-            caught = step(run, sample, false, shifts).alert;
+        for (size_t sample = first; sample < first + FAULT_SAMPLES; sample++) {
+            const struct mrt_verdict verdict = step(run, sample, false, shifts);
+            caught |= sample + 1 < first + FAULT_SAMPLES ? verdict.alert : is_alarmed(verdict);
+        }
         results->caught[size] += caught;
         memcpy(run->detector, before, bytes);
     }
@@ -119,7 +125,7 @@ static void try_on_node(const struct mrt_file *file, const struct dataset *datas
             if (sample < first || isnan(verdict.threshold) || isnan(verdict.score))
                 continue;
             results->samples += (size_t)with_jobs;
-            results->alerting += with_jobs && verdict.warning;
+            results->alerting += with_jobs && is_alarmed(verdict);
             for (const struct mrt_term_verdict *t = verdict.terms; t < verdict.terms + MRT_TERMS;
                  t++)
                 results->alerts += with_jobs && t->event == MRT_OPENED && !t->notice;
@@ -163,7 +169,7 @@ static void try_on_window(void *context, const struct dataset *window, bool faul
     for (size_t i = 0; i < 2; i++) {
         bool alerted = false;
         for (size_t sample = 0; sample < window->series->count; sample++)
-            alerted |= step(&runs[i], sample, true, NULL).warning;
+            alerted |= step(&runs[i], sample, true, NULL).alert;
         results[i].labelled += runs[0].has_baseline && runs[1].has_baseline;
         results[i].right += runs[0].has_baseline && runs[1].has_baseline && alerted == fault;
         free(runs[i].detector);
@@ -176,7 +182,7 @@ static bool compare(const struct test_results *new, const struct test_results *o
                     struct error *err)
 {
     if (new->right < old->right)
-        return FAIL(err, REMEDY,
+        return FAIL(err, ACCEPTANCE_REMEDY,
                     "the model is right on %zu of %zu labelled alerts, and the current one on %zu",
                     new->right, new->labelled, old->right);
     if (!old->samples)
@@ -184,13 +190,13 @@ static bool compare(const struct test_results *new, const struct test_results *o
     if (new->alerts > old->alerts + old->alerts / 2 + 2 ||
         new->alerting > old->alerting + new->samples / 5)
         return FAIL(
-            err, REMEDY,
+            err, ACCEPTANCE_REMEDY,
             "on %zu held-back samples the model raises %zu alerts over %zu of them, and the "
             "current one %zu over %zu",
             new->samples, new->alerts, new->alerting, old->alerts, old->alerting);
     return old->alerting > old->samples / 20 || old->planted != new->planted ||
            new->caught[MODEST] + 2 + new->planted / 4 >= old->caught[MODEST] ||
-           FAIL(err, REMEDY,
+           FAIL(err, ACCEPTANCE_REMEDY,
                 "the model catches %zu of %zu modest planted faults, and the current one %zu",
                 new->caught[MODEST], new->planted, old->caught[MODEST]);
 }
@@ -212,24 +218,18 @@ bool model_passes(struct store *store, const char *group, const struct dataset *
     free(current.bytes);
     if (!sql_check(&store->sql, err))
         return false;
-    *checked = results->samples;
-    if (new.model.false_alerts > 0 && !new.model.calibrated)
-        return FAIL(err, REMEDY, "the model could not be calibrated: no node had %d samples",
-                    2 * MRT_WARM_UP_SAMPLES);
-    if (!results->planted)
-        return FAIL(err, REMEDY,
-                    "the model could not be checked: no node has sent %d samples of its metrics",
-                    2 * MRT_WARM_UP_SAMPLES);
+    *checked = results->planted ? results->samples : 0;
     if (2 * results->caught[GROSS] < results->planted)
-        return FAIL(err, REMEDY,
+        return FAIL(err, ACCEPTANCE_REMEDY,
                     "the model stays quiet on %zu of %zu gross faults that were planted",
                     results->planted - results->caught[GROSS], results->planted);
     if (2 * results->alerting > results->samples)
-        return FAIL(err, REMEDY, "the model alerts on %zu of %zu held-back samples",
+        return FAIL(err, ACCEPTANCE_REMEDY, "the model alerts on %zu of %zu held-back samples",
                     results->alerting, results->samples);
-    log_line("checked on %zu held-back samples: %zu alerts; of %zu planted faults it catches "
-             "%zu gross and %zu modest",
-             results->samples, results->alerts, results->planted, results->caught[GROSS],
-             results->caught[MODEST]);
+    if (*checked)
+        log_line("checked on %zu held-back samples: %zu alerts; of %zu planted faults it catches "
+                 "%zu gross and %zu modest",
+                 results->samples, results->alerts, results->planted, results->caught[GROSS],
+                 results->caught[MODEST]);
     return compare(&results[0], &results[1], err);
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "common/log.h"
 #include "trainer/models/acceptance.h"
 #include "trainer/store/patterns.h"
 #include "trainer/store/samples.h"
@@ -19,6 +20,17 @@ static bool is_worth_updating(const struct mrt_model *model, const struct datase
     return same && model->limits && !dataset_has_pins(dataset) &&
            dataset->interval_ms == model->interval_ms &&
            dataset_samples(dataset) < 2 * model->samples;
+}
+
+/* A model that training has just made is not published on trust. */
+static bool is_proven(struct blob bytes, size_t checked, struct error *err)
+{
+    struct mrt_file file;
+    return mrt_file_read(&file, bytes.bytes, bytes.size, err) &&
+           ((file.model.calibrated && checked) ||
+            FAIL(err, ACCEPTANCE_REMEDY,
+                 "the model could not be %s: no node has sent enough samples",
+                 file.model.calibrated ? "checked" : "calibrated"));
 }
 
 bool retrain(struct store *stores, size_t count, struct training training, struct retraining how,
@@ -45,7 +57,9 @@ bool retrain(struct store *stores, size_t count, struct training training, struc
         is_worth_updating(&current.model, &dataset))
         training.base = &current;
     ok = ok && train_model(&dataset, &training, file, err) &&
-         (how.force || model_passes(stores, group, &dataset, *file, &how.publication.checked, err));
+         (how.force ||
+          (model_passes(stores, group, &dataset, *file, &how.publication.checked, err) &&
+           is_proven(*file, how.publication.checked, err)));
     free(bytes.bytes);
     how.publication.origin = "trained";
     for (size_t i = 0; ok && i < count; i++)
@@ -66,6 +80,8 @@ bool retrain_adopt(struct store *store, struct blob file, struct retraining how,
     ok = ok &&
          (how.force || model_passes(store, group, &dataset, file, &how.publication.checked, err));
     dataset_free(&dataset);
+    if (ok && !how.force && !how.publication.checked)
+        log_line("warning: no node has sent enough samples to check the model on");
     how.publication.origin = "file";
     return ok && store_publish(store, file, how.publication, err);
 }

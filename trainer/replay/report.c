@@ -217,9 +217,11 @@ void report_end_node(struct report *report, const char *node, struct incidents *
 {
     FILE *file = report->file;
     const size_t count = incidents_pick(incidents, INCIDENTS_KEPT);
-    fprintf(file, "<details%s><summary>", count ? " open" : "");
+    fprintf(file, "<details%s><summary>", incidents->count > incidents->notices ? " open" : "");
     put_text(file, node);
-    fprintf(file, ": %zu alert%s</summary>\n", incidents->count, incidents->count == 1 ? "" : "s");
+    const size_t notices = incidents->notices, alerts = incidents->count - notices;
+    fprintf(file, ": %zu alert%s and %zu notice%s</summary>\n", alerts, alerts == 1 ? "" : "s",
+            notices, notices == 1 ? "" : "s");
     draw_chart(report, (struct chart){"score", 110, true}, extra_line(report, SCORE));
     draw_metrics(report, incidents->kept, count);
     if (count < incidents->count)
