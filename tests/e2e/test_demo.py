@@ -38,7 +38,8 @@ def test_an_interrupt_leaves_nothing_behind(demo, send):
 @pytest.mark.alone
 def test_the_demo_ends_with_the_models_alert(demo):
     assert demo.wait(200) == 0, demo.text()
-    assert "A memory leak: `demo-load` (pid " in demo.text().split("The trained model raised alert")[1]
+    alert = demo.text().split("The trained model raised alert")[1]
+    assert "A memory leak: `demo-load` (pid " in alert
     assert "make demo KEEP=1" in demo.text()
 
 

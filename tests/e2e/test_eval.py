@@ -32,5 +32,6 @@ def test_the_summary_and_the_report(tmp_path, simulated_model):
     assert re.search(r"power is 1\.\d+k, expected [12]\d\d\b", done.stdout)
     assert re.search(r"Poor cooling: temperature is [67]\d.*, expected [34]\d", done.stdout)
     page = (tmp_path / "report.html").read_text()
-    assert "&#60;b&#62;&#38;n1: 1 alert and 1 notice" in page and "<b>" not in page and "nan" not in page
+    assert "&#60;b&#62;&#38;n1: 1 alert and 1 notice" in page
+    assert "<b>" not in page and "nan" not in page
     assert ">power</text>" in page and "class=threshold" in page and "class=alert" in page

@@ -61,7 +61,7 @@ def test_a_diskless_node_gets_its_model_and_reports_a_fault(tmp_path, trainer):
     assert said["CHECK"].startswith("WARNING: n1 is suspect")
     alert = trainer.list("alerts")[-1]
     assert (alert["node"], alert["model"]) == ("n1", model["model"])
-    assert "memory_shared_bytes" in alert["message"]
+    assert (alert["diagnosis"], alert["process"]["name"]) == ("memory_leak", "dd")
 
 
 def test_the_trainer_drains_through_a_real_slurm(tmp_path):

@@ -1,9 +1,11 @@
 """The whole loop, with real processes."""
 import csv
+import shutil
 import subprocess
 
 import pytest
 
+from hardware import fit
 from programs import BUILD, PICKET, Agent, Trainer, objects, rows, run, wait_for
 
 
@@ -61,6 +63,17 @@ def test_a_model_arrives_without_a_gap_and_one_fault_is_one_alert(tmp_path, trai
     ticks, scores = agent.status()["ticks"], rows(tmp_path / "scores.csv")
     assert len(scores) == ticks and all(row["score"] for row in scores[120:])
     assert ticks // 60 - 2 <= trainer.sql("SELECT count(*) FROM summaries")[0][0] <= ticks // 60
+
+
+def test_sensors_that_stop_are_a_warning_at_the_trainer(trainer, node, watch):
+    fit(node, "hwmon")
+    agent = watch("--config", trainer.serve("--auto-train=false").config)
+    agent.wait_for(state="ok")
+    with node.between_ticks():
+        shutil.rmtree(node.root / "sys/class/hwmon")
+    [alert] = wait_for(lambda: trainer.list("alerts"))
+    assert (alert["diagnosis"], alert["metrics"][0]["observed"]) == ("source_stopped", None)
+    assert "is missing, and was" in alert["message"]
 
 
 def test_replay_gives_the_live_scores(tmp_path, agent_models):

@@ -64,7 +64,8 @@ def test_a_fault_is_a_warning_with_its_diagnosis_and_a_change_of_load_is_none(
         tmp_path, trained, metric, change, diagnosis):
     warned = replay(tmp_path, trained[0], (metric, change))
     assert {row["diagnosis"] for row in warned.values()} == ({diagnosis} if diagnosis else set())
-    assert all(FAULT.start < i < FAULT.stop + 12 and row["alert"] == "1" for i, row in warned.items())
+    assert all(FAULT.start < i < FAULT.stop + 12 and row["alert"] == "1"
+               for i, row in warned.items())
     assert not diagnosis or warned[FAULT.start + 10]["metrics"].split(";")[0] == metric
 
 

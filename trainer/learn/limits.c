@@ -110,10 +110,11 @@ static float floor_of(const struct draft *draft, size_t metric)
                 level = LEVEL_FLOOR * fabsf(draft->model.centers[metric]);
     if (subject == MRT_TEMPERATURE) /* the level only counts in another unit, such as kelvin */
         return level > 2 * TEMPERATURE_FLOOR ? level : TEMPERATURE_FLOOR;
-    return known > 0 ? known
-                     : fmaxf(level, subject == MRT_FAN || subject == MRT_CLOCK
-                                        ? 1e-6F
-                                        : 0.5F * draft->model.scales[metric]);
+    if (known > 0)
+        return known;
+    const bool swings =
+        subject == MRT_FAN || subject == MRT_CLOCK; /* with the load, as predicted */
+    return fmaxf(level, (swings ? 0.1F : 0.5F) * draft->model.scales[metric]);
 }
 
 /* Each node's median, with or without its held-back samples, and the fleet's median of those. */
@@ -200,10 +201,10 @@ static void follow_dial(const struct limiter *limiter)
         calibrate_limits(traces, nodes, &rule, draft->training->false_alerts / day / terms);
     for (size_t i = 0; i < model->metrics; i++)
         limiter->limits[i] *= model->meanings[i].role == role ? result.threshold : 1;
-    log_line("limits of each %s: %.2f times training's highest; they raise %zu in %.3g held-back "
+    log_line("limits of %s: %.2f times training's highest; they raise %zu in %.3g held-back "
              "node-days%s",
-             mrt_role_name(role), (double)result.threshold, result.alerts,
-             (double)result.samples / day,
+             role == MRT_OVERHEAD ? "overhead" : "responses", (double)result.threshold,
+             result.alerts, (double)result.samples / day,
              result.extrapolated ? ", too few to show the dial's rate" : "");
     free(traces);
 }

@@ -55,9 +55,8 @@ void draft_plan_predictor(struct draft *draft)
     const bool has_io = wants_io && add_inputs(model, MRT_DEMAND, MRT_IO, metrics, &p->inputs);
     size_t loads = 0;
     static const enum mrt_subject load_subjects[] = {MRT_POWER, MRT_GPU, MRT_CPU};
-    for (size_t i = 0; wants_load && i < sizeof load_subjects / sizeof *load_subjects; i++) {
+    for (size_t i = 0; wants_load && i < sizeof load_subjects / sizeof *load_subjects; i++)
         loads += add_inputs(model, MRT_DEMAND, load_subjects[i], metrics, &p->inputs);
-    }
     if (loads) {
         add_inputs(model, MRT_AMBIENT, MRT_SUBJECTS, metrics, &p->inputs);
         add_inputs(model, MRT_RESPONSE, MRT_FAN, metrics, &p->inputs);
