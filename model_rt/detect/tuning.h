@@ -64,7 +64,7 @@ enum { MRT_STEADY_WINDOWS = 2 };
 #define MRT_WORST_FIT 1.25F
 
 /* A notice ends after this long. */
-enum { MRT_NOTICE_MS = 30 * 60 * 1000 };
+enum { MRT_NOTICE_MS = 45 * 60 * 1000 };
 
 /* After so many jobs in a row that were too short to describe, the job records are set aside. */
 enum { MRT_MOST_SHORT_JOBS = 4 };

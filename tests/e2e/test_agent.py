@@ -127,15 +127,16 @@ def test_ticks_go_on_when_the_trainer_hangs_and_the_log_is_full(tmp_path, node, 
 
 
 def test_a_steady_tick_only_reads_and_sleeps(tmp_path, node, agent_models):
-    def calls(ticks):
-        run("strace", "-o", tmp_path / "trace", STATIC_AGENT, "run", "--state", tmp_path / "state",
-            "--interval", "10ms", "--count", ticks, "--model", agent_models[0], "--name", "n1",
-            "--root", node.root)
-        return [line for line in (tmp_path / "trace").read_text().splitlines()
+    run("strace", "-o", tmp_path / "trace", STATIC_AGENT, "run", "--state", tmp_path / "state",
+        "--interval", "10ms", "--count", 200, "--model", agent_models[0], "--name", "n1",
+        "--root", node.root)
+    ticks = (tmp_path / "trace").read_text().split('"0.50 0.40 0.30 ')  # each reads loadavg
+
+    def calls(trace):
+        return [line for line in trace.splitlines()
                 if re.match(r"(open|mmap|brk|write)", line) and "ENOENT" not in line
                 and "PROT_NONE" not in line]  # a second worker's stack, if the first is held up
-    calls(1)  # makes the state folder
-    assert len(calls(200)) == len(calls(20)) > 0
+    assert len(ticks) > 200 and calls(ticks[0]) and calls("".join(ticks[20:])) == []
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the kernels are for x86-64")
