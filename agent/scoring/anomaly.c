@@ -36,13 +36,28 @@ static bool ask(const struct moment *m, int64_t since_ms)
     struct trace *trace = &m->anomalies->trace;
     *trace = (struct trace){true, TRACE_PATIENCE, m->scorer->binding[cause->metric],
                             m->verdict->terms[MRT_TERM_OVERHEAD].score, since_ms};
+    m->anomalies->terms[MRT_TERM_OVERHEAD].departure = 0; /* to be explained anew */
     tracing_ask(&m->anomalies->state->tracing, trace->metric, cause->observed - cause->expected);
     return true;
 }
 
-/* Asks as the score rises over the threshold, which is some samples before an alert opens. It asks
- * again if another kind of use comes to matter much more, as a leak's memory does beside its CPU.
- * Returns whether a process has just been found. */
+/* Whether another kind of use has come to matter much more than the one that was traced, as a
+ * leak's memory does beside its CPU, or has outlasted it. */
+static bool is_overtaken(const struct moment *m)
+{
+    const struct trace *trace = &m->anomalies->trace;
+    const struct mrt_term_verdict *term = &m->verdict->terms[MRT_TERM_OVERHEAD];
+    if (term->subject == catalogue[trace->metric].meaning.subject)
+        return false;
+    const struct mrt_explanation why = mrt_detector_explain(m->scorer->detector, MRT_TERM_OVERHEAD);
+    for (size_t i = 0; i < why.count; i++)
+        if (m->scorer->binding[why.causes[i].metric] == trace->metric)
+            return term->score > MUCH_MORE * trace->score;
+    return true;
+}
+
+/* Asks as the score rises over the threshold, which is some samples before an alert opens. Returns
+ * whether a process has just been found. */
 static bool follow_trace(const struct moment *m)
 {
     struct trace *trace = &m->anomalies->trace;
@@ -54,8 +69,7 @@ static bool follow_trace(const struct moment *m)
         trace->high = term->score > term->threshold && ask(m, m->verdict->time_ms - window_ms);
     else if (!(term->score > MRT_CALM_SHARE * term->threshold))
         trace->high = false;
-    else if (term->subject != catalogue[trace->metric].meaning.subject &&
-             term->score > MUCH_MORE * trace->score)
+    else if (is_overtaken(m))
         ask(m, trace->since_ms);
     if (!(trace->high || trace->waiting) ||
         !tracing_take_answer(&m->anomalies->state->tracing, &trace->culprit))

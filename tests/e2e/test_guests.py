@@ -47,7 +47,8 @@ def test_real_cgroups_tell_a_services_use_from_a_jobs(tmp_path):
         # The work takes a core. Under emulation, the agent and the script take a share of one.
         assert job["overhead_cpu_cores"] < 0.7 and service["overhead_cpu_cores"] > 0.2, way
         for name in "overhead_read_bytes_per_second", "overhead_written_bytes_per_second":
-            assert job[name] < 1e5 and service[name] > 1e6, way
+            # A block can land between the readings of the node's counter and the job's.
+            assert job[name] < service[name] / 2 and service[name] > 1e6, way
 
 
 def test_a_diskless_node_gets_its_model_and_reports_a_fault(tmp_path, trainer):

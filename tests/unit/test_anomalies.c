@@ -96,6 +96,21 @@ TEST(an_intruder_is_one_warning_that_names_it_and_is_traced_once)
     rig_free(rig);
 }
 
+TEST(the_diagnosis_follows_the_use_that_lasts)
+{
+    struct rig *rig = warm_rig(&backupd);
+    const char *diagnosis = rig->anomalies.terms[MRT_TERM_OVERHEAD].details.diagnosis;
+    rig->sample[M_overhead_cpu_cores] = 4;
+    rig->sample[M_overhead_memory_bytes] = 600 * MIB;
+    run_for(rig, 60);
+    assert_string_equal(diagnosis, "cpu_contention");
+    rig->sample[M_overhead_cpu_cores] = 0;
+    run_for(rig, 300);
+    assert_string_equal(diagnosis, "memory_leak");
+    assert_int_equal(rig->questions, 2);
+    rig_free(rig);
+}
+
 TEST(a_trace_that_hangs_only_delays_the_warning)
 {
     struct rig *rig = warm_rig(NULL);
@@ -125,5 +140,6 @@ TEST(a_cleared_warning_stays_closed_and_hides_no_worse_one)
 
 RUN_TESTS(CASE(demand_alone_is_a_notice_that_blames_the_job),
           CASE(an_intruder_is_one_warning_that_names_it_and_is_traced_once),
+          CASE(the_diagnosis_follows_the_use_that_lasts),
           CASE(a_trace_that_hangs_only_delays_the_warning),
           CASE(a_cleared_warning_stays_closed_and_hides_no_worse_one))

@@ -9,7 +9,7 @@
 #define FAKE_CONTROLLER "mc0"
 #define FAKE_ADAPTER "mlx5_0"
 #define FAKE_INTERFACE "eth0"
-#define FAKE_PID "4242" /* of the process `leftover`, which is in no job */
+#define FAKE_PID "4242"          /* of the process `leftover`, which is in no job */
 #define FAKE_HELPER "gpu-helper" /* in its folder; stands in for picket-nvml */
 
 enum { FAKE_GPUS = 5, FAKE_GPU_MIB = 81920 };
