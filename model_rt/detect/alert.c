@@ -38,11 +38,11 @@ enum mrt_event mrt_alert_step_lasting(struct mrt_alert *alert, const struct mrt_
         return MRT_OPENED;
     }
     const float calm = rule->close_ratio * threshold;
-    const uint32_t needed = rule->close_after * (alert->patience ? alert->patience : 1);
+    const uint32_t patience = alert->patience ? alert->patience : 1; /* 0 if it was inherited */
+    const uint32_t needed = rule->close_after * patience;
     alert->evidence = score >= calm ? 0 : alert->evidence + (instant < calm);
     if (alert->evidence < needed)
         return MRT_NO_EVENT;
-    *alert = (struct mrt_alert){.patience = needed / rule->close_after,
-                                .wary = needed * MRT_RELAPSE_FACTOR};
+    *alert = (struct mrt_alert){.patience = patience, .wary = needed * MRT_RELAPSE_FACTOR};
     return MRT_CLOSED;
 }

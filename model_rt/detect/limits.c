@@ -2,8 +2,11 @@
 
 #include "model_rt/detect/tuning.h"
 
-#define EACH(m, limits)                                                                            \
-    for (struct mrt_limited *m = (limits)->metrics; m < (limits)->metrics + (limits)->count; m++)
+/* clang-format off */
+#define EACH(m, limits) \
+    for (__typeof__((limits)->metrics) (m) = (limits)->metrics; \
+         (m) < (limits)->metrics + (limits)->count; (m)++)
+/* clang-format on */
 
 static uint32_t output_of(const struct mrt_predictor *predictor, size_t metric)
 {

@@ -33,12 +33,12 @@ static void add_roles(struct mrt_model *model, struct mrt_arena *arena, struct r
     uint16_t *places = mrt_take(arena, model->metrics + 1, sizeof *places);
     struct mrt_predictor *p = &model->predictor;
     *p = (struct mrt_predictor){.inputs = 1, .hidden = 16, places, model->scales, model->scales};
-    for (uint16_t i = 0; i < model->metrics; i++) {
+    for (size_t i = 0; i < model->metrics; i++) {
         model->meanings[i] = catalogue[i].meaning;
         limits[i] = 100 * catalogue[i].floor;
         highs[i] = 1e30F;
         if (mrt_needs_prediction(model->meanings[i]))
-            places[1 + p->outputs++] = i;
+            places[1 + p->outputs++] = (uint16_t)i;
     }
     model->usual = model->lows = p->lows = mrt_take_floats(arena, model->metrics);
     model->limits = limits;

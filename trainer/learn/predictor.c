@@ -30,11 +30,11 @@ static size_t add_inputs(const struct mrt_model *model, enum mrt_role role,
                          enum mrt_subject subject, uint16_t *metrics, uint32_t *count)
 {
     size_t added = 0;
-    for (uint16_t i = 0; i < model->metrics; i++) {
+    for (size_t i = 0; i < model->metrics; i++) {
         const struct mrt_meaning meaning = model->meanings[i];
         if (meaning.role == role && (meaning.subject == subject || subject == MRT_SUBJECTS) &&
             added < MOST_OF_A_SUBJECT && *count < MRT_MAX_INPUTS) {
-            metrics[(*count)++] = i;
+            metrics[(*count)++] = (uint16_t)i;
             added++;
         }
     }
@@ -63,12 +63,12 @@ void draft_plan_predictor(struct draft *draft)
     }
 
     size_t left_out = 0;
-    for (uint16_t i = 0; i < model->metrics; i++) {
+    for (size_t i = 0; i < model->metrics; i++) {
         struct mrt_meaning *meaning = &model->meanings[i];
         if (!mrt_needs_prediction(*meaning))
             continue;
         if ((meaning->subject == MRT_LATENCY ? has_io : loads) && p->outputs < MRT_MAX_OUTPUTS) {
-            metrics[p->inputs + p->outputs++] = i;
+            metrics[p->inputs + p->outputs++] = (uint16_t)i;
         } else {
             *meaning = mrt_without_prediction(*meaning);
             left_out++;

@@ -93,7 +93,7 @@ static void plant(const struct run *run, size_t first, const float *deviations,
     for (enum size size = 0; size < SIZES; size++) {
         float shifts[MRT_MAX_METRICS];
         const size_t one_in = sizes[size].one_in < n ? sizes[size].one_in : n;
-        for (size_t i = 0; i < n; i++)
+        for (size_t i = 0; one_in && i < n; i++)
             shifts[i] =
                 (i + results->planted) % one_in ? 0 : sizes[size].deviations * deviations[i];
         bool caught = false;
