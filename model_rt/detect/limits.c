@@ -4,7 +4,7 @@
 
 /* clang-format off */
 #define EACH(m, limits) \
-    for (__typeof__((limits)->metrics) (m) = (limits)->metrics; \
+    for (__typeof__(&*(limits)->metrics) (m) = (limits)->metrics; \
          (m) < (limits)->metrics + (limits)->count; (m)++)
 /* clang-format on */
 
