@@ -12,14 +12,17 @@
 #include "trainer/util/json.h"
 #include "trainer/util/shutdown.h"
 
-enum { KEPT_ROWS = 200, NICEST = 19 };
+enum { KEPT_ROWS = 200 };
+
+/* It gives way to the reports. At the lowest priority, a busy machine would never finish it. */
+enum { NICENESS = 5 };
 
 static bool run(struct task *task, struct instant now, struct error *err)
 {
     const struct forecast_wish wish = {task->settings->forecast_horizon_ms, .top = KEPT_ROWS};
     if (store_forecast_is_fresh(&task->store.sql, now.wall_ms, wish.horizon_ms))
         return true;
-    setpriority(PRIO_PROCESS, (id_t)gettid(), NICEST);
+    setpriority(PRIO_PROCESS, (id_t)gettid(), NICENESS);
     json_t *result = forecast_from_store(&task->store, wish, shutdown_requested, err);
     if (!result)
         return false;
