@@ -105,6 +105,8 @@ struct mrt_verdict mrt_detector_step(struct mrt_detector *d, int64_t time_ms, ui
     struct mrt_verdict verdict = {time_ms, .blind = !take_sample(d, time_ms, job, values)};
     for (size_t i = 0; i < MRT_TERMS; i++) {
         struct mrt_term_verdict *term = &verdict.terms[i];
+        if (d->sample.frozen) /* one drill after another is no fault that keeps coming back */
+            d->alerts[i].wary = 0;
         if (verdict.blind)
             *term = (struct mrt_term_verdict){MRT_MISSING, MRT_MISSING, MRT_MISSING,
                                               .notice = d->latest[i].notice,

@@ -175,6 +175,18 @@ TEST(a_fault_that_comes_and_goes_settles_into_one_alert)
     }
 }
 
+TEST(one_drill_after_another_closes_as_soon_as_the_first)
+{
+    struct rig rig = warm_rig();
+    mrt_detector_freeze(rig.detector, true);
+    for (int i = 0; i < 5; i++) {
+        set_for(&rig, CORES, 1, 60);
+        set_for(&rig, CORES, 0.02F, 45);
+    }
+    assert_int_equal(rig.closed[MRT_TERM_OVERHEAD], 5);
+    free(rig.detector);
+}
+
 TEST(what_was_accepted_hides_no_later_fault)
 {
     struct rig rig = warm_rig();
@@ -278,6 +290,7 @@ RUN_TESTS(CASE(a_window_gives_what_sorting_would),
           CASE(a_leak_of_any_slowness_is_found_whatever_the_jobs_do),
           CASE(an_intruder_from_before_the_warm_up_is_not_the_nodes_normal),
           CASE(a_fault_that_comes_and_goes_settles_into_one_alert),
+          CASE(one_drill_after_another_closes_as_soon_as_the_first),
           CASE(what_was_accepted_hides_no_later_fault), CASE(the_trainers_scale_raises_the_limits),
           CASE(heat_that_follows_the_load_is_no_fault_and_heat_that_does_not_is),
           CASE(nothing_is_predicted_of_a_load_that_training_never_saw_or_that_is_missing),

@@ -83,14 +83,17 @@ bool poller_is_warm(const struct agent_poller *poller)
     return json_is_number(json_object_get(poller->status, "threshold"));
 }
 
-bool poller_is_calm(const struct agent_poller *poller)
+bool poller_is_calm(const struct agent_poller *poller, bool of_notices_too)
 {
-    double score, threshold;
-    for (size_t i = 0; i < json_array_size(poller_findings(poller)); i++)
-        if (strcmp(text_of(json_array_get(poller_findings(poller), i), "kind"), "anomaly") == 0)
+    for (size_t i = 0; i < json_array_size(poller_findings(poller)); i++) {
+        const json_t *finding = json_array_get(poller_findings(poller), i);
+        if (strcmp(text_of(finding, "kind"), "anomaly") == 0 &&
+            (of_notices_too || strcmp(text_of(finding, "severity"), "notice") != 0))
             return false;
+    }
+    double score, threshold;
     return json_unpack(poller->status, "{sF sF}", "score", &score, "threshold", &threshold) == 0 &&
-           score < threshold;
+           (score < threshold || !of_notices_too);
 }
 
 static bool is_listed(const char *list, const char *id, size_t length)

@@ -30,8 +30,9 @@ json_t *poller_findings(const struct agent_poller *poller);
 
 bool poller_is_warm(const struct agent_poller *poller);
 
-/* It is warm, has no anomaly open, and scores below its threshold. */
-bool poller_is_calm(const struct agent_poller *poller);
+/* It is warm, and its detector has no warning open. With `of_notices_too` it has no notice either,
+ * and scores below its threshold. */
+bool poller_is_calm(const struct agent_poller *poller, bool of_notices_too);
 
 /* Fails if the node runs a job that is not in `own`, which has commas between them. */
 bool poller_sees_no_job(const struct agent_poller *poller, const char *own, struct error *err);

@@ -75,12 +75,16 @@ static bool await_samples(struct runner *e, int64_t samples, struct error *err)
     return true;
 }
 
+/* The drill's own polling can be unusual demand on an idle node. So a notice holds up only a fault
+ * that is to be caught by one, once its job runs. */
 static bool await_calm(struct runner *e, int64_t samples, struct error *err)
 {
     if (!await_samples(e, samples, err))
         return false;
+    const bool strict = e->node->job && e->round->traits & ONLY_DEMAND;
     const int64_t until_ms = clock_steady_ms() + MINUTE_MS;
-    for (const int64_t until = e->node->ticks + PATIENCE_SAMPLES; !poller_is_calm(e->node);) {
+    for (const int64_t until = e->node->ticks + PATIENCE_SAMPLES;
+         !poller_is_calm(e->node, strict);) {
         if (e->node->ticks > until && clock_steady_ms() > until_ms)
             return FAIL(err, "see `picket-agent status`, and stop what else runs there",
                         "the node has not become calm in %d samples", PATIENCE_SAMPLES);
@@ -97,7 +101,7 @@ static bool await_stage(struct runner *e, struct error *err)
         needs_detector |=
             e->round->faults[i]->stage && !strcmp(e->round->faults[i]->kind, "anomaly");
     while (e->sandbox.poller.ticks < STAGE_SAMPLES || !e->sandbox.heard ||
-           (needs_detector && !poller_is_calm(&e->sandbox.poller)))
+           (needs_detector && !poller_is_calm(&e->sandbox.poller, true)))
         if (!pause_and_look(e, err))
             return false;
     return true;
