@@ -41,7 +41,7 @@ struct anomalies {
 void anomalies_follow(struct anomalies *anomalies, struct instant now, struct scorer *scorer,
                       const struct mrt_verdict *verdict);
 
-/* The warnings that are open go on under a new model's detector. */
+/* The alerts that are open go on under a new model's detector. */
 void anomalies_hand_over(const struct anomalies *anomalies, struct scorer *fresh);
 
 /* After a drill, whose findings have been closed. If a cause lasts, it opens again as a real one.

@@ -10,6 +10,14 @@ LEVELS = {"cpu_user_ratio": (0.6, 0.85), "cpu_iowait_ratio": (0.001, 0.01),
 CPU, IOWAIT, LOAD, POWER, FABRIC, STORAGE = range(6)
 
 
+def write_jobs(folder, names, jobs):
+    """Returns the flags that read them, and the history beside them."""
+    (folder / "jobs.txt").write_text("JobID|NodeList|Start|End\n" + "".join(
+        f"{job}|{','.join(names[i] for i in members)}|{START + 60 * first}|{START + 60 * end}\n"
+        for job, members, first, end in jobs))
+    return "--history", folder / "history", "--jobs", folder / "jobs.txt"
+
+
 class Fleet:
     """`values` is [node][minute][metric]. A job is (id, nodes, first minute, minute after)."""
 
@@ -76,10 +84,7 @@ class Fleet:
             rows = np.column_stack([START + 60 * np.arange(len(values)), values])[kept]
             np.savetxt(folder / f"history/{name}.csv", rows, ["%d"] + ["%.5g"] * len(metrics), ",",
                        header=",".join(["timestamp", *metrics]), comments="")
-        (folder / "jobs.txt").write_text("JobID|NodeList|Start|End\n" + "".join(
-            f"{job}|{','.join(self.names[i] for i in members)}|{START + 60 * first}|"
-            f"{START + 60 * end}\n" for job, members, first, end in self.jobs))
-        return "--history", folder / "history", "--jobs", folder / "jobs.txt"
+        return write_jobs(folder, self.names, self.jobs)
 
     def judge(self, rows):
         """Precision, recall and F1. A row is right if it is the first to overlap a planted one."""

@@ -2,6 +2,7 @@
 import numpy as np
 
 from fakes import START
+from simulated_jobs import write_jobs
 
 METRICS = ("cpu_user_ratio", "cpu_mean_frequency_hertz", "cpu_power_watts", "flops",
            "gpu_mean_utilization_ratio", "gpu_slowest_clock_hertz", "gpu_mean_power_watts",
@@ -105,10 +106,7 @@ class SlowFleet:
             np.savetxt(folder / f"history/{name}.csv", rows[self.draw.random(len(rows)) >= 0.02],
                        ["%d"] + ["%.4g"] * len(METRICS), ",",
                        header=",".join(["timestamp", *METRICS]), comments="")
-        (folder / "jobs.txt").write_text("JobID|NodeList|Start|End\n" + "".join(
-            f"{job}|{','.join(self.names[i] for i in members)}|{START + 60 * first}|"
-            f"{START + 60 * end}\n" for job, members, first, end in self.jobs))
-        return "--history", folder / "history", "--jobs", folder / "jobs.txt"
+        return write_jobs(folder, self.names, self.jobs)
 
     def judge(self, rows):
         """Precision, recall and F1 over nodes, and the share of the slow ones that were found whose

@@ -87,16 +87,6 @@ static void run_free(struct run *run)
     free(run->lasting);
 }
 
-/* Reorders the values. NaN if all are. */
-static float quantile_of_known(float *values, size_t count, double share)
-{
-    size_t known = 0;
-    for (size_t i = 0; i < count; i++)
-        if (!isnan(values[i]))
-            values[known++] = values[i];
-    return quantile(values, known, share);
-}
-
 static bool is_limited(const struct mrt_model *model, size_t metric)
 {
     return model->meanings[metric].role == MRT_RESPONSE ||

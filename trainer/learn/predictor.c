@@ -220,14 +220,11 @@ static void find_offsets(struct lesson *lesson, bool bends)
         const float *predicted = forward(lesson, &x, bends)->value;
         float *residuals = tape_alloc(&lesson->tape, x.rows, sizeof *residuals);
         for (size_t k = 0; k < outputs; k++) {
-            size_t count = 0;
-            for (size_t i = 0; i < x.rows; i++) {
-                residuals[count] =
+            for (size_t i = 0; i < x.rows; i++)
+                residuals[i] =
                     lesson->targets[(first + i) * outputs + k] - predicted[i * outputs + k];
-                count += !isnan(residuals[count]);
-            }
-            lesson->offsets[lesson->nodes[first] * outputs + k] =
-                count ? quantile(residuals, count, 0.5) : 0;
+            const float median = quantile_of_known(residuals, x.rows, 0.5);
+            lesson->offsets[lesson->nodes[first] * outputs + k] = isnan(median) ? 0 : median;
         }
     }
 }

@@ -32,3 +32,12 @@ size_t knee(const double *curve, size_t count)
     }
     return best;
 }
+
+float quantile_of_known(float *values, size_t count, double share)
+{
+    size_t known = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!isnan(values[i]))
+            values[known++] = values[i];
+    return quantile(values, known, share);
+}

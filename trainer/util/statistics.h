@@ -29,6 +29,9 @@ static inline double moments_deviation(const struct moments *moments)
 /* Sorts `values`, which hold no NaN, and interpolates. NaN if there are none. */
 float quantile(float *values, size_t count, double share);
 
+/* The same of those that are not NaN. It overwrites `values`. */
+float quantile_of_known(float *values, size_t count, double share);
+
 /* Kneedle: the point of a falling curve that lies furthest below the line between its ends. */
 size_t knee(const double *curve, size_t count);
 
