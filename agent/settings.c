@@ -14,6 +14,7 @@
 #include "proto/names.h"
 
 #define DEFAULT_CONFIG "/etc/picket/agent.conf"
+#define DEFAULT_GRACE_MS (5 * MINUTE_MS)
 #define COPY_IT "copy it from the agent.conf that `picket init` made"
 
 static bool read_key(const char *name, const char *hex, uint8_t key[WIRE_KEY_BYTES],
@@ -132,12 +133,17 @@ void settings_read(struct call *call, struct settings *settings)
         {"json-lines", OPTION_TEXT, &settings->json_lines, "FILE",
          "append findings and summaries; - for stdout"},
         {"gpus", OPTION_COUNT, &settings->gpus, "N", "how many GPUs the node should have", 0, 256},
+        {"grace", OPTION_DURATION, &settings->grace_ms, "5m",
+         "how long after a boot devices may take to come up", 0, HOUR_MS},
+        {"kernel-messages", OPTION_TEXT, &settings->kernel_messages, "FILE",
+         "the site's own rows for the table of kernel messages"},
         {"silence", OPTION_TEXT, &settings->silence, "LIST", "of RULE, @DEVICE and RULE@DEVICE"},
         {"xid", OPTION_TEXT, &settings->xid, "LIST", "of CODE:ignore, :job, :warning or :critical"},
         SAMPLER_OPTIONS(&settings->probes),
         {"count", OPTION_COUNT, &settings->count, "N", "stop after N samples", 1, INT64_MAX},
         {0},
     };
+    settings->grace_ms = DEFAULT_GRACE_MS;
     cli_parse(call, options, 0, 0);
     if (!settings->config && access(DEFAULT_CONFIG, F_OK) == 0)
         settings->config = DEFAULT_CONFIG;

@@ -9,9 +9,10 @@
 
 struct settings {
     const char *config, *model, *record, *scores, *json_lines, *silence, *xid;
+    const char *kernel_messages;
     const char *profile, *cpus, *user;
     const char *trainer, *trainer_key, *model_key;
-    int64_t count, gpus;
+    int64_t count, gpus, grace_ms;
     struct probe_settings probes;
     struct uplink_settings uplink;
     char *config_text; /* the strings above may point into it */

@@ -48,7 +48,7 @@ static int run(struct call *call)
     call->wrong_call_status = UNKNOWN;
     cli_parse(call, options, 0, 0);
 
-    char line[1200];
+    char line[1500];
     struct text out = TEXT_IN(line);
     struct error err;
     if (!status_read(state_dir_find(dir).text, &status, &running, &err)) {
@@ -66,6 +66,10 @@ static int run(struct call *call)
         text_add(&out, "the agent has stopped");
     if (!silent && status.blind)
         text_add(&out, ": nothing of it can be read");
+    if (!silent && status.awaited[0]) {
+        text_add(&out, "; ");
+        status_add_awaited(&out, &status);
+    }
     add_findings(&out, &status);
     return answer(silent                                              ? UNKNOWN
                   : state == picket_State_STATE_FAULTY                ? FAULT

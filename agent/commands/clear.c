@@ -8,10 +8,11 @@
 static int run(struct call *call)
 {
     const char *dir = NULL;
-    bool all = false;
+    bool all = false, accept = false;
     struct option options[] = {
         STATE_OPTION(&dir),
         {"all", OPTION_SWITCH, &all, NULL, "every open finding"},
+        {"accept", OPTION_SWITCH, &accept, NULL, "take a lasting fault as the node's new normal"},
         {0},
     };
     cli_parse(call, options, 0, 1);
@@ -25,8 +26,8 @@ static int run(struct call *call)
 
     struct error err;
     uint32_t cleared = 0;
-    if (!control_give(state_dir_find(dir).text, (struct order){ORDER_CLEAR, .number = id}, &cleared,
-                      &err))
+    const struct order order = {accept ? ORDER_ACCEPT : ORDER_CLEAR, .number = id};
+    if (!control_give(state_dir_find(dir).text, order, &cleared, &err))
         return log_error(&err);
     if (!cleared && !all) {
         error_set(&err, "`picket-agent status` lists them", "there is no open finding %s",
@@ -37,9 +38,8 @@ static int run(struct call *call)
     return EXIT_SUCCESS;
 }
 
-const struct command command_clear = {"clear", "[--state DIR] (FINDING | --all)",
-                                      "Close a finding, after a repair",
-                                      "An error count, a link's width or a missing GPU is accepted "
-                                      "as it is now. Any other fault that\n"
-                                      "still shows is raised again.",
-                                      run};
+const struct command command_clear = {
+    "clear", "[--state DIR] [--accept] (FINDING | --all)", "Close a finding, after a repair",
+    "The node is checked again, so a fault that still shows is raised again. Errors count\n"
+    "from now. With --accept, a link that is down or a GPU that is missing stays closed.",
+    run};

@@ -74,6 +74,19 @@ static const char *boot_id(struct probe *probe)
     return id ? id : "";
 }
 
+/* By the node's own /proc. Without that, a boot that the saved findings have not seen is new. */
+static void start_grace(struct agent *agent, struct probe *probe)
+{
+    uint64_t seconds;
+    probe_enter(probe, "proc");
+    const char *uptime = probe_line(probe, "uptime");
+    const bool known = uptime && scan_number(&uptime, '.', &seconds);
+    probe_free(probe);
+    if (known ? seconds < HOUR_MS / SECOND_MS : agent->persist.rebooted)
+        agent->state.grace.until_ms = clock_steady_ms() + agent->settings.grace_ms -
+                                      (known ? (int64_t)seconds * SECOND_MS : 0);
+}
+
 static void fill_first_status(struct agent *agent)
 {
     const struct settings *settings = &agent->settings;
@@ -84,6 +97,7 @@ static void fill_first_status(struct agent *agent)
     status->tick_wall_ms = clock_wall_ms();
     status->tick_steady_ms = clock_steady_ms();
     status->drill_until_ms = drill_until_ms;
+    status->grace_until_ms = agent->state.grace.until_ms;
     status->threshold = NAN;
     status->summary = (picket_Status){.score = NAN, .model = scorer->model.id};
     snprintf(status->node, sizeof status->node, "%s", settings->uplink.node);
@@ -103,6 +117,7 @@ static bool start_state(struct agent *agent, struct error *err)
         !state_dir_take(dir, err) ||
         !persist_load(&agent->persist, &agent->state, clock_now(), dir, boot_id(&probe), err))
         return false;
+    start_grace(agent, &(struct probe){probe.settings});
     fill_first_status(agent);
     return status_file_publish(&agent->status, dir, err);
 }

@@ -58,6 +58,7 @@ static void add_json(struct text *out, const struct status *status, bool running
              ",\"ticks\":%" PRIu64 ",\"missed_ticks\":%" PRIu64 ",\"dropped_reports\":%" PRIu64,
              status->ticks, status->missed_ticks, status->summary.dropped);
     text_add_member(out, "job", status->jobs);
+    text_add_member(out, "waiting_for", status->awaited);
     add_json_findings(out, status, false);
     add_json_findings(out, status, true);
     text_add(out, ",\"findings_left_out\":%u,\"sources\":[", status->findings.left_out);
@@ -94,6 +95,11 @@ static void add_plain_model(struct text *out, struct status *status)
 static void add_plain_findings(struct text *out, const struct status *status)
 {
     bool any = false;
+    if (status->awaited[0]) {
+        text_add(out, "devices   ");
+        status_add_awaited(out, status);
+        text_add(out, "\n");
+    }
     EACH_FINDING (f, &status->findings) {
         if (f->end_ms)
             continue;

@@ -4,12 +4,12 @@
 
 #include "agent/state/node_state.h"
 
-enum order_kind { ORDER_CLEAR, ORDER_PAUSE_GPUS, ORDER_DRILL, ORDER_KINDS };
+enum order_kind { ORDER_CLEAR, ORDER_PAUSE_GPUS, ORDER_DRILL, ORDER_ACCEPT, ORDER_KINDS };
 
 struct order {
     enum order_kind kind;
     int64_t for_ms;  /* of a pause or a drill; 0 ends it */
-    uint64_t number; /* the finding to clear, or 0 for all; or the drill's job */
+    uint64_t number; /* the finding to clear or accept, or 0 for all; or the drill's job */
     uint32_t ticket; /* by which the sender knows the answer */
 };
 

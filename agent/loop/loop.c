@@ -87,7 +87,11 @@ static bool publish(struct loop *loop, const struct mrt_verdict *verdict)
     for (size_t i = 0; blind && i < loop->metrics->count; i++)
         blind = isnan(loop->sampler.sample[i]);
     const bool watching = loop->settling || mrt_detector_is_watching(loop->scorer->detector);
+    char awaited[GRACE_LIST_CHARS];
+    grace_list(&loop->state->grace, loop->now.steady_ms, awaited);
     struct status *status = status_lock(loop->status);
+    const bool arrived = status->awaited[0] && !awaited[0];
+    memcpy(status->awaited, awaited, strlen(awaited) + 1);
     const bool swapped = status->summary.model != loop->scorer->model.id;
     const bool warmed = watching && !status->watching;
     status->tick_wall_ms = loop->ticker.time_ms;
@@ -104,7 +108,7 @@ static bool publish(struct loop *loop, const struct mrt_verdict *verdict)
     status_unlock(loop->status);
     if (warmed && !swapped && !loop->settling && loop->recent.count > 1)
         log_line("warmed up; watching");
-    return swapped || warmed;
+    return swapped || warmed || arrived;
 }
 
 static size_t window_samples_for(const struct loop *loop, const struct finding *finding)

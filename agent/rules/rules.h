@@ -64,10 +64,16 @@ void rule_close(struct rule_context ctx, enum rule rule, const char *device, uin
                 const char *because);
 bool rule_is_open(struct rule_context ctx, enum rule rule, const char *device, uint32_t code);
 
+/* Whether the device may still be on its way: the node has just booted, and rule_arrived has not
+ * been called for this rule, code and device since. The node is `warming` meanwhile. */
+bool rule_awaits(struct rule_context ctx, const struct evidence *evidence);
+void rule_arrived(struct rule_context ctx, const struct evidence *evidence);
+
 /* Each of these two holds `evidence->observed` against its watermark, and closes the finding if all
  * is well. */
 
-/* Returns the best value so far if this one is less, and otherwise 0. */
+/* Returns the best value so far if this one is less, and otherwise 0. It waits, as above, for a
+ * device that has not yet reached its best in this boot. */
 uint64_t rule_fell(struct rule_context ctx, const struct evidence *evidence);
 
 /* Whether a counter is above what the operator has accepted. */

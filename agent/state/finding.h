@@ -24,7 +24,7 @@ struct finding {
     uint8_t critical, notice, silenced, drill;
     int64_t start_ms, end_ms; /* on the wall clock; no end while it is open */
     int64_t last_ms;          /* when it was last seen, on the steady clock */
-    uint64_t observed;        /* see ACCEPTS */
+    uint64_t observed;        /* see FALLS and COUNTS */
     char device[FINDING_DEVICE_CHARS], jobs[FINDING_JOBS_CHARS], remedy[112], message[480];
 };
 

@@ -148,11 +148,34 @@ static struct finding draft(const struct findings *findings, struct instant now,
     return f;
 }
 
+/* An accepted state is kept as a watermark of its rule, with this bit in the code. */
+#define ACCEPTED_BIT (1U << 31)
+
+static uint64_t gravity(const struct finding *f)
+{
+    return f->critical ? 2 : 1;
+}
+
+/* The gravity up to which the state is the node's normal. */
+static uint64_t get_accepted(struct findings *findings, enum rule rule, const char *device,
+                             uint32_t code)
+{
+    return watermarks_get(findings->watermarks, rule_table[rule].name, code | ACCEPTED_BIT, device);
+}
+
+static void set_accepted(struct findings *findings, enum rule rule, const char *device,
+                         uint32_t code, uint64_t up_to)
+{
+    watermarks_set(findings->watermarks, rule_table[rule].name, code | ACCEPTED_BIT, device, up_to);
+}
+
 void findings_raise(struct findings *findings, struct instant now, const struct evidence *evidence,
                     const char *message)
 {
     struct finding seen = draft(findings, now, evidence, message), *f = NULL;
     if (!findings->interval_ms || (!seen.critical && evidence->age_ms > life_ms(findings, &seen)))
+        return;
+    if (gravity(&seen) <= get_accepted(findings, seen.rule, seen.device, seen.code))
         return;
 
     struct finding_list *list = lock(findings);
@@ -177,6 +200,8 @@ void findings_raise(struct findings *findings, struct instant now, const struct 
 void findings_close(struct findings *findings, struct instant now, enum rule rule,
                     const char *device, uint32_t code, const char *because)
 {
+    if (device && get_accepted(findings, rule, device, code))
+        set_accepted(findings, rule, device, code, 0);
     struct finding_list *list = lock(findings);
     EACH_FINDING (f, list)
         if (matches(f, rule, device, code))
@@ -204,17 +229,21 @@ size_t findings_count(struct findings *findings, enum rule rule, const char *dev
     return count;
 }
 
-size_t findings_clear(struct findings *findings, struct instant now, uint32_t id)
+size_t findings_clear(struct findings *findings, struct instant now, uint32_t id, bool accepted)
 {
     size_t count = 0;
     struct finding_list *list = lock(findings);
     EACH_FINDING (f, list) {
         if (f->end_ms || (id && f->id != id))
             continue;
-        if (rule_table[f->rule].traits & ACCEPTS)
+        const unsigned traits = rule_table[f->rule].traits;
+        if (traits & COUNTS || (accepted && traits & FALLS))
             watermarks_set(findings->watermarks, rule_table[f->rule].name, f->code, f->device,
                            f->observed);
-        close_one(findings, now, f, "the operator cleared it");
+        else if (accepted && !(traits & (EVENT | TOLD)) && f->rule != RULE_anomaly)
+            set_accepted(findings, f->rule, f->device, f->code, gravity(f));
+        close_one(findings, now, f,
+                  accepted ? "the operator accepted it" : "the operator cleared it");
         count++;
     }
     unlock(findings);

@@ -60,8 +60,9 @@ size_t findings_count(struct findings *findings, enum rule rule, const char *dev
 void findings_close_from_last_boot(struct findings *findings, struct instant now, enum rule rule,
                                    const char *device, const char *because);
 
-/* The operator's word: closes the finding, or all for 0. Returns how many. */
-size_t findings_clear(struct findings *findings, struct instant now, uint32_t id);
+/* The operator's word: closes the finding, or all for 0. Returns how many. A state that still holds
+ * is then raised again, unless it is `accepted`: then only once it has mended, or got worse. */
+size_t findings_clear(struct findings *findings, struct instant now, uint32_t id, bool accepted);
 
 /* Closes the warnings that have not been seen for a while, and those of a drill that is over.
  * No drill causes a critical finding on a real node, so one of those becomes a real one instead. */

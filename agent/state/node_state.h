@@ -4,12 +4,14 @@
 #define AGENT_STATE_NODE_STATE_H
 
 #include "agent/state/findings.h"
+#include "agent/state/grace.h"
 #include "agent/state/tracing.h"
 
 struct node_state {
     char boot[64]; /* the kernel's boot ID */
     struct job_table jobs;
     struct watermarks watermarks;
+    struct grace grace;
     struct drill drill;
     struct tracing tracing;
     struct unsaved unsaved;

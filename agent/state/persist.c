@@ -33,6 +33,7 @@ bool persist_load(struct persist *persist, struct node_state *state, struct inst
     const bool known = heading.version <= STATE_TEXT_VERSION;
     if (!boot)
         memcpy(state->boot, heading.boot, sizeof state->boot);
+    persist->rebooted = strcmp(state->boot, heading.boot) != 0;
     if (known && !(persist->found = state_text_read(state, now, (char *)file.bytes)))
         set_aside(persist);
     free(file.bytes);

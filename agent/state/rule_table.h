@@ -10,8 +10,9 @@ enum rule_trait {
     EVENT = 2,    /* it happens, and repeats are counted; otherwise it is a state that holds */
     SLOW = 4,     /* a slow source may see it ten ticks late */
     LASTING = 8,  /* a count that starts again is no repair */
-    ACCEPTS = 16, /* `clear` makes what was observed the watermark that it is held against */
+    FALLS = 16,   /* it is held against the best so far, which `clear --accept` lowers */
     TOLD = 32,    /* the trainer opens and closes it, so it is not reported and never expires */
+    COUNTS = 64,  /* errors, which `clear` makes count from now */
 };
 
 #define DRAIN_RESET "drain the node; then `picket-agent pause-gpu` and `nvidia-smi -r`, or reboot"
@@ -25,40 +26,52 @@ enum rule_trait {
     X(gpu_lost, CRITICAL, DRAIN_REBOOT) \
     X(gpu_hung, CRITICAL, "drain the node and reboot; look for an Xid in the kernel log") \
     X(gpu_frozen, CRITICAL, DRAIN_REBOOT) \
-    X(gpu_missing, CRITICAL | ACCEPTS, \
-      "drain the node and power-cycle it; if the GPU was taken out, clear this") \
+    X(gpu_missing, CRITICAL | FALLS, \
+      "drain the node and power-cycle it; if the GPU was taken out, `clear --accept` this") \
     X(gpu_too_few, CRITICAL, "drain the node, and check the driver and `lspci`; or correct `gpus`") \
     X(gpu_unreadable, 0, "run `nvidia-smi`, and mend the driver") \
     X(gpu_needs_reset, CRITICAL, DRAIN_RESET) \
-    X(gpu_memory_uncorrectable, CRITICAL | ACCEPTS, DRAIN_RESET) \
+    X(gpu_memory_uncorrectable, CRITICAL | COUNTS, DRAIN_RESET) \
     X(gpu_memory_corrected, EVENT, "test the GPU's memory when it is idle") \
     X(gpu_remap_pending, 0, RESET_WHEN_IDLE) \
     X(gpu_remap_failed, CRITICAL, "drain the node, and have the GPU replaced") \
     X(gpu_throttled, 0, "check the GPU's cooling and power supply") \
+    X(gpu_fabric, 0, "check that Fabric Manager runs, and read its log") \
+    X(gpu_error, EVENT, "read the driver's lines in the kernel log, and run the vendor's diagnostics") \
     X(xid, EVENT, "look it up in NVIDIA's Xid catalogue") \
     X(xid_across_jobs, EVENT, "run NVIDIA's diagnostics on the GPU") \
     X(sxid, EVENT, "look it up in NVIDIA's Fabric Manager guide; if it is fatal, drain and reboot") \
-    X(memory_uncorrectable, CRITICAL | SLOW | LASTING | ACCEPTS, \
+    X(memory_uncorrectable, CRITICAL | SLOW | LASTING | COUNTS, \
       "drain the node, and replace the module") \
     X(memory_corrected, EVENT | SLOW, "plan to replace the module") \
     X(machine_check, EVENT, "read the BMC's event log; drain if it is uncorrected") \
     X(cpu_throttled, EVENT | SLOW, "check the fans, the heat sink and the inlet temperature") \
     X(overheated, SLOW, "check the cooling") \
-    X(link_down, CRITICAL | SLOW | ACCEPTS, \
-      "check the cable and the switch port; if it is meant to be down, clear this") \
-    X(link_narrow, SLOW | ACCEPTS, "reseat the card or the cable; if it is meant, clear this") \
+    X(fan_failed, SLOW, "replace the fan; if none is fitted there, `clear --accept` this") \
+    X(power_supply, SLOW, "check the supply's cord and its feed, or replace it") \
+    X(sensor_alarm, SLOW, "read the BMC's event log; if the limit is wrong, `clear --accept` this") \
+    X(adapter_error, EVENT, "read the driver's lines in the kernel log; reboot, and check the card") \
+    X(link_down, CRITICAL | SLOW | FALLS, \
+      "check the cable and the switch port; if it is meant to be down, `clear --accept` this") \
+    X(link_narrow, SLOW | FALLS, \
+      "reseat the card or the cable; if it is meant, `clear --accept` this") \
     X(link_flapping, EVENT | SLOW, "reseat or replace the cable") \
     X(link_errors, EVENT | SLOW, "reseat the card or the cable") \
     X(link_saturated, SLOW, "further errors cannot be seen: check the cable, then `perfquery -R`") \
     X(pcie_fatal, CRITICAL | EVENT | SLOW, "drain the node, and reseat or replace the card") \
-    X(filesystem_read_only, CRITICAL | SLOW | ACCEPTS, \
-      "drain the node, and check the disk and the file system; if it is meant, clear this") \
+    X(filesystem_read_only, CRITICAL | SLOW | FALLS, \
+      "drain the node, and check the disk and the file system; if it is meant, `clear --accept` this") \
     X(filesystem_full, SLOW, "free some space") \
     X(io_error, EVENT, "check the disk, with `smartctl` or `nvme smart-log`") \
+    X(disk_failed, CRITICAL | EVENT, "drain the node, and replace the drive") \
+    X(raid_degraded, SLOW, "see `mdadm --detail`, and replace the disk that is out") \
+    X(server_lost, SLOW, "check the server, and the network between it and this node") \
     X(lustre_error, EVENT, "check the Lustre servers and the fabric") \
     X(oom_kill, EVENT, "find what used the memory, and give jobs a limit") \
     X(hung_task, EVENT, "see what it waits for; on many nodes at once, suspect shared storage") \
     X(lockup, EVENT, "read the stack in the kernel log; drain the node if it repeats") \
+    X(kernel_oops, EVENT, "read the stack in the kernel log, and reboot the node when it is idle") \
+    X(site_message, EVENT, "see the row in the site's file of kernel messages") \
     X(silent_corruption, EVENT, "any user can report this: test the device before you drain") \
     X(job_diverging, EVENT, "tell the job's owner to check its learning rate and data") \
     X(straggler, TOLD, \

@@ -1,5 +1,7 @@
 #include "agent/status/status.h"
 
+#include "common/clock.h"
+
 enum { SILENT_TICKS = 10, SILENT_MS = 15000 };
 
 picket_State status_state(const struct status *status)
@@ -12,7 +14,15 @@ picket_State status_state(const struct status *status)
         return picket_State_STATE_FAULTY;
     if (gravest == WEIGHT_WARNING || status->blind)
         return picket_State_STATE_SUSPECT;
-    return status->watching ? picket_State_STATE_OK : picket_State_STATE_WARMING;
+    return status->watching && !status->awaited[0] ? picket_State_STATE_OK
+                                                   : picket_State_STATE_WARMING;
+}
+
+void status_add_awaited(struct text *out, const struct status *status)
+{
+    const int64_t left_ms = status->grace_until_ms - status->tick_steady_ms;
+    text_add(out, "waiting up to %lld s more for %s, after the boot",
+             (long long)((left_ms + SECOND_MS - 1) / SECOND_MS), status->awaited);
 }
 
 bool status_is_silent(const struct status *status, bool running, int64_t steady_ms)

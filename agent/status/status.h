@@ -4,7 +4,7 @@
 #define AGENT_STATUS_STATUS_H
 
 #include "agent/sources/core/source.h"
-#include "agent/state/finding.h"
+#include "agent/state/grace.h"
 
 struct status {
     char node[sizeof((picket_Report){0}).node];
@@ -19,6 +19,8 @@ struct status {
     picket_Status summary; /* what the trainer is told too, but for its state: see status_state */
     struct source_health sources[SOURCE_COUNT];
     char jobs[FINDING_JOBS_CHARS];
+    char awaited[GRACE_LIST_CHARS]; /* devices that have not come up since the boot */
+    int64_t grace_until_ms;         /* on the steady clock */
 
     /* From the uplink. */
     char trainer[272]; /* empty if there is none */
@@ -35,6 +37,9 @@ struct status {
 
 /* A job's fault leaves the node ok. A node that cannot be read is not known to be well. */
 picket_State status_state(const struct status *status);
+
+/* "waiting up to 250 s more for mlx5_0:1, after the boot" */
+void status_add_awaited(struct text *out, const struct status *status);
 
 /* Whether the agent has ended, or missed ten ticks and at least 15 seconds. */
 bool status_is_silent(const struct status *status, bool running, int64_t steady_ms);

@@ -12,7 +12,7 @@
 #include "proto/names.h"
 
 /* Raise it with any change to `struct status`. */
-enum { STATUS_VERSION = 4 };
+enum { STATUS_VERSION = 5 };
 
 struct status_image {
     char magic[4];
@@ -128,6 +128,7 @@ static bool make_safe(struct status *status)
         TERMINATE(status->sources[i].reason);
     }
     TERMINATE(status->jobs);
+    TERMINATE(status->awaited);
     if (status->findings.count > FINDINGS_MAX)
         return false;
     EACH_FINDING (f, &status->findings) {
