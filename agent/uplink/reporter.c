@@ -161,7 +161,7 @@ static void obey(struct findings *findings, struct instant now, const picket_Ack
 {
     for (size_t i = 0; i < ack->clear_count; i++)
         if (ack->clear[i])
-            findings_clear(findings, now, ack->clear[i]);
+            findings_clear(findings, now, ack->clear[i], false);
     if (ack->slow[0])
         findings_raise(findings, now, &(struct evidence){RULE_straggler}, ack->slow);
     else
