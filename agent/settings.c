@@ -14,7 +14,6 @@
 #include "proto/names.h"
 
 #define DEFAULT_CONFIG "/etc/picket/agent.conf"
-#define DEFAULT_GRACE_MS (5 * MINUTE_MS)
 #define COPY_IT "copy it from the agent.conf that `picket init` made"
 
 static bool read_key(const char *name, const char *hex, uint8_t key[WIRE_KEY_BYTES],
@@ -143,7 +142,7 @@ void settings_read(struct call *call, struct settings *settings)
         {"count", OPTION_COUNT, &settings->count, "N", "stop after N samples", 1, INT64_MAX},
         {0},
     };
-    settings->grace_ms = DEFAULT_GRACE_MS;
+    settings->grace_ms = GRACE_DEFAULT_MS;
     cli_parse(call, options, 0, 0);
     if (!settings->config && access(DEFAULT_CONFIG, F_OK) == 0)
         settings->config = DEFAULT_CONFIG;

@@ -14,6 +14,7 @@
 #include "agent/outputs/textfile.h"
 #include "agent/privilege/broker.h"
 #include "agent/privilege/confine.h"
+#include "agent/rules/site_messages.h"
 #include "agent/settings.h"
 #include "agent/system/process.h"
 #include "agent/system/state_dir.h"
@@ -143,7 +144,9 @@ static bool open_outputs(const struct settings *settings, struct loop *loop, str
 static bool prepare(struct agent *agent, struct error *err)
 {
     struct loop *loop = &agent->loop;
-    return sampler_open(&loop->sampler, err) && start_broker(&loop->sampler.settings, err) &&
+    const char *messages = agent->settings.kernel_messages;
+    return (!messages || (agent->rules.site_messages = site_messages_load(messages, err))) &&
+           sampler_open(&loop->sampler, err) && start_broker(&loop->sampler.settings, err) &&
            (loop->scorer = first_scorer(agent, err)) && start_state(agent, err) &&
            open_outputs(&agent->settings, loop, err);
 }

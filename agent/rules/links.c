@@ -23,6 +23,25 @@ void link_turned_off(struct rule_context ctx, const char *device)
     link_judge_up(ctx, device, false, false, "");
 }
 
+void link_driver_unloaded(struct rule_context ctx, const char *device)
+{
+    const struct evidence evidence = {RULE_link_down, device, .weight = AS_WARNING};
+    if (!rule_get_watermark(ctx, &evidence))
+        return;
+    rule_raise(ctx, &evidence, "the link was up, and its adapter's driver has been unloaded");
+    rule_set_watermark(ctx, &evidence, 0);
+}
+
+void link_forget_findings(struct rule_context ctx, const char *device)
+{
+    struct grace *grace = &ctx.rules->state->grace;
+    rule_close(ctx, RULE_link_down, device, 0, "the link has another name");
+    rule_close(ctx, RULE_link_narrow, device, ANY_CODE, "the link has another name");
+    grace_arrive(grace, RULE_link_down, 0, device);
+    for (uint32_t measure = FABRIC_LANES; measure <= MEGABITS; measure++)
+        grace_arrive(grace, RULE_link_narrow, measure, device);
+}
+
 void link_judge_size(struct rule_context ctx, const char *device, enum link_measure measure,
                      uint64_t size)
 {

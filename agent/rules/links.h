@@ -13,6 +13,12 @@ void link_judge_up(struct rule_context ctx, const char *device, bool up, bool cr
 /* An administrator has set it down, so it counts as never having been up. */
 void link_turned_off(struct rule_context ctx, const char *device);
 
+/* The same, with a warning until the driver is back. */
+void link_driver_unloaded(struct rule_context ctx, const char *device);
+
+/* The link has another name now, so nothing is open or waited for under this one. */
+void link_forget_findings(struct rule_context ctx, const char *device);
+
 /* A size of 0 is not judged. */
 void link_judge_size(struct rule_context ctx, const char *device, enum link_measure measure,
                      uint64_t size);

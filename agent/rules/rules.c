@@ -84,6 +84,8 @@ uint64_t rule_fell(struct rule_context ctx, const struct evidence *e)
         return rule_awaits(ctx, e) ? 0 : best;
     if (e->observed)
         rule_arrived(ctx, e);
+    else if (in_grace(ctx)) /* it is no longer expected */
+        grace_arrive(&ctx.rules->state->grace, e->rule, e->code, e->device);
     if (e->observed > best)
         rule_set_watermark(ctx, e, e->observed);
     rule_close(ctx, e->rule, e->device, e->code, "it is back as it was");

@@ -3,6 +3,7 @@
 #ifndef AGENT_RULES_RULES_H
 #define AGENT_RULES_RULES_H
 
+#include "agent/rules/message_table.h"
 #include "agent/state/node_state.h"
 
 enum gpu_vendor { GPU_NVIDIA, GPU_AMD, GPU_INTEL, GPU_VENDORS };
@@ -17,18 +18,35 @@ struct timed_trend {
 /* The jobs that have had Xid errors on one GPU. */
 struct xid_tally {
     char device[ADDRESS_CHARS];
-    uint32_t last_job, jobs;
+    char last_jobs[FINDING_JOBS_CHARS]; /* all that ran at the last one that counted */
+    uint32_t jobs;
     int64_t first_ms;
+};
+
+enum record_severity { RECORD_INFORMS, RECORD_CORRECTED, RECORD_RECOVERABLE, RECORD_FATAL };
+
+/* What the rules of the kernel's log carry from line to line. */
+struct log_state {
+    struct timed_trend trends[MESSAGE_MOST_ROWS], firmware_errors, firmware_pcie_errors;
+    enum record_severity severity; /* of the firmware's record, or of its section */
+    bool in_fatal_record, in_pcie_section;
+    struct held_line {
+        enum rule rule;
+        int64_t age_ms;
+        bool at_boot;
+        char text[200]; /* empty if none is held */
+    } held;
 };
 
 /* One node's settings for its rules, and what they remember that belongs to no one device. */
 struct rules {
     struct node_state *state;
-    const char *xid_overrides; /* see xid.h; may be null */
-    int64_t gpus_wanted;       /* over all vendors; 0 if that is not known */
+    const struct message_table *site_messages; /* may be null */
+    const char *xid_overrides;                 /* see xid.h; may be null */
+    int64_t gpus_wanted;                       /* over all vendors; 0 if that is not known */
 
     /* Of the one thread that reads the kernel log. */
-    struct timed_trend corrected_errors, pcie_errors;
+    struct log_state log;
 
     /* Of the one thread that hears the guard: when each user may next send a whole burst. */
     int64_t guard_rested_ms[GUARD_RATE_BUCKETS];

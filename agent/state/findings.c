@@ -107,7 +107,7 @@ static void renew(struct findings *findings, struct instant now, struct finding 
     f->count += counts && f->count < UINT32_MAX;
     f->last_ms = seen->last_ms;
     f->observed = seen->observed;
-    if (graver || !event) {
+    if (graver || (!event && finding_weight(seen) == finding_weight(f))) {
         f->critical |= seen->critical;
         f->blame = seen->blame;
         memcpy(f->message, seen->message, sizeof f->message);

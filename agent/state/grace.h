@@ -7,6 +7,9 @@
 #include <pthread.h>
 
 #include "agent/state/finding.h"
+#include "common/clock.h"
+
+#define GRACE_DEFAULT_MS (5 * MINUTE_MS)
 
 enum { GRACE_MOST_AWAITED = 64, GRACE_LIST_CHARS = 200 };
 

@@ -17,6 +17,7 @@ enum rule_trait {
 
 #define DRAIN_RESET "drain the node; then `picket-agent pause-gpu` and `nvidia-smi -r`, or reboot"
 #define DRAIN_REBOOT "drain the node and reboot; if it recurs, check the GPU's seat and power"
+#define DRAIN_INSPECT "drain the node, and run NVIDIA's diagnostics on the GPU"
 #define RESET_WHEN_IDLE "reset the GPU when it is idle"
 
 /* clang-format off */

@@ -13,6 +13,7 @@ enum { WATERMARKS_MAX = 16384, WATERMARK_CHAINS = 256 };
 /* Most are named after their rule. These belong to none, and a reboot ends them. */
 #define WATERMARK_KERNEL_LOG "kernel_log" /* the number after the last record that was acted on */
 #define WATERMARK_GPU_PAUSE "gpu_pause"   /* when it ends, on the steady clock */
+#define WATERMARK_PORT_SEEN "port_seen"   /* a fabric's port has been there in this boot */
 #define WATERMARK_ARRIVED "arrived"       /* a device has been seen well within the boot's grace */
 
 struct watermark {

@@ -1,7 +1,7 @@
 """The kernel log, with a plain file in its place. The messages are written for these tests."""
 import pytest
 
-from programs import STATIC_AGENT, run, sample
+from programs import AGENT, STATIC_AGENT, run, sample
 
 GPU = "0000:3b:00.0"
 
@@ -26,7 +26,7 @@ MESSAGES = [
      "sxid", GPU, "warning", "node"),
     ("nvidia-nvswitch0: SXid (PCI:0000:3b:00.0): 20034, Fatal, Link 30 LTSSM Fault Up",
      "sxid", GPU, "critical", "node"),
-    ("mce: [Hardware Error]: Machine check events logged", "machine_check", None, "warning",
+    ("[Hardware Error]: Deferred error, no action required.", "machine_check", None, "warning",
      "node"),
     ("mce: [Hardware Error]: CPU 3: Machine Check: 0 Bank 5: be00000000800400",
      "machine_check", None, "critical", "node"),
@@ -75,6 +75,18 @@ def test_the_operator_overrides_the_xid_table(node, watch):
     assert "Xid 43" in agent.finding("xid", severity="warning", blame="node")["message"]
     assert "Xid 13" in agent.finding("xid", severity="critical", blame="node")["message"]
     assert len(agent.faults()) == 2
+
+
+def test_a_site_adds_rows_from_a_file(tmp_path, node, watch):
+    rows = tmp_path / "messages"
+    rows.write_text("critical acme {}: engine * has melted\nignore NVRM: Xid (*): 79,\n")
+    agent = watch("--kernel-messages", rows)
+    node.say(xid(79), f"acme {GPU}: engine 2 has melted")
+    agent.finding("site_message", device=GPU, severity="critical")
+    assert len(agent.faults()) == 1
+    rows.write_text("fatal acme")
+    refusal = run(AGENT, "run", "--state", tmp_path, "--kernel-messages", rows, status=None)
+    assert refusal.returncode and "line 1" in refusal.stderr and "no action" in refusal.stderr
 
 
 def test_xid_154_follows_the_drivers_new_action(node, watch):

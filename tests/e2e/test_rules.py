@@ -129,7 +129,7 @@ def test_19_a_fault_outlasts_its_job_and_the_agent_and_a_cleared_one_stays_close
     assert "no open finding 99" in agent.order("clear", 99, status=1).stderr
     agent.order("clear", found["id"])
     agent.kill()
-    assert "cleared 1 finding" in agent.order("clear", "--all").stdout  # with no agent running
+    assert "cleared 1 finding" in agent.order("clear", "--accept", "--all").stdout  # no agent runs
     agent = watch()
     agent.stays()
     node.say(XID_79)

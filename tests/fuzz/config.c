@@ -44,7 +44,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     state_text_read(&node->state, node->ctx.now, saved);
     free(saved);
     test_node_wait(node, HOUR_MS);
-    findings_clear(&node->state.findings, node->ctx.now, 0);
+    findings_clear(&node->state.findings, node->ctx.now, 0, false);
     test_node_free(node);
     return 0;
 }

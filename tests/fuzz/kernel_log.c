@@ -27,7 +27,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         test_node_wait(node, SECOND_MS);
         probe_run(&probe, node->ctx.now);
     }
-    findings_clear(&node->state.findings, node->ctx.now, 0);
+    findings_clear(&node->state.findings, node->ctx.now, 0, false);
     for (struct finding finding; findings_take_pending(&node->state.findings, &finding);) {
         char line[4096];
         struct text out = TEXT_IN(line);

@@ -7,30 +7,33 @@
 #include "agent/sources/gpu/table.h"
 #include "agent/sources/overhead/accounts.h"
 #include "agent/sources/overhead/processes.h"
+#include "agent/sources/storage/mdstat.h"
 #include "agent/sources/storage/mountstats.h"
 
 static const struct source *const sources[] = {PARSED_SOURCES(AS_SOURCE)};
 
-static void parse_what_tells_of_overhead(const uint8_t *data, size_t size)
+static void parse_probed_files(const uint8_t *data, size_t size)
 {
     static struct holders holders;
-    char *copies[4];
-    for (size_t i = 0; i < 4; i++)
+    char *copies[5];
+    for (size_t i = 0; i < 5; i++)
         copies[i] = strndup((const char *)data, size);
     process_parse_stat(copies[0], &(struct process_stat){0});
     process_parse_cgroup(copies[0], &(struct process_cgroup){0});
     accounts_parse_io(copies[1], "8:0 259:0", (double[RESOURCES]){0});
-    mountstats_sum(copies[2]);
+    mountstats_parse(copies[2], &(struct mountstats){0});
+    for (char *rest = copies[4]; mdstat_next(&rest, &(struct raid_reading){0});) {
+    }
     holders_forget(&holders);
     for (char *rest = copies[3], *line; (line = scan_line(&rest));)
         holders_take(&holders, line);
-    for (size_t i = 0; i < 4; i++)
+    for (size_t i = 0; i < 5; i++)
         free(copies[i]);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    parse_what_tells_of_overhead(data, size);
+    parse_probed_files(data, size);
     for (size_t i = 0; i < PARSED_COUNT + 2; i++) {
         char *const copy = strndup((const char *)data, size), *rest = copy;
         struct readings readings = {sources[i % PARSED_COUNT]};

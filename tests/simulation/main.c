@@ -1,4 +1,5 @@
 /* usage: simulation FIRST_SEED SEEDS WEEKS
+ *        simulation SEED reboots COUNT
  *
  * Runs the simulated cluster once for each seed. Each day ends with a calm, in which every
  * backlog should be delivered. The last line is JSON, and counts what happened. */
@@ -68,7 +69,7 @@ static void count_alerts(void)
         sql_run(sql, "SELECT count(*) FROM alerts WHERE instr(action, 'drain_cap')", NULL);
 }
 
-static void run_seed(uint64_t seed, uint64_t weeks)
+static void begin_world(uint64_t seed)
 {
     world = (struct world){seed, {seed}, START_MS, .tallies = world.tallies};
     line_count = 0;
@@ -78,8 +79,13 @@ static void run_seed(uint64_t seed, uint64_t weeks)
     for (size_t i = 0; i < NODES; i++) {
         snprintf(world.nodes[i].name, sizeof world.nodes[i].name, "n%zu", i);
         world.nodes[i].job = (unsigned)(1 + i / JOB_NODES);
+        world.nodes[i].never_comes = ARRIVALS;
         node_reboot(&world.nodes[i]);
     }
+}
+
+static void run_weeks(uint64_t weeks)
+{
     for (uint64_t day = 0; day < 7 * weeks; day++) {
         world.calm = false;
         run_for(DAY_MS - CALM_MS);
@@ -88,6 +94,10 @@ static void run_seed(uint64_t seed, uint64_t weeks)
         run_for(CALM_MS);
         invariants_when_calm();
     }
+}
+
+static void end_world(void)
+{
     count_alerts();
     for (size_t i = 0; i < NODES; i++)
         node_reboot(&world.nodes[i]);
@@ -101,17 +111,23 @@ static bool read_number(const char *text, uint64_t *number)
 
 int main(int argc, char **argv)
 {
-    uint64_t first, seeds, weeks;
-    if (argc != 4 || !read_number(argv[1], &first) || !read_number(argv[2], &seeds) ||
-        !read_number(argv[3], &weeks) || weeks > MOST_WEEKS) {
-        fprintf(stderr, "usage: simulation FIRST_SEED SEEDS WEEKS, with up to %d weeks\n",
+    uint64_t first, seeds = 1, count;
+    const bool reboots = argc == 4 && strcmp(argv[2], "reboots") == 0;
+    if (argc != 4 || !read_number(argv[1], &first) || !(reboots || read_number(argv[2], &seeds)) ||
+        !read_number(argv[3], &count) || (!reboots && count > MOST_WEEKS)) {
+        fprintf(stderr,
+                "usage: simulation FIRST_SEED SEEDS WEEKS, with up to %d weeks\n"
+                "       simulation SEED reboots COUNT\n",
                 MOST_WEEKS);
         return EXIT_WRONG_CALL;
     }
     log_as_daemon(keep_line);
-    for (uint64_t i = 0; i < seeds; i++)
-        run_seed(first + i, weeks);
-    printf("{\"weeks\": %llu", (unsigned long long)seeds * weeks);
+    for (uint64_t i = 0; i < seeds; i++) {
+        begin_world(first + i);
+        (reboots ? reboots_run : run_weeks)(count);
+        end_world();
+    }
+    printf("{\"weeks\": %llu", reboots ? 0 : (unsigned long long)seeds * count);
 #define PRINT(name) printf(", \"" #name "\": %lld", (long long)world.tallies.name);
     TALLIES(PRINT)
     printf("}\n");

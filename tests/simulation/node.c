@@ -4,7 +4,6 @@
 
 #include "agent/rules/heat.h"
 #include "agent/rules/kernel_log.h"
-#include "agent/rules/links.h"
 #include "agent/rules/memory.h"
 #include "agent/state/state_text.h"
 #include "tests/simulation/world.h"
@@ -23,6 +22,8 @@ static void start_agent(struct sim_node *node)
     struct error err;
     rules_init(&agent->rules, &agent->state);
     snprintf(agent->state.boot, sizeof agent->state.boot, "boot-%u", node->boots);
+    agent->rules.gpus_wanted = SIM_GPUS;
+    agent->state.grace.until_ms = GRACE_DEFAULT_MS;
     agent->state.findings.interval_ms = STEP_MS;
     agent->state.findings.silences = (node - world.nodes) % 5 ? NULL : "overheated";
     expect(status_file_init(&agent->status, &agent->state.findings, &err), "there is memory");
@@ -62,7 +63,8 @@ void node_reboot(struct sim_node *node)
     node_stop_agent(node);
     free(node->saved_state.bytes);
     node->saved_state = (struct blob){0};
-    node->booted_ms = world.now_ms - STEP_MS;
+    node->booted_ms = world.now_ms - SECOND_MS;
+    boot_draw_arrivals(node);
     node->boots++;
     node->memory_errors = 0;
 }
@@ -70,13 +72,13 @@ void node_reboot(struct sim_node *node)
 void node_say(struct sim_node *node, const char *kernel_message)
 {
     if (node->agent)
-        kernel_log_judge(context_of(node), kernel_message, 0);
+        kernel_log_judge(context_of(node), &(struct kernel_line){kernel_message});
 }
 
 void node_clear_all(struct sim_node *node)
 {
     if (node->agent)
-        findings_clear(&node->agent->state.findings, context_of(node).now, 0);
+        findings_clear(&node->agent->state.findings, context_of(node).now, 0, false);
 }
 
 static void name_module(const struct memory_reading *reading, bool corrected,
@@ -91,8 +93,7 @@ static void read_hardware(struct sim_node *node, const char *job)
     const struct rule_context ctx = context_of(node);
     job_table_note(&node->agent->state.jobs, job);
     job_table_finish(&node->agent->state.jobs, true, ctx.now.steady_ms);
-    link_judge_up(ctx, "mlx5_0:1", !lasts(node->fabric_down_until_ms), true, "down");
-    link_judge_up(ctx, "eth0", !lasts(node->ethernet_down_until_ms), false, "down");
+    boot_read_devices(node, ctx);
     const int64_t heat = lasts(node->hot_until_ms) ? 101000 : 60000;
     heat_judge(ctx, &(struct heat_reading){"coretemp/0/temp1", "CPU 0", heat, heat, 100000});
     const struct memory_reading memory = {"mc0", true, node->memory_errors,

@@ -22,6 +22,15 @@ enum { SOUND_NODES = 8 };
 /* Every agent's interval, and the clock's step. */
 #define STEP_MS MINUTE_MS
 
+/* What comes up after a boot, in any order within BOOT_MS. The agents wait for the default grace.
+ */
+/* clang-format off */
+enum arrival { GPU_DRIVER, LAST_GPU, FIRST_ADAPTER, SECOND_ADAPTER, FIRST_LINK, SECOND_LINK,
+               FULL_RATE, ETHERNET, ROOT_DISK, WRITABLE_ROOT, ARRIVALS };
+/* clang-format on */
+enum { SIM_GPUS = 2 };
+#define BOOT_MS (3 * MINUTE_MS)
+
 /* One run of an agent. */
 struct sim_agent {
     struct node_state state;
@@ -40,6 +49,8 @@ struct sim_node {
     char name[8];
     int64_t booted_ms;
     unsigned boots;
+    int64_t arrivals_ms[ARRIVALS];
+    enum arrival never_comes;  /* ARRIVALS if all do */
     struct blob saved_state;   /* its state folder, which a reboot wipes */
     struct sim_agent *agent;   /* null while none runs */
     int64_t stopped_until_ms;  /* its agent */
@@ -102,6 +113,13 @@ void node_stop_agent(struct sim_node *node);
 void node_reboot(struct sim_node *node);
 void node_say(struct sim_node *node, const char *kernel_message);
 void node_clear_all(struct sim_node *node);
+
+/* boot.c */
+void boot_draw_arrivals(struct sim_node *node);
+void boot_read_devices(const struct sim_node *node, struct rule_context ctx);
+
+/* reboots.c. After so many sound boots, one device after another never comes. */
+void reboots_run(uint64_t count);
 
 /* trainer.c */
 void trainer_open(void);

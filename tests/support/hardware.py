@@ -63,6 +63,7 @@ SOURCES = {
                                  "read_bytes 3 samples [bytes] 10 4096 8000 900000\n"
                                  "open 5 samples [usecs] 1 90 200\ngetattr 2 samples [regs]"}},
     "nfs": {"proc/net/rpc": {"nfs": "net 0 0 0 0\nrpc 120 3 120"}},
+    "raid": {"proc": {"mdstat": "md0 : active raid1 sdb1[1] sda1[0]\n      9 blocks [2/2] [UU]"}},
     "cpufreq": {CPU: {"cpufreq/scaling_cur_freq": 2400000}},
     "hwmon": {HWMON: {"temp1_input": 55000, "name": "coretemp", "temp1_label": "Package id 0",
                       "temp1_crit": 100000, "temp2_input": -5500, "fan1_input": 9000,

@@ -129,7 +129,7 @@ TEST(a_cleared_warning_stays_closed_and_hides_no_worse_one)
     struct rig *rig = warm_rig(&backupd);
     rig->sample[M_overhead_cpu_cores] = 1;
     run_for(rig, 60);
-    assert_int_equal(findings_clear(&rig->node->state.findings, rig->node->ctx.now, 0), 1);
+    assert_int_equal(findings_clear(&rig->node->state.findings, rig->node->ctx.now, 0, false), 1);
     run_for(rig, 500);
     assert_int_equal(open_findings(rig), 0);
     rig->sample[M_overhead_cpu_cores] = 3;

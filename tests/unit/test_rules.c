@@ -15,10 +15,10 @@
 TEST(a_warning_ends_an_hour_after_it_was_last_seen_and_a_fault_never)
 {
     struct test_node *node = test_node_new();
-    kernel_log_judge(node->ctx, XID(48), 0);
-    kernel_log_judge(node->ctx, HUNG_TASK, 0);
+    kernel_log_judge(node->ctx, &(struct kernel_line){XID(48)});
+    kernel_log_judge(node->ctx, &(struct kernel_line){HUNG_TASK});
     test_node_wait(node, 59 * MINUTE_MS);
-    kernel_log_judge(node->ctx, HUNG_TASK, 0);
+    kernel_log_judge(node->ctx, &(struct kernel_line){HUNG_TASK});
     test_node_wait(node, 59 * MINUTE_MS);
     assert_int_equal(test_node_finding(node, RULE_hung_task)->count, 2);
     test_node_wait(node, 2 * MINUTE_MS);
@@ -40,7 +40,7 @@ TEST(a_slow_node_stays_known_however_long_the_trainer_is_away)
 TEST(a_jobs_own_event_ends_after_ten_minutes)
 {
     struct test_node *node = test_node_new();
-    kernel_log_judge(node->ctx, JOB_OOM, 0);
+    kernel_log_judge(node->ctx, &(struct kernel_line){JOB_OOM});
     test_node_wait(node, 10 * MINUTE_MS);
     assert_int_equal(test_node_finding(node, RULE_oom_kill)->blame, picket_Blame_BLAME_JOB);
     test_node_wait(node, MINUTE_MS);
@@ -51,7 +51,7 @@ TEST(a_jobs_own_event_ends_after_ten_minutes)
 TEST(a_step_of_the_wall_clock_ends_no_warning)
 {
     struct test_node *node = test_node_new();
-    kernel_log_judge(node->ctx, HUNG_TASK, 0);
+    kernel_log_judge(node->ctx, &(struct kernel_line){HUNG_TASK});
     node->ctx.now.wall_ms += DAY_MS;
     test_node_wait(node, SECOND_MS);
     assert_non_null(test_node_finding(node, RULE_hung_task));
@@ -87,7 +87,7 @@ static bool three_jobs_blame_the_gpu(int64_t apart_ms)
         job_table_note(&node->state.jobs, id);
         job_table_finish(&node->state.jobs, true, node->ctx.now.steady_ms);
         test_node_wait(node, apart_ms);
-        kernel_log_judge(node->ctx, XID(31), 0);
+        kernel_log_judge(node->ctx, &(struct kernel_line){XID(31)});
     }
     const bool blamed = test_node_finding(node, RULE_xid_across_jobs) != NULL;
     test_node_free(node);
@@ -124,8 +124,8 @@ TEST(a_fault_outlasts_a_reboot_and_a_warning_only_a_restart)
         struct blob text;
         snprintf(before->state.boot, sizeof before->state.boot, "%s", boots[0]);
         snprintf(after->state.boot, sizeof after->state.boot, "%s", boots[i]);
-        kernel_log_judge(before->ctx, XID(48), 0);
-        kernel_log_judge(before->ctx, HUNG_TASK, 0);
+        kernel_log_judge(before->ctx, &(struct kernel_line){XID(48)});
+        kernel_log_judge(before->ctx, &(struct kernel_line){HUNG_TASK});
         assert_true(state_text_write(&before->state, &text));
         assert_true(state_text_read(&after->state, after->ctx.now, (char *)text.bytes));
         assert_non_null(test_node_finding(after, RULE_xid));

@@ -222,7 +222,8 @@ TEST(nfs_is_timed_by_its_requests_for_metadata)
                   "\t        READ: 100 100 0 1 1 5 90000 90010 0\n"
                   "\t     GETATTR: 10 10 0 1 1 7 30 40 0\n\t      LOOKUP: 5 5 0 1 1 7 20 40\n"
                   "\t LOOKUP_ROOT: 1 1 0 1 1 7 999 999 0\n\t      ACCESS: 5\n";
-    const struct nfs_times times = mountstats_sum(text);
+    struct mountstats times;
+    mountstats_parse(text, &times);
     assert_int_equal(times.requests, 15);
     assert_int_equal(times.ms, 50);
 }

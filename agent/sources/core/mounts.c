@@ -3,11 +3,19 @@
 /* A sidecar and a hardened unit have mounts of their own. The host's are its first process's. */
 char *mounts_read(struct probe *probe)
 {
-    probe_enter(probe, "proc");
-    char *text = probe_text(probe, "1/mountinfo");
-    if (!text && !(text = probe_text(probe, "self/mountinfo")))
-        probe_trouble(probe, "self/mountinfo");
+    probe_enter(probe, "proc/1");
+    char *text = probe_text(probe, "mountinfo");
+    if (text)
+        return text;
+    probe_enter(probe, "proc/self");
+    if (!(text = probe_text(probe, "mountinfo")))
+        probe_trouble(probe, "mountinfo");
     return text;
+}
+
+bool mounts_are_the_hosts(const struct probe *probe)
+{
+    return strcmp(probe->dir, "proc/1") == 0;
 }
 
 /* The kernel writes blanks and backslashes as \040 and the like. */

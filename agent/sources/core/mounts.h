@@ -12,6 +12,9 @@ struct mount {
 /* The text of mountinfo, as probe_text returns it. */
 char *mounts_read(struct probe *probe);
 
+/* Straight after that: false if the host's were hidden, as by hidepid, and those are its own. */
+bool mounts_are_the_hosts(const struct probe *probe);
+
 /* Takes the next mount apart, in place. `*text` may be null. */
 bool mounts_next(char **text, struct mount *mount);
 

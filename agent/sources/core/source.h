@@ -92,7 +92,7 @@ struct source {
 /* In the order that they are read. Where two give the same metric, the first counts. */
 #define PROBED_SOURCES(X) \
     X(jobs) X(kernel_log) X(nvidia) X(overhead) X(amdgpu) X(intel_gpu) X(edac) X(pcie) X(numa) \
-    X(throttle) X(rapl) X(infiniband) X(slingshot) X(links) X(tcp_loss) X(lustre) X(nfs) \
+    X(throttle) X(rapl) X(infiniband) X(slingshot) X(links) X(tcp_loss) X(lustre) X(nfs) X(raid) \
     X(cpufreq) X(host_power) X(hwmon) X(filesystems) X(network_mounts)
 
 #define AS_DECLARATION(name) extern const struct source source_##name;

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "agent/rules/links.h"
-#include "agent/sources/core/probe.h"
+#include "agent/sources/fabric/cards.h"
 #include "model_rt/base/maths.h"
 
 /* clang-format off */
@@ -47,6 +47,7 @@ static const struct field fields[] = {
 
 struct memo {
     float drops, errors;
+    bool virtual;
 };
 
 static bool is_saturated(const struct device *port, size_t field)
@@ -67,7 +68,7 @@ static void read_rate(struct probe *probe, struct device *port)
 }
 
 /* On a busy fabric, waits and discards saturate with nothing amiss. */
-static void judge_counters(struct probe *probe, struct device *port)
+static void judge_counters(struct probe *probe, struct device *port, bool ethernet)
 {
     struct memo *memo = port->memo;
     uint64_t errors = 0, saturated = 0;
@@ -85,17 +86,21 @@ static void judge_counters(struct probe *probe, struct device *port)
         link_judge_saturation(probe_context(probe), port->name, worst);
     link_judge_errors(probe_context(probe), port->name, &memo->errors, errors, probe->seconds,
                       "link errors");
-    link_judge_drops(probe_context(probe), port->name, &memo->drops, device_growth(port, DOWNED),
-                     probe->seconds);
+    if (!ethernet)
+        link_judge_drops(probe_context(probe), port->name, &memo->drops,
+                         device_growth(port, DOWNED), probe->seconds);
 }
 
-static void read_port(struct probe *probe, struct device *port)
+/* A RoCE port is its Ethernet interface over again, and links.c judges that one's link. */
+static void read_port(struct probe *probe, struct device *port, bool ethernet)
 {
     static const char *const states[] = {"down", "down", "waiting for a subnet manager", "armed"};
     probe_fields(probe, port);
     read_rate(probe, port);
-    judge_counters(probe, port);
-    if (!device_has(port, STATE))
+    judge_counters(probe, port, ethernet);
+    if (ethernet)
+        link_turned_off(probe_context(probe), port->name);
+    if (ethernet || !device_has(port, STATE))
         return;
     const bool up = port->now[STATE] >= ACTIVE;
     link_judge_up(probe_context(probe), port->name, up, true, up ? "" : states[port->now[STATE]]);
@@ -106,28 +111,45 @@ static void read_port(struct probe *probe, struct device *port)
 }
 
 /* A virtual function comes and goes with its job, so its end is no fault. */
+static void find_ports(struct probe *probe, const char *adapter, struct port_list *present)
+{
+    struct listing ports;
+    char card[CARD_CHARS];
+    probe_enter(probe, "sys/class/infiniband/%s", adapter);
+    const bool virtual = probe_has(probe, "device/physfn");
+    cards_identify(probe, "node_guid", adapter, card);
+    probe_list(probe, &ports, "sys/class/infiniband/%s/ports", adapter);
+    for (const char *number; (number = listing_next(&ports));) {
+        char name[FINDING_DEVICE_CHARS];
+        snprintf(name, sizeof name, "%s:%s", adapter, number);
+        struct device *port = probe_device(probe, name);
+        if (port)
+            ((struct memo *)port->memo)->virtual = virtual;
+        if (port && !virtual)
+            ports_add(present, name, card, strtoull(number, NULL, 10));
+    }
+}
+
 static void read_ports(struct probe *probe)
 {
-    struct listing adapters, ports;
+    struct listing adapters;
+    struct port_list present;
+    cards_start_list(probe, FABRIC_INFINIBAND, &present);
     probe_list(probe, &adapters, "sys/class/infiniband");
-    for (const char *adapter; (adapter = listing_next(&adapters));) {
-        probe_enter(probe, "sys/class/infiniband/%s", adapter);
-        const bool virtual = probe_has(probe, "device/physfn");
-        probe_list(probe, &ports, "sys/class/infiniband/%s/ports", adapter);
-        for (const char *number; (number = listing_next(&ports));) {
-            char name[FINDING_DEVICE_CHARS];
-            snprintf(name, sizeof name, "%s:%s", adapter, number);
-            struct device *port = probe_device(probe, name);
-            probe_enter(probe, "sys/class/infiniband/%s/ports/%s", adapter, number);
-            if (port && virtual)
-                probe_fields(probe, port);
-            else if (port)
-                read_port(probe, port);
-        }
+    for (const char *adapter; (adapter = listing_next(&adapters));)
+        find_ports(probe, adapter, &present);
+    ports_judge_presence(probe_context(probe), &present);
+    EACH_DEVICE (port, &probe->readings) {
+        const char *number = strrchr(port->name, ':');
+        if (!port->listed || !number)
+            continue;
+        probe_enter(probe, "sys/class/infiniband/%.*s/ports/%s", (int)(number - port->name),
+                    port->name, number + 1);
+        if (((struct memo *)port->memo)->virtual)
+            probe_fields(probe, port);
+        else
+            read_port(probe, port, probe_is(probe, "link_layer", "Ethernet"));
     }
-    EACH_DEVICE (port, &probe->readings)
-        if (!port->listed)
-            link_judge_up(probe_context(probe), port->name, false, true, "gone, with its adapter");
 }
 
 static void finish(const struct readings *readings, double seconds, float *sample)

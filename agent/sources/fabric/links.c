@@ -1,6 +1,6 @@
 /* Whether each physical network interface has its link, and at what speed. */
 #include "agent/rules/links.h"
-#include "agent/sources/core/probe.h"
+#include "agent/sources/fabric/cards.h"
 
 enum { UP, CHANGES, SPEED };
 enum { FLAG_UP = 1, FASTEST_MEGABITS = 10000000 };
@@ -15,6 +15,11 @@ struct memo {
     bool examined, virtual;
     float drops;
 };
+
+static bool is_slingshot(const char *name)
+{
+    return scan_prefix(name, "hsn") != NULL;
+}
 
 static bool is_virtual(struct probe *probe, const struct device *link)
 {
@@ -44,8 +49,7 @@ static void read_link(struct probe *probe, struct device *link)
         return;
     }
     /* An Ethernet port is often one of a bond, so only Slingshot's are critical. */
-    link_judge_up(probe_context(probe), link->name, up, scan_prefix(link->name, "hsn") != NULL,
-                  "down");
+    link_judge_up(probe_context(probe), link->name, up, is_slingshot(link->name), "down");
     link_judge_drops(probe_context(probe), link->name, &memo->drops,
                      (device_growth(link, CHANGES) + !up) / 2, probe->seconds);
     if (up && probe_number(probe, "speed", &speed) && speed && speed <= FASTEST_MEGABITS) {
@@ -57,6 +61,8 @@ static void read_link(struct probe *probe, struct device *link)
 static void read_links(struct probe *probe)
 {
     struct listing listing;
+    struct port_list slingshot;
+    cards_start_list(probe, FABRIC_SLINGSHOT, &slingshot);
     probe_list(probe, &listing, "sys/class/net");
     for (const char *name; (name = listing_next(&listing));) {
         struct device *link = source_network.counts(name) ? probe_device(probe, name) : NULL;
@@ -65,8 +71,19 @@ static void read_links(struct probe *probe)
         struct memo *memo = link->memo;
         memo->virtual = memo->examined ? memo->virtual : is_virtual(probe, link);
         memo->examined = true;
-        if (!memo->virtual)
+        if (!memo->virtual && is_slingshot(name)) {
+            char card[CARD_CHARS];
+            probe_enter(probe, "sys/class/net/%s", name);
+            cards_identify(probe, "address", name, card);
+            ports_add(&slingshot, name, card, 0);
+        }
+    }
+    ports_judge_presence(probe_context(probe), &slingshot);
+    EACH_DEVICE (link, &probe->readings) {
+        if (link->listed && !((struct memo *)link->memo)->virtual)
             read_link(probe, link);
+        else if (!link->listed && !is_slingshot(link->name)) /* renamed, or given to a container */
+            link_forget_findings(probe_context(probe), link->name);
     }
 }
 

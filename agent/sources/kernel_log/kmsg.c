@@ -12,6 +12,9 @@
 enum { RECORDS, TROUBLES, GAPS };
 enum { RECORD_BYTES = 8192, MOST_READS = 20000, MOST_BYTES = 2 << 20, LAST_KERNEL_PRIORITY = 7 };
 
+/* By then the drivers that collect hardware errors have loaded, and reported what they found. */
+#define BOOT_MS MINUTE_MS
+
 static const struct field fields[] = {
     [RECORDS] = {"kernel_log_records_total", NULL, COUNTER, 1, NO_METRIC},
     [TROUBLES] = {"kernel_log_troubles_total", NULL, COUNTER, 1, NO_METRIC},
@@ -29,8 +32,16 @@ static struct {
     char text[2 * RECORD_BYTES];
 } kmsg;
 
+static bool is_removable(void *probe, const char *disk)
+{
+    probe_enter(probe, "sys/block/%s", disk);
+    const bool removable = probe_is(probe, "removable", "1");
+    probe_enter(probe, "dev");
+    return removable;
+}
+
 /* Users cannot write as facility 0, and a line led by a blank only annotates the one before. */
-static void take_record(const struct probe *probe, const char *line)
+static void take_record(struct probe *probe, const char *line)
 {
     uint64_t priority, sequence, microseconds;
     const char *message = scan_past(line, ";");
@@ -42,13 +53,15 @@ static void take_record(const struct probe *probe, const char *line)
         return;
     const int64_t age_ms = probe->now.steady_ms - (int64_t)(microseconds / 1000);
     const bool old = !kmsg.caught_up && S_ISCHR(kmsg.about.st_mode) && age_ms > 0;
-    if (kernel_log_judge(probe_context(probe), message, old ? age_ms : 0)) {
+    const bool at_boot = !kmsg.caught_up && microseconds / 1000 < BOOT_MS;
+    const struct kernel_line record = {message, old ? age_ms : 0, at_boot, is_removable, probe};
+    if (kernel_log_judge(probe_context(probe), &record)) {
         kmsg.counts[TROUBLES]++;
         watermarks_set(&probe_state(probe)->watermarks, WATERMARK_KERNEL_LOG, 0, "", sequence + 1);
     }
 }
 
-static void take_lines(const struct probe *probe)
+static void take_lines(struct probe *probe)
 {
     char *line = kmsg.text, *const end = kmsg.text + kmsg.used;
     for (char *stop; (stop = memchr(line, '\n', (size_t)(end - line))); line = stop + 1) {
@@ -123,6 +136,7 @@ static void read_log(struct probe *probe)
             probe_trouble(probe, "kmsg");
             return;
         } else {
+            kernel_log_pause(probe_context(probe));
             probe->dormant = kmsg.caught_up = true;
             probe->wake_fd = kmsg.fd;
             break;

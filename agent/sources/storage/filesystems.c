@@ -2,6 +2,7 @@
  * blocks, so those are a source of their own, which is off unless the operator wants it. */
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -17,6 +18,11 @@ static const struct field fields[] = {
     [FILES] = {"filesystem_files", NULL, GAUGE, 1, NO_METRIC},
     [FILES_FREE] = {"filesystem_files_free", NULL, GAUGE, 1, NO_METRIC},
     [READ_ONLY] = {"filesystem_read_only", NULL, GAUGE, 1, NO_METRIC},
+};
+
+struct memo {
+    uint32_t identity;
+    bool anyone_writes;
 };
 
 static bool is_wanted(const struct mount *mount, bool network)
@@ -72,9 +78,10 @@ static size_t choose(char *text, bool network, struct mount *chosen)
 static bool measure(struct probe *probe, struct device *device)
 {
     struct statfs about;
+    struct stat top;
     const int fd =
         openat(probe->settings->root_fd, device->name[1] ? device->name + 1 : ".", O_PATH);
-    const bool ok = fd >= 0 && fstatfs(fd, &about) == 0;
+    const bool ok = fd >= 0 && fstatfs(fd, &about) == 0 && fstat(fd, &top) == 0;
     probe->error = errno;
     close(fd);
     if (!ok) {
@@ -82,6 +89,7 @@ static bool measure(struct probe *probe, struct device *device)
         probe_trouble(probe, "");
         return false;
     }
+    ((struct memo *)device->memo)->anyone_writes = top.st_mode & S_IWOTH;
     const uint64_t block = (uint64_t)(about.f_frsize ? about.f_frsize : about.f_bsize);
     device_set(device, SIZE, about.f_blocks * block);
     device_set(device, AVAILABLE, about.f_bavail * block);
@@ -93,20 +101,41 @@ static bool measure(struct probe *probe, struct device *device)
 static void judge_space(struct probe *probe, const struct device *device, bool network)
 {
     const struct space_reading reading = {
-        device->name, device->now[SIZE], device->now[AVAILABLE],
-        .out_of_inodes = device->now[FILES] && !device->now[FILES_FREE], .shared = network};
+        device->name,           device->now[SIZE],
+        device->now[AVAILABLE], .out_of_inodes = device->now[FILES] && !device->now[FILES_FREE],
+        .shared = network,      .anyone_writes = ((struct memo *)device->memo)->anyone_writes};
     filesystem_judge_space(probe_context(probe), &reading);
 }
 
-/* Returns whether it can be written. */
-static bool read_access(struct probe *probe, struct device *device, const struct mount *mount)
+/* The log says dm-0, where the mount says /dev/mapper/vg-root. The name lasts as probe_link's does.
+ */
+static const char *kernel_name(struct probe *probe, const struct mount *mount)
 {
-    const struct access_reading reading = {
-        device->name, mount->origin, .mounted_read_only = scan_has_item(mount->options, "ro"),
-        .forced_read_only = scan_has_item(mount->super_options, "ro") ||
-                            scan_has_item(mount->super_options, "emergency_ro") ||
-                            scan_has_item(mount->super_options, "shutdown")};
+    probe_enter(probe, "sys/dev/block");
+    const char *path = probe_link(probe, mount->number);
+    if (!path && !scan_prefix(path = mount->origin, "/dev/"))
+        return path;
+    return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+}
+
+/* Returns whether it can be written. */
+static bool read_access(struct probe *probe, struct device *device, const struct mount *mount,
+                        const char *table)
+{
+    struct memo *memo = device->memo;
+    const uint32_t identity = filesystem_identity(table, mount->type, mount->origin);
+    if (memo->identity && memo->identity != identity)
+        filesystem_unmounted(probe_context(probe), device->name, memo->identity);
+    memo->identity = identity;
+    struct access_reading reading = {device->name, mount->origin, identity,
+                                     .mounted_read_only = scan_has_item(mount->options, "ro"),
+                                     .forced_read_only =
+                                         scan_has_item(mount->super_options, "ro") ||
+                                         scan_has_item(mount->super_options, "emergency_ro") ||
+                                         scan_has_item(mount->super_options, "shutdown")};
     const bool read_only = reading.mounted_read_only || reading.forced_read_only;
+    if (read_only)
+        reading.disk = kernel_name(probe, mount);
     filesystem_judge_access(probe_context(probe), &reading);
     device_set(device, READ_ONLY, read_only);
     return !read_only;
@@ -115,6 +144,7 @@ static bool read_access(struct probe *probe, struct device *device, const struct
 static void read_mounts(struct probe *probe, bool network)
 {
     char *text = mounts_read(probe);
+    const char *table = mounts_are_the_hosts(probe) ? "host" : "own";
     struct mount mounts[MOST_MOUNTS];
     if (!text)
         return;
@@ -123,13 +153,14 @@ static void read_mounts(struct probe *probe, bool network)
         struct device *device = probe_device(probe, mounts[i].point);
         if (!device)
             continue;
-        device->counted = read_access(probe, device, &mounts[i]);
+        device->counted = read_access(probe, device, &mounts[i], table);
         if (measure(probe, device) && device->counted)
             judge_space(probe, device, network);
     }
     EACH_DEVICE (device, &probe->readings)
         if (!device->listed)
-            filesystem_unmounted(probe_context(probe), device->name);
+            filesystem_unmounted(probe_context(probe), device->name,
+                                 ((struct memo *)device->memo)->identity);
 }
 
 static void read_local(struct probe *probe)
@@ -161,6 +192,7 @@ const struct source source_filesystems = {
     .name = "filesystems",
     .label = "mountpoint",
     SOURCE_FIELDS(fields),
+    .memo_bytes = sizeof(struct memo),
     .probe = read_local,
     .absent = "mountinfo lists no local file system",
     .finish = finish,
@@ -170,6 +202,7 @@ const struct source source_network_mounts = {
     .name = "network_mounts",
     .label = "mountpoint",
     SOURCE_FIELDS(fields),
+    .memo_bytes = sizeof(struct memo),
     .probe = read_network,
     .absent = "mountinfo lists no network file system",
 };

@@ -2,7 +2,7 @@
  * touches a server. */
 #include <errno.h>
 
-#include "agent/sources/core/probe.h"
+#include "agent/sources/storage/lustre_imports.h"
 
 enum { READ, WRITTEN, OPERATIONS, REQUESTS, REQUEST_TIME, LNET_ERRORS, LNET_DROPS };
 
@@ -16,17 +16,28 @@ static const struct field fields[] = {
     [LNET_DROPS] = {"lustre_lnet_drops_total", NULL, COUNTER, 1, NO_METRIC},
 };
 
+static bool is_one_of(struct word name, const char *list)
+{
+    for (struct word each; (each = scan_item(&list)).length;)
+        if (each.length == name.length && memcmp(each.chars, name.chars, name.length) == 0)
+            return true;
+    return false;
+}
+
 /* Lustre times its calls since 2.14. A read, a write or a lock takes as long as the job makes it,
  * so only these tell of the servers. */
 static bool is_timed_request(struct word name, struct word unit)
 {
     static const char requests[] = "open getattr setattr create mknod link unlink symlink mkdir "
                                    "rmdir rename statfs";
-    bool listed = false;
-    const char *list = requests;
-    for (struct word each; !listed && (each = scan_item(&list)).length;)
-        listed = each.length == name.length && memcmp(each.chars, name.chars, name.length) == 0;
-    return listed && (word_is(unit, "[usec]") || word_is(unit, "[usecs]"));
+    return is_one_of(name, requests) && (word_is(unit, "[usec]") || word_is(unit, "[usecs]"));
+}
+
+/* These time or count again what another row has, or are no calls at all. */
+static bool is_an_operation(struct word name)
+{
+    return !is_one_of(name, "read write opencount openclosetime getxattr_hits osc_read osc_write "
+                            "dirty_pages_hits dirty_pages_misses brw_read brw_write");
 }
 
 /* A row is "NAME COUNT samples [UNIT] MIN MAX SUM". Lustre leaves out those that are still 0. */
@@ -47,7 +58,7 @@ static bool parse(struct device *client, char *text)
         }
         const bool reads = word_is(name, "read_bytes");
         if (!reads && !word_is(name, "write_bytes"))
-            totals[OPERATIONS] += count;
+            totals[OPERATIONS] += is_an_operation(name) ? count : 0;
         else if (scan_numbers(&line, numbers, 3))
             totals[reads ? READ : WRITTEN] = numbers[2];
         else
@@ -99,6 +110,7 @@ static bool is_mounted(struct probe *probe, const char *folder)
 
 static void read_lustre(struct probe *probe)
 {
+    lustre_imports_read(probe);
     if (read_clients(probe, "sys/kernel/debug/lustre/llite") ||
         read_clients(probe, "proc/fs/lustre/llite"))
         read_lnet(probe);

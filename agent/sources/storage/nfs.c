@@ -13,26 +13,51 @@ static const struct field fields[] = {
     [ANSWER_TIME] = {"nfs_metadata_request_seconds_total", NULL, COUNTER, 1e-3, NO_METRIC},
 };
 
-/* The file is long, so it is read only if there have been calls. As with mountinfo, the host's is
- * its first process's, but only root may read that. */
-static void read_times(struct probe *probe, struct device *node)
+enum { MOST_SKIPPED = 5 }; /* readings */
+
+struct memo {
+    uint64_t mounts;
+    unsigned skipped;
+    bool in_doubt; /* of some server */
+    struct nfs_watch watches[NFS_MOST_SERVERS];
+};
+
+/* A server's place changes only with the mounts, and its watch then starts again. */
+static void judge_servers(struct probe *probe, struct memo *memo, const struct mountstats *stats)
 {
-    struct nfs_times times = {node->before[ANSWERS], node->before[ANSWER_TIME]};
-    if (!(node->has_before >> ANSWERS & 1) || node->now[CALLS] != node->before[CALLS]) {
+    memo->in_doubt = false;
+    for (size_t i = 0; i < stats->server_count; i++) {
+        struct nfs_watch *watch = &memo->watches[i];
+        if (strcmp(watch->answered.server, stats->servers[i].server) != 0)
+            *watch = (struct nfs_watch){0};
+        nfs_judge(probe_context(probe), &stats->servers[i], watch);
+        memo->in_doubt |= watch->waiting_since_ms || stats->servers[i].lease_overdue;
+    }
+}
+
+/* The file is long, so an idle client's is seldom read. As with mountinfo, the host's is its first
+ * process's, but only root may read that. */
+static void read_mounts(struct probe *probe, struct device *node)
+{
+    struct memo *memo = node->memo;
+    struct mountstats stats = {node->before[ANSWERS], node->before[ANSWER_TIME], memo->mounts};
+    if (!(node->has_before >> ANSWERS & 1) || node->now[CALLS] != node->before[CALLS] ||
+        memo->in_doubt || ++memo->skipped > MOST_SKIPPED) {
         probe_enter(probe, "proc");
         char *text = probe_text(probe, "1/mountstats");
         if (!text && !(text = probe_text(probe, "self/mountstats")))
             return;
-        times = mountstats_sum(text);
+        mountstats_parse(text, &stats);
+        judge_servers(probe, memo, &stats);
+        memo->skipped = 0;
     }
     /* A mount that comes or goes takes its past along. */
-    uint64_t *mounts = node->memo;
-    if (times.mounts && times.mounts != *mounts) {
+    if (stats.mounts && stats.mounts != memo->mounts) {
         node->has_before &= ~(1U << ANSWERS | 1U << ANSWER_TIME);
-        *mounts = times.mounts;
+        memo->mounts = stats.mounts;
     }
-    device_set(node, ANSWERS, times.requests);
-    device_set(node, ANSWER_TIME, times.ms);
+    device_set(node, ANSWERS, stats.requests);
+    device_set(node, ANSWER_TIME, stats.ms);
 }
 
 static void read_nfs(struct probe *probe)
@@ -46,7 +71,7 @@ static void read_nfs(struct probe *probe)
             (node = readings_node(&probe->readings))) {
             device_set(node, CALLS, numbers[0]);
             device_set(node, RETRANSMITS, numbers[1]);
-            read_times(probe, node);
+            read_mounts(probe, node);
             return;
         }
     }
@@ -63,7 +88,7 @@ static void finish(const struct readings *readings, double seconds, float *sampl
 const struct source source_nfs = {
     .name = "nfs",
     SOURCE_FIELDS(fields),
-    .memo_bytes = sizeof(uint64_t),
+    .memo_bytes = sizeof(struct memo),
     .probe = read_nfs,
     .finish = finish,
     .absent = "the NFS client is not loaded",
