@@ -8,9 +8,9 @@
 #define NVME(file) LINUX("drivers/nvme/host/" file)
 #define BLOCK LINUX("block/blk-mq.c")
 #define MCE LINUX("arch/x86/kernel/cpu/mce/core.c")
-#define NVIDIA(file) "open-gpu-kernel-modules 580 " file
+#define NVIDIA(file) "open-gpu-kernel-modules, as of 2026-12, " file
 #define CXI "shs-cxi-driver 27c014b cass_errors.c"
-#define LUSTRE(file) "Lustre 2.15 " file
+#define LUSTRE(file) "lustre-release, as of 2026-12, " file
 
 /* A process chooses its own name, of up to 15 characters, and some messages start with that. So the
  * pattern of a critical row has more than that to fit. */

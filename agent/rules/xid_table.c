@@ -4,12 +4,12 @@
 
 /* The action follows the catalog's first one: a reset or a reboot is critical, and a restart of the
  * application is the job's if the catalog also points at the application. Retired memory warns,
- * although it needs no action. Codes that the catalog calls unused have no row. */
+ * although it needs no action. From 162 on the catalog gives no action, so those go by what they
+ * mean. Codes that it calls unused have no row. */
 #define CATALOG "NVIDIA's Xid catalog, 2025-10-29"
 
-/* The catalog gives no action for these, or does not have them. They go by their names here. */
-#define NVERROR "open-gpu-kernel-modules 590 nverror.h"
-#define NVSWITCH "open-gpu-kernel-modules 590 ctrl_dev_nvswitch.h"
+#define NVERROR "open-gpu-kernel-modules, as of 2026-12, nverror.h"
+#define NVSWITCH "open-gpu-kernel-modules, as of 2026-12, ctrl_dev_nvswitch.h"
 #define FABRIC_MANAGER "NVIDIA's Fabric Manager guide, appendix D.4"
 
 #define DEBUG_JOB "tell the job's owner; compute-sanitizer finds most such bugs"
@@ -80,15 +80,15 @@ static const struct xid_row xids[] = {
     {159, 159, XID_WARNING,   "chip-to-chip request error",      CATALOG, RESTART_JOB},
     {160, 160, XID_WARNING,   "memory channel retired",          CATALOG, RESET_WHEN_IDLE},
     {161, 161, XID_WARNING,   "channel retirement failed",       CATALOG, WATCH},
-    {162, 162, XID_IGNORE,    "power smoothing is back",         NVERROR},
-    {163, 165, XID_WARNING,   "power smoothing is off or worn",  NVERROR},
-    {166, 166, XID_WARNING,   "NVLink encryption error",         NVERROR},
-    {167, 167, XID_CRITICAL,  "fatal PCIe timeout",              NVERROR, DRAIN_REBOOT},
-    {168, 168, XID_WARNING,   "reduced memory capacity",         NVERROR, RESET_WHEN_IDLE},
-    {169, 169, XID_CRITICAL,  "firmware halt",                   NVERROR, DRAIN_RESET},
-    {170, 170, XID_WARNING,   "NVLink security interrupt",       NVERROR},
-    {171, 171, XID_CRITICAL,  "uncorrectable DRAM error",        NVERROR, DRAIN_RESET},
-    {172, 172, XID_CRITICAL,  "uncorrectable SRAM error",        NVERROR, DRAIN_RESET},
+    {162, 162, XID_IGNORE,    "power smoothing is back",         CATALOG},
+    {163, 165, XID_WARNING,   "power smoothing is off or worn",  CATALOG},
+    {166, 166, XID_WARNING,   "NVLink encryption error",         CATALOG},
+    {167, 167, XID_CRITICAL,  "fatal PCIe timeout",              CATALOG, DRAIN_REBOOT},
+    {168, 168, XID_WARNING,   "reduced memory capacity",         CATALOG, RESET_WHEN_IDLE},
+    {169, 169, XID_CRITICAL,  "firmware halt",                   CATALOG, DRAIN_RESET},
+    {170, 170, XID_WARNING,   "NVLink security interrupt",       CATALOG},
+    {171, 171, XID_CRITICAL,  "uncorrectable DRAM error",        CATALOG, DRAIN_RESET},
+    {172, 172, XID_CRITICAL,  "uncorrectable SRAM error",        CATALOG, DRAIN_RESET},
     {173, 173, XID_CRITICAL,  "chip-to-chip link failed",        NVERROR, DRAIN_REBOOT},
     {  0,   0, XID_WARNING,   "not in Picket's table",           CATALOG},
 };

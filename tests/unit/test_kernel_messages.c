@@ -1,6 +1,8 @@
 /* The tables of kernel messages and Xids. Each line is written from its source's format string. */
 #include "tests/support/unit.h"
 
+#include <stdio.h>
+
 #include "agent/rules/kernel_log.h"
 #include "agent/rules/message_pattern.h"
 #include "agent/rules/site_messages.h"
