@@ -38,7 +38,7 @@ static void connect_parts(struct agent *agent)
     metric_table_init(&agent->metrics);
     rules_init(&agent->rules, &agent->state);
     agent->rules.xid_overrides = settings->xid;
-    agent->rules.gpus_wanted = settings->gpus;
+    agent->rules.gpus_wanted = (int)settings->gpus;
     agent->state.findings.interval_ms = settings->uplink.interval_ms;
     agent->state.findings.silences = settings->silence;
     agent->control = (struct control){&agent->rules, &agent->persist, &agent->status, -1};

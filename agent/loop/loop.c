@@ -126,7 +126,7 @@ static bool report_findings(struct loop *loop)
     struct finding finding;
     bool any = false;
     while (findings_take_pending(&loop->state->findings, &finding)) {
-        if (finding.silenced)
+        if (!finding.reported)
             continue;
         any = true;
         const picket_Finding *details = &loop->anomalies.terms[finding_term(&finding)].details;

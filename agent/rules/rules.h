@@ -24,8 +24,10 @@ struct xid_tally {
 /* One node's settings for its rules, and what they remember that belongs to no one device. */
 struct rules {
     struct node_state *state;
-    const char *xid_overrides; /* see xid.h; may be null */
-    int64_t gpus_wanted;       /* over all vendors; 0 if that is not known */
+
+    /* A reload may change these at any time. What they pointed to stays valid. */
+    const char *_Atomic xid_overrides; /* see xid.h; may be null */
+    _Atomic int gpus_wanted;           /* over all vendors; 0 if that is not known */
 
     /* Of the one thread that reads the kernel log. */
     struct timed_trend corrected_errors, pcie_errors;

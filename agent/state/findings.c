@@ -125,8 +125,7 @@ static picket_Blame blame_for(const struct evidence *e)
                                                                 : picket_Blame_BLAME_NODE;
 }
 
-static struct finding draft(const struct findings *findings, struct instant now,
-                            const struct evidence *e, const char *message)
+static struct finding draft(struct instant now, const struct evidence *e, const char *message)
 {
     const struct rule_facts *rule = &rule_table[e->rule];
     struct finding f = {
@@ -144,7 +143,6 @@ static struct finding draft(const struct findings *findings, struct instant now,
     text_copy_plainly(f.device, sizeof f.device, e->device);
     text_copy_plainly(f.remedy, sizeof f.remedy, e->remedy ? e->remedy : rule->remedy);
     text_copy_plainly(f.message, sizeof f.message, message);
-    f.silenced = silences_cover(findings->silences, e->rule, f.device);
     return f;
 }
 
@@ -172,7 +170,7 @@ static void set_accepted(struct findings *findings, enum rule rule, const char *
 void findings_raise(struct findings *findings, struct instant now, const struct evidence *evidence,
                     const char *message)
 {
-    struct finding seen = draft(findings, now, evidence, message), *f = NULL;
+    struct finding seen = draft(now, evidence, message), *f = NULL;
     if (!findings->interval_ms || (!seen.critical && evidence->age_ms > life_ms(findings, &seen)))
         return;
     if (gravity(&seen) <= get_accepted(findings, seen.rule, seen.device, seen.code))
@@ -180,6 +178,7 @@ void findings_raise(struct findings *findings, struct instant now, const struct 
 
     struct finding_list *list = lock(findings);
     findings->changed = true;
+    seen.silenced = silences_cover(findings->silences, seen.rule, seen.device);
     EACH_FINDING (open, list)
         if (matches(open, evidence->rule, seen.device, seen.code))
             f = open;
@@ -272,6 +271,20 @@ void findings_expire(struct findings *findings, struct instant now)
     unlock(findings);
 }
 
+void findings_silence(struct findings *findings, const char *silences)
+{
+    struct finding_list *list = lock(findings);
+    findings->silences = silences;
+    EACH_FINDING (f, list) {
+        if (f->end_ms || f->silenced == silences_cover(silences, f->rule, f->device))
+            continue;
+        f->silenced = !f->silenced;
+        note_change(findings, f, f->reported ? CHANGE_UPDATED : CHANGE_OPENED,
+                    f->silenced ? "stays open" : "is no longer silenced");
+    }
+    unlock(findings);
+}
+
 void findings_describe_anomaly(struct findings *findings, enum mrt_term term,
                                const picket_Finding *details)
 {
@@ -296,6 +309,7 @@ bool findings_take_pending(struct findings *findings, struct finding *finding)
     while (f < end && !f->pending)
         f++;
     if (f < end) {
+        f->reported |= !f->silenced;
         *finding = *f;
         f->pending = CHANGE_NONE;
         if (f->end_ms) {
@@ -310,9 +324,9 @@ bool findings_take_pending(struct findings *findings, struct finding *finding)
 
 void findings_restore(struct findings *findings, struct instant now, struct finding finding)
 {
-    finding.silenced = silences_cover(findings->silences, finding.rule, finding.device);
     finding.last_ms = finding.last_ms < now.steady_ms ? finding.last_ms : now.steady_ms;
     struct finding_list *list = lock(findings);
+    finding.silenced = silences_cover(findings->silences, finding.rule, finding.device);
     bool known = false;
     EACH_FINDING (f, list)
         known |= matches(f, finding.rule, finding.device, finding.code);

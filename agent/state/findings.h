@@ -34,7 +34,7 @@ struct findings {
 
     /* Set before there are threads. */
     int64_t interval_ms;  /* while it is 0, as in `sample` and `record`, nothing is raised */
-    const char *silences; /* see silences.h */
+    const char *silences; /* see silences.h; later by findings_silence */
     /* If not null, it is called under the lock after each change. */
     void (*on_change)(void *context, const struct finding_list *list);
     void *context;
@@ -67,6 +67,9 @@ size_t findings_clear(struct findings *findings, struct instant now, uint32_t id
 /* Closes the warnings that have not been seen for a while, and those of a drill that is over.
  * No drill causes a critical finding on a real node, so one of those becomes a real one instead. */
 void findings_expire(struct findings *findings, struct instant now);
+
+/* Takes a new list of silences, for the open findings too, and keeps it. None closes. */
+void findings_silence(struct findings *findings, const char *silences);
 
 /* Keeps the details of a term's finding. */
 void findings_describe_anomaly(struct findings *findings, enum mrt_term term,
