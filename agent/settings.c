@@ -1,21 +1,29 @@
 #include "agent/settings.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "agent/loop/ticker.h"
+#include "agent/privilege/broker.h"
 #include "agent/rules/xid.h"
 #include "agent/sources/core/sampler.h"
 #include "agent/state/silences.h"
 #include "agent/system/process.h"
 #include "agent/system/state_dir.h"
 #include "common/config.h"
+#include "common/hash.h"
 #include "common/log.h"
+#include "common/reload.h"
 #include "proto/names.h"
 
 #define DEFAULT_CONFIG "/etc/picket/agent.conf"
 #define DEFAULT_GRACE_MS (5 * MINUTE_MS)
 #define COPY_IT "copy it from the agent.conf that `picket init` made"
+
+enum { KERNEL_MESSAGES_MAX_BYTES = 256 << 10 };
 
 static bool read_key(const char *name, const char *hex, uint8_t key[WIRE_KEY_BYTES],
                      struct error *err)
@@ -40,7 +48,9 @@ static bool check_trainer(struct settings *settings, struct error *err)
         if (*c <= ' ' || *c > '~' || c - uplink->token >= 512)
             return FAIL(err, COPY_IT, "the token is too long, or has spaces or odd characters");
     uplink->takes_models = !settings->model;
-    char *first = (char *)settings->trainer_key, *comma = first ? strchr(first, ',') : NULL;
+    char keys[256], *first = settings->trainer_key ? keys : NULL;
+    snprintf(keys, sizeof keys, "%s", first ? settings->trainer_key : "");
+    char *comma = strchr(keys, ',');
     if (comma)
         *comma = '\0';
     return read_key("trainer_key", first, uplink->trainer_keys[0], err) &&
@@ -86,8 +96,18 @@ static bool apply_profile(struct settings *settings, struct error *err)
 
 static bool complete(struct settings *settings, struct error *err)
 {
-    if (!apply_profile(settings, err) || !group_name_check(settings->uplink.group, err) ||
-        !process_pin(settings->cpus, err))
+    return apply_profile(settings, err) && group_name_check(settings->uplink.group, err) &&
+           process_check_cpus(settings->cpus, err) &&
+           (!settings->uplink.node || node_name_check(settings->uplink.node, err)) &&
+           silences_check(settings->silence, err) && xid_check_overrides(settings->xid, err) &&
+           sampler_check(&settings->probes, err) &&
+           (!settings->trainer || check_trainer(settings, err));
+}
+
+/* What is done only at the start. */
+static bool fit_to_node(struct settings *settings, struct error *err)
+{
+    if (!process_pin(settings->cpus, err))
         return false;
     if (!settings->uplink.node)
         take_host_name(settings);
@@ -95,17 +115,38 @@ static bool complete(struct settings *settings, struct error *err)
         settings->default_state = state_dir_default();
         settings->uplink.state_dir = settings->default_state.text;
     }
-    settings->probes.state_dir = settings->uplink.state_dir;
+    settings->probes.state_dir = settings->probes.privileged.state_dir = settings->uplink.state_dir;
     settings->probes.interval_ms = settings->uplink.interval_ms;
-    return node_name_check(settings->uplink.node, err) && silences_check(settings->silence, err) &&
-           xid_check_overrides(settings->xid, err) && sampler_check(&settings->probes, err) &&
-           (!settings->trainer || check_trainer(settings, err));
+    return node_name_check(settings->uplink.node, err);
 }
 
-void settings_read(struct call *call, struct settings *settings)
+/* These two take what an open returned. */
+static bool read_config(struct settings *settings, int fd, struct error *err)
+{
+    struct blob file;
+    if (!file_read_opened(fd, settings->config, CONFIG_MAX_BYTES, &file, err))
+        return false;
+    settings->files_hash = hash_fnv1a(file.bytes, file.size);
+    settings->config_text = config_parse(settings->options, file, settings->config, err);
+    free(file.bytes);
+    return settings->config_text != NULL;
+}
+
+static bool read_kernel_messages(struct settings *settings, int fd, struct error *err)
+{
+    struct blob file;
+    if (!file_read_opened(fd, settings->kernel_messages, KERNEL_MESSAGES_MAX_BYTES, &file, err))
+        return false;
+    settings->files_hash += 3 * hash_fnv1a(file.bytes, file.size);
+    free(file.bytes);
+    return true;
+}
+
+/* Sets the defaults, and the table of options. */
+static void prepare(struct settings *settings)
 {
     struct uplink_settings *uplink = &settings->uplink;
-    struct option options[] = {
+    const struct option options[] = {
         {"config", OPTION_TEXT, &settings->config, "FILE",
          "INI file (default " DEFAULT_CONFIG ", if there)", .flag_only = true},
         {"name", OPTION_TEXT, &uplink->node, "NODE", "this node (default: the short host name)"},
@@ -143,15 +184,49 @@ void settings_read(struct call *call, struct settings *settings)
         {"count", OPTION_COUNT, &settings->count, "N", "stop after N samples", 1, INT64_MAX},
         {0},
     };
+    _Static_assert(sizeof options <= sizeof settings->options, "the table fits");
+    memcpy(settings->options, options, sizeof options);
     settings->grace_ms = DEFAULT_GRACE_MS;
-    cli_parse(call, options, 0, 0);
+}
+
+void settings_read(struct call *call, struct settings *settings)
+{
+    struct privileged_settings *privileged = &settings->probes.privileged;
+    struct error err;
+    prepare(settings);
+    cli_parse(call, settings->options, 0, 0);
+    privileged->config = settings->config ? settings->config : DEFAULT_CONFIG;
+    privileged->kernel_messages = settings->kernel_messages;
     if (!settings->config && access(DEFAULT_CONFIG, F_OK) == 0)
         settings->config = DEFAULT_CONFIG;
-    struct error err;
     if ((settings->config &&
-         !(settings->config_text = config_load(options, settings->config, &err))) ||
-        !complete(settings, &err)) {
+         !read_config(settings, open(settings->config, O_RDONLY | O_CLOEXEC), &err)) ||
+        !complete(settings, &err) ||
+        (settings->kernel_messages &&
+         !read_kernel_messages(settings, open(settings->kernel_messages, O_RDONLY | O_CLOEXEC),
+                               &err)) ||
+        !fit_to_node(settings, &err)) {
         log_error(&err);
         exit(EXIT_WRONG_CALL);
     }
+}
+
+bool settings_read_again(struct settings *settings, const struct settings *first, bool needs_config,
+                         struct error *err)
+{
+    const struct privileged_settings *privileged = &first->probes.privileged;
+    prepare(settings);
+    reload_repeat_flags(settings->options, first->options);
+    const int fd = broker_try(privileged, (struct request){OP_OPEN_CONFIG});
+    if (fd >= 0 || needs_config || errno != ENOENT)
+        settings->config = privileged->config;
+    return (!settings->config || read_config(settings, fd, err)) && complete(settings, err) &&
+           (!settings->kernel_messages ||
+            read_kernel_messages(
+                settings, broker_try(privileged, (struct request){OP_OPEN_KERNEL_MESSAGES}), err));
+}
+
+void settings_free(struct settings *settings)
+{
+    free(settings->config_text);
 }

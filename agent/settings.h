@@ -15,12 +15,21 @@ struct settings {
     int64_t count, gpus, grace_ms;
     struct probe_settings probes;
     struct uplink_settings uplink;
-    char *config_text; /* the strings above may point into it */
+    struct option options[OPTIONS_MAX];
+    char *config_text;      /* the strings above may point into it */
+    uint64_t files_hash;    /* of the text of the configuration and of the kernel messages */
+    struct settings *older; /* for a reload's: those of the reload before */
     char host_name[256];
     struct path default_state;
 };
 
 /* Into zeroed settings. Exits if they are wrong. */
 void settings_read(struct call *call, struct settings *settings);
+
+/* The same once the agent runs, with the flags of `first` and through the broker. It changes
+ * nothing of the process. Call settings_free afterwards, also after a failure. */
+bool settings_read_again(struct settings *settings, const struct settings *first, bool needs_config,
+                         struct error *err);
+void settings_free(struct settings *settings);
 
 #endif

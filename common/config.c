@@ -5,13 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/files.h"
 #include "common/text.h"
-
-enum { MAX_CONFIG_BYTES = 64 << 10 };
 
 struct loader {
     struct option *options;
+    bool picks;
     const char *unread; /* of the file */
     char *values_end;   /* where the next value is kept */
     struct error *err;
@@ -56,35 +54,33 @@ static int take_value(void *context, const char *section, const char *key, const
     struct loader *loader = context;
     char *kept = loader->values_end;
     loader->values_end = stpcpy(kept, value) + 1;
-    const struct option *option = option_find(loader->options, key, true, loader->err);
-    return option && (option->given || option_set(option, bare_value(kept), loader->err));
+    struct option *option = option_find(loader->options, key, true, loader->err);
+    if (!option)
+        return loader->picks;
+    return option->given || option_set(option, bare_value(kept), loader->err);
 }
 
-/* Returns the number of the first wrong line, or 0. `values` has room for all of `text`. */
-static int parse(struct option *options, const char *text, char *values, struct error *err)
+/* Returns the number of the first wrong line, or 0. */
+static int parse_lines(struct loader *loader)
 {
     ini_allow_multiline = ini_allow_inline_comments = ini_use_stack = false;
-    ini_initial_alloc = ini_max_line = MAX_CONFIG_BYTES + 3;
+    ini_initial_alloc = ini_max_line = CONFIG_MAX_BYTES + 3;
     ini_stop_on_first_error = true;
     /* Unless take_value names another cause. The line is not quoted, since it may be a secret. */
-    error_set(err, "write `key = value`", "the line has no '='");
-    struct loader loader = {options, text, values, err};
-    return ini_parse_stream(read_line, &loader, take_value, &loader);
+    error_set(loader->err, "write `key = value`", "the line has no '='");
+    return ini_parse_stream(read_line, loader, take_value, loader);
 }
 
-char *config_load(struct option *options, const char *path, struct error *err)
+static char *parse(struct option *options, bool picks, struct blob file, const char *path,
+                   struct error *err)
 {
-    struct blob file;
-    if (!file_read(path, MAX_CONFIG_BYTES, &file, err))
-        return NULL;
     const char *text = (const char *)file.bytes;
     char *values = malloc(file.size + 1);
     int wrong_line = 1;
     if (strlen(text) != file.size)
         error_set(err, "save it as UTF-8", "the file has NUL bytes");
     else
-        wrong_line = values ? parse(options, text, values, err) : -1;
-    free(file.bytes);
+        wrong_line = values ? parse_lines(&(struct loader){options, picks, text, values, err}) : -1;
     if (!wrong_line)
         return values;
     if (wrong_line < 0)
@@ -93,4 +89,29 @@ char *config_load(struct option *options, const char *path, struct error *err)
         error_at_line(err, path, (size_t)wrong_line);
     free(values);
     return NULL;
+}
+
+static char *load(struct option *options, bool picks, const char *path, struct error *err)
+{
+    struct blob file;
+    if (!file_read(path, CONFIG_MAX_BYTES, &file, err))
+        return NULL;
+    char *values = parse(options, picks, file, path, err);
+    free(file.bytes);
+    return values;
+}
+
+char *config_load(struct option *options, const char *path, struct error *err)
+{
+    return load(options, false, path, err);
+}
+
+char *config_parse(struct option *options, struct blob file, const char *path, struct error *err)
+{
+    return parse(options, false, file, path, err);
+}
+
+char *config_pick(struct option *options, const char *path, struct error *err)
+{
+    return load(options, true, path, err);
 }

@@ -24,7 +24,7 @@ void file_error(struct error *err, const char *verb, const char *path)
     const char *remedy = "check the path";
     if (error == EACCES || error == EPERM || error == EROFS)
         remedy = "check the permissions, or choose another path";
-    else if (error == ENOSPC || error == EDQUOT || error == EFBIG)
+    else if (file_lacks_space(error) || error == EFBIG)
         remedy = "free some space, or choose another path";
     error_set(err, remedy, "cannot %s %.300s: %s", verb, path, strerror(error));
     errno = error;
@@ -60,8 +60,12 @@ static bool read_open_file(int fd, const char *path, size_t limit, struct blob *
 
 bool file_read(const char *path, size_t limit, struct blob *blob, struct error *err)
 {
+    return file_read_opened(open(path, O_RDONLY | O_CLOEXEC), path, limit, blob, err);
+}
+
+bool file_read_opened(int fd, const char *path, size_t limit, struct blob *blob, struct error *err)
+{
     *blob = (struct blob){0};
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return FAIL_FILE(err, "read", path);
     const bool ok = read_open_file(fd, path, limit, blob, err);
@@ -71,6 +75,29 @@ bool file_read(const char *path, size_t limit, struct blob *blob, struct error *
         *blob = (struct blob){0};
     }
     return ok;
+}
+
+bool file_is_at(int fd, const char *path)
+{
+    struct stat held, named;
+    return fstat(fd, &held) == 0 && stat(path, &named) == 0 && held.st_dev == named.st_dev &&
+           held.st_ino == named.st_ino;
+}
+
+bool file_lacks_space(int error)
+{
+    return error == ENOSPC || error == EDQUOT;
+}
+
+int file_open_in_place(const char *path, mode_t mode)
+{
+    struct stat about;
+    const int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, mode);
+    if (fd < 0 || (fstat(fd, &about) == 0 && S_ISREG(about.st_mode) && about.st_nlink == 1))
+        return fd;
+    close(fd);
+    errno = EMLINK;
+    return -1;
 }
 
 bool file_write_all(int fd, const void *bytes, size_t size)

@@ -27,7 +27,20 @@ void file_error(struct error *err, const char *verb, const char *path);
 
 bool file_read(const char *path, size_t limit, struct blob *blob, struct error *err);
 
-/* Writes beside `path`, syncs, and renames. */
+/* The same for what open returned, which it closes. */
+bool file_read_opened(int fd, const char *path, size_t limit, struct blob *blob, struct error *err);
+
+/* Whether the descriptor is of the file that is now at `path`. */
+bool file_is_at(int fd, const char *path);
+
+/* Whether an errno means that the file system or the quota is full. */
+bool file_lacks_space(int error);
+
+/* For a full file system, where a file cannot be replaced: opens it for writing over it, or makes
+ * it. Refuses a link, which another user may have planted. Returns -1 with errno set. */
+int file_open_in_place(const char *path, mode_t mode);
+
+/* Writes beside `path`, syncs, and renames. Sets errno too. */
 bool file_replace(const char *path, const void *bytes, size_t size, mode_t mode, struct error *err);
 
 /* Sets errno on failure. */

@@ -111,8 +111,9 @@ static bool set_number(const struct option *option, const char *value, struct er
                 option->above_least ? "above" : "from", option->least, option->most);
 }
 
-bool option_set(const struct option *option, const char *value, struct error *err)
+bool option_set(struct option *option, const char *value, struct error *err)
 {
+    option->text = value;
     if (!*value)
         return FAIL(err, "give it one, or leave it out", "%s has an empty value", option->name);
     if (option->type == OPTION_SWITCH)

@@ -15,6 +15,8 @@ enum option_type {
     OPTION_NUMBER,   /* double, from `least` to `most` */
 };
 
+enum { OPTIONS_MAX = 48 }; /* in a table that is kept, with its end */
+
 /* A table ends with a null name. */
 struct option {
     const char *name; /* the flag without its dashes; as a key, '_' stands for '-' */
@@ -27,14 +29,15 @@ struct option {
     char letter;      /* for a short flag */
     bool flag_only;   /* not a configuration key */
     bool given;       /* on the command line, which wins over the configuration */
+    const char *text; /* its value as it was written; null if it has its default */
 };
 
 /* Ignores case, and takes '_' for '-'. On failure the cause suggests the nearest name. */
 struct option *option_find(struct option *options, const char *name, bool as_key,
                            struct error *err);
 
-/* Keeps `value` itself for a text option. */
-bool option_set(const struct option *option, const char *value, struct error *err);
+/* Keeps `value` itself. */
+bool option_set(struct option *option, const char *value, struct error *err);
 
 /* How many edits turn one name into the other. */
 size_t option_distance(const char *a, const char *b);

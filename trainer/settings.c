@@ -8,10 +8,13 @@
 #include "common/config.h"
 #include "common/files.h"
 #include "common/log.h"
+#include "common/reload.h"
+#include "common/scan.h"
+#include "trainer/util/alloc.h"
 
 enum { LEAST_BYTES = 1 << 20 };
 
-static int64_t read_size(const struct call *call, const char *text)
+static bool read_size(const char *text, int64_t *size, struct error *err)
 {
     static const char units[] = "MGT";
     char *end;
@@ -22,32 +25,53 @@ static int64_t read_size(const struct call *call, const char *text)
         bytes *= 1024;
     if (!unit || (end[1] && strcmp(end + 1, "iB") != 0 && strcmp(end + 1, "B") != 0) ||
         !(bytes >= LEAST_BYTES && bytes < 1e18))
-        cli_refuse(call, "max_size is \"%s\"; write at least 1M, as a number and M, G or T", text);
-    return (int64_t)bytes;
+        return FAIL(err, "write at least 1M, as a number and M, G or T", "max_size is \"%s\"",
+                    text);
+    *size = (int64_t)bytes;
+    return true;
 }
 
-/* `choices` are all that it may be. A dry run asks Slurm. */
-static void read_drain(const struct call *call, const char *text, const char *choices,
-                       struct settings *s)
+#define WRITE_ONE_OF "write one of "
+
+/* The remedy for a wrong `drain`, which ends in all that it may be. */
+static const char *drain_remedy(void)
+{
+    static char remedy[128];
+    struct text out = TEXT_IN(remedy);
+    text_add(&out, WRITE_ONE_OF "off|dry-run");
+    for (const struct scheduler *const *each = schedulers; *each; each++)
+        text_add(&out, "|%s", (*each)->name);
+    return remedy;
+}
+
+/* A dry run asks Slurm. */
+static bool read_drain(const char *text, struct settings *s, struct error *err)
 {
     s->dry_run = strcmp(text, "dry-run") == 0;
     for (const struct scheduler *const *each = schedulers; *each; each++)
         if (strcmp(s->dry_run ? "slurm" : text, (*each)->name) == 0)
             s->scheduler = *each;
-    if (!s->scheduler && strcmp(text, "off") != 0)
-        cli_refuse(call, "drain is \"%s\"; write one of %s", text, choices);
+    return s->scheduler || strcmp(text, "off") == 0 ||
+           FAIL(err, drain_remedy(), "drain is \"%s\"", text);
+}
+
+static bool read_endpoint(const char *key, const char *text, struct endpoint *endpoint,
+                          struct error *err)
+{
+    return text_to_endpoint(text, endpoint) ||
+           FAIL(err, "write HOST:PORT", "%s is \"%s\"", key, text);
 }
 
 /* It is not quoted, since it may hold a secret. */
-static void check_url(const struct call *call, const char *key, const char *url)
+static bool check_url(const char *key, const char *url, struct error *err)
 {
-    if (url && strncmp(url, "http://", 7) != 0 && strncmp(url, "https://", 8) != 0)
-        cli_refuse(call, "%s must start with http:// or https://", key);
+    return !url || scan_prefix(url, "http://") || scan_prefix(url, "https://") ||
+           FAIL(err, "write the whole URL", "%s must start with http:// or https://", key);
 }
 
-void settings_read(struct call *call, struct settings *s)
+/* Sets the defaults, and the table of options. */
+static void prepare(struct settings *s)
 {
-    const char *listen = DEFAULT_LISTEN, *console = NULL, *max_size = "50G", *drain = "off";
     *s = (struct settings){.notice = "",
                            .max_nodes = 15000,
                            .request_timeout_ms = 30 * SECOND_MS,
@@ -58,15 +82,11 @@ void settings_read(struct call *call, struct settings *s)
                            .canary_samples = 1800,
                            .keep_ms = 30 * DAY_MS,
                            .forecast_horizon_ms = DAY_MS,
-                           .drain_cap = 4};
-    char drain_choices[128];
-    struct text choices = TEXT_IN(drain_choices);
-    text_add(&choices, "off|dry-run");
-    for (const struct scheduler *const *each = schedulers; *each; each++)
-        text_add(&choices, "|%s", (*each)->name);
-    struct option options[] = {
-        {"listen", OPTION_TEXT, &listen, "HOST:PORT", "where to serve agents"},
-        {"console", OPTION_TEXT, &console, "HOST:PORT",
+                           .drain_cap = 4,
+                           .written = {DEFAULT_LISTEN, NULL, "50G", "off"}};
+    const struct option options[] = {
+        {"listen", OPTION_TEXT, &s->written.listen, "HOST:PORT", "where to serve agents"},
+        {"console", OPTION_TEXT, &s->written.console, "HOST:PORT",
          "where to serve operators (default " DEFAULT_CONSOLE ")"},
         {"notice", OPTION_TEXT, &s->notice, "TEXT", "shown above every page of the console"},
         {"max-nodes", OPTION_COUNT, &s->max_nodes, "N", "refuse any more (default 15000)", 1,
@@ -90,7 +110,7 @@ void settings_read(struct call *call, struct settings *s)
          "that their trial lasts (default 1800)", 120, 1000000},
         {"keep", OPTION_DURATION, &s->keep_ms, "TIME",
          "samples and closed alerts this long (default 30d)", SECOND_MS, 36500 * DAY_MS},
-        {"max-size", OPTION_TEXT, &max_size, "SIZE",
+        {"max-size", OPTION_TEXT, &s->written.max_size, "SIZE",
          "of the database; the oldest samples go (default 50G)"},
         {"forecast-horizon", OPTION_DURATION, &s->forecast_horizon_ms, "TIME",
          "of the console's forecast (default 24h)", MINUTE_MS, 365 * DAY_MS},
@@ -98,29 +118,89 @@ void settings_read(struct call *call, struct settings *s)
         {"webhook", OPTION_TEXT, &s->webhook, "URL", "post each change of an alert there, as JSON"},
         {"alert-command", OPTION_TEXT, &s->alert_command, "FILE",
          "run it for each, with that JSON as its input"},
-        {"drain", OPTION_TEXT, &drain, drain_choices,
+        {"drain", OPTION_TEXT, &s->written.drain, drain_remedy() + strlen(WRITE_ONE_OF),
          "nodes that have a confirmed fault (default off)"},
         {"drain-cap", OPTION_COUNT, &s->drain_cap, "N",
          "the most that Picket has drained at once (default 4)", 0, 1000000},
         {0},
     };
-    cli_parse(call, options, 1, 1);
-    s->dir = call->args[0];
+    _Static_assert(sizeof options <= sizeof s->options, "the table fits");
+    memcpy(s->options, options, sizeof options);
+}
+
+/* A file that has been in force must be there, or its absence would undo all that it said. */
+static bool read_file(struct settings *s, bool required, struct error *err)
+{
     const struct path path = path_join(s->dir, TRAINER_CONFIG);
+    return (!required && access(path.text, F_OK) != 0) ||
+           (s->config_text = config_load(s->options, path.text, err));
+}
+
+static bool complete(struct settings *s, struct error *err)
+{
+    s->console_given = s->written.console != NULL;
+    return read_endpoint("listen", s->written.listen, &s->listen, err) &&
+           read_endpoint("console", s->console_given ? s->written.console : DEFAULT_CONSOLE,
+                         &s->console, err) &&
+           read_size(s->written.max_size, &s->max_bytes, err) &&
+           read_drain(s->written.drain, s, err) &&
+           check_url("alertmanager", s->alertmanager, err) &&
+           check_url("webhook", s->webhook, err) &&
+           (!s->alert_command || access(s->alert_command, X_OK) == 0 ||
+            FAIL(err, "check the path and its mode",
+                 "alert_command must be the path of a program, with no arguments"));
+}
+
+void settings_read(struct call *call, struct settings *s)
+{
     struct error err;
-    if (access(path.text, F_OK) == 0 && !(s->config_text = config_load(options, path.text, &err))) {
+    prepare(s);
+    cli_parse(call, s->options, 1, 1);
+    s->dir = call->args[0];
+    if (!read_file(s, false, &err)) {
         log_error(&err);
         exit(EXIT_WRONG_CALL);
     }
-    if (!text_to_endpoint(listen, &s->listen))
-        cli_refuse(call, "listen is \"%s\"; write HOST:PORT", listen);
-    if (!text_to_endpoint(console ? console : DEFAULT_CONSOLE, &s->console))
-        cli_refuse(call, "console is \"%s\"; write HOST:PORT", console);
-    s->console_given = console != NULL;
-    s->max_bytes = read_size(call, max_size);
-    read_drain(call, drain, drain_choices, s);
-    check_url(call, "alertmanager", s->alertmanager);
-    check_url(call, "webhook", s->webhook);
-    if (s->alert_command && access(s->alert_command, X_OK) != 0)
-        cli_refuse(call, "alert_command must be the path of a program, with no arguments");
+    if (!complete(s, &err))
+        cli_refuse(call, "%s; %s", err.cause, err.remedy);
+}
+
+static bool needs_restart(const char *flag)
+{
+    return scan_has_item("listen console request-timeout", flag);
+}
+
+void settings_reload(struct settings *first)
+{
+    struct error err;
+    struct settings *fresh = must_alloc(1, sizeof *fresh);
+    prepare(fresh);
+    reload_repeat_flags(fresh->options, first->options);
+    fresh->dir = first->dir;
+    if (!read_file(fresh, settings_now(first)->config_text != NULL, &err) ||
+        !complete(fresh, &err)) {
+        reload_log_refusal(&err);
+        settings_free(fresh);
+        free(fresh);
+        return;
+    }
+    fresh->reloaded = first->reloaded;
+    first->reloaded = fresh;
+    reload_log_done(fresh->options, first->options, needs_restart);
+}
+
+const struct settings *settings_now(const struct settings *first)
+{
+    const struct settings *reloaded = first->reloaded;
+    return reloaded ? reloaded : first;
+}
+
+void settings_free(struct settings *first)
+{
+    for (struct settings *each = first->reloaded, *before; each; each = before) {
+        before = each->reloaded;
+        free(each->config_text);
+        free(each);
+    }
+    free(first->config_text);
 }

@@ -33,10 +33,26 @@ struct settings {
     bool dry_run;
     int64_t drain_cap;
 
+    struct {
+        const char *listen, *console, *max_size, *drain;
+    } written; /* from which the above are worked out */
+    struct option options[OPTIONS_MAX];
     char *config_text; /* the strings above may point into it */
+
+    /* Of the first settings: those of the last reload. Of those: the ones of the reload before. */
+    struct settings *_Atomic reloaded;
 };
 
 /* Exits if they are wrong. */
 void settings_read(struct call *call, struct settings *settings);
+
+/* Reads the file again, and logs how that went. Wrong settings change nothing. */
+void settings_reload(struct settings *first);
+
+/* Those in force, for any thread. They never change, and last until settings_free. `listen`,
+ * `console` and `request_timeout` need a restart, so take those from the first. */
+const struct settings *settings_now(const struct settings *first);
+
+void settings_free(struct settings *first);
 
 #endif

@@ -1,5 +1,6 @@
 /* `picket-agent run`: puts the agent's parts together, in the order that privileges and threads
  * allow. */
+#include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,7 +8,6 @@
 
 #include "agent/commands/commands.h"
 #include "agent/control/control.h"
-#include "agent/control/guard_socket.h"
 #include "agent/loop/loop.h"
 #include "agent/outputs/async_writer.h"
 #include "agent/outputs/recording.h"
@@ -37,11 +37,12 @@ static void connect_parts(struct agent *agent)
     const struct settings *settings = &agent->settings;
     metric_table_init(&agent->metrics);
     rules_init(&agent->rules, &agent->state);
-    agent->rules.xid_overrides = settings->xid;
-    agent->rules.gpus_wanted = (int)settings->gpus;
     agent->state.findings.interval_ms = settings->uplink.interval_ms;
-    agent->state.findings.silences = settings->silence;
-    agent->control = (struct control){&agent->rules, &agent->persist, &agent->status, -1};
+    reload_init(&agent->control.reload, &agent->settings, &agent->rules);
+    agent->control.rules = &agent->rules;
+    agent->control.ticker = &agent->loop.ticker;
+    agent->control.keeper =
+        (struct keeper){&agent->loop.sampler.settings.privileged, &agent->persist, &agent->status};
 
     struct reporter *reporter = &agent->uplink.reporter;
     struct loop *loop = &agent->loop;
@@ -108,7 +109,8 @@ static void fill_first_status(struct agent *agent)
     status_unlock(&agent->status);
 }
 
-/* The saved findings are in the status before anyone can read it. */
+/* The saved findings are in the status before anyone can read it. If there is no room for
+ * it, the keeper tries again. */
 static bool start_state(struct agent *agent, struct error *err)
 {
     const char *dir = agent->settings.uplink.state_dir;
@@ -119,14 +121,16 @@ static bool start_state(struct agent *agent, struct error *err)
         return false;
     start_grace(agent, &(struct probe){probe.settings});
     fill_first_status(agent);
-    return status_file_publish(&agent->status, dir, err);
+    return status_file_publish(&agent->status, dir, err) || file_lacks_space(errno);
 }
 
 /* First, so that it inherits the OOM score and holds none of the agent's files. */
-static bool start_broker(const struct probe_settings *settings, struct error *err)
+static bool start_broker(struct agent *agent, struct error *err)
 {
+    struct probe_settings *probes = &agent->loop.sampler.settings;
     process_stay_resident();
-    return broker_start(&settings->privileged, err);
+    return confine_find_account(agent->settings.user, &probes->privileged.account, err) &&
+           broker_start(&probes->privileged, probes->patience_ms, err);
 }
 
 static bool open_outputs(const struct settings *settings, struct loop *loop, struct error *err)
@@ -143,7 +147,7 @@ static bool open_outputs(const struct settings *settings, struct loop *loop, str
 static bool prepare(struct agent *agent, struct error *err)
 {
     struct loop *loop = &agent->loop;
-    return sampler_open(&loop->sampler, err) && start_broker(&loop->sampler.settings, err) &&
+    return sampler_open(&loop->sampler, err) && start_broker(agent, err) &&
            (loop->scorer = first_scorer(agent, err)) && start_state(agent, err) &&
            open_outputs(&agent->settings, loop, err);
 }
@@ -157,12 +161,12 @@ static bool confine(struct agent *agent, struct error *err)
         return FAIL_FILE(err, "enter", settings->uplink.state_dir);
     settings->uplink.state_dir = probes->state_dir = ".";
     persist_move(&agent->persist, ".");
-    if (!confine_user(settings->user, probes->root_fd, err))
+    if (!confine_user(probes->privileged.account, settings->user != NULL, probes->root_fd, err))
         return false;
-    agent->control.guard_fd = guard_open();
+    agent->control.keeper.is_root = geteuid() == 0;
     watchdog_open();
     confine_calls();
-    return true;
+    return keeper_start(&agent->control.keeper, err);
 }
 
 static bool start_threads(struct agent *agent, struct error *err)
@@ -176,12 +180,13 @@ static bool start_threads(struct agent *agent, struct error *err)
         agent->persist.share = uplink_share_memory;
         agent->persist.context = &agent->uplink;
     }
-    return control_start(&agent->control, settings->uplink.state_dir, err) &&
+    return control_start(&agent->control, err) &&
            (!privileged->textfile ||
             textfile_start(privileged, &agent->metrics, &agent->status, err));
 }
 
-static void run_until_stopped(struct agent *agent)
+/* Returns whether the agent was whole to the end. */
+static bool run_until_stopped(struct agent *agent)
 {
     struct error err;
     process_stay_resident();
@@ -189,9 +194,13 @@ static void run_until_stopped(struct agent *agent)
     loop_run(&agent->loop, (uint64_t)agent->settings.count);
     textfile_finish();
     workers_stop();
+    const bool whole = control_finish(&agent->control, &err);
+    if (!whole)
+        log_error(&err);
     if (!persist_store(&agent->persist, &err))
         log_warning(&err);
     log_line("stopped");
+    return whole;
 }
 
 static int run(struct call *call)
@@ -199,6 +208,7 @@ static int run(struct call *call)
     static struct agent agent; /* its threads outlive this call */
     const struct settings *settings = &agent.settings;
     struct error err;
+    agent.control.reloads_fd = signals_open_reloads();
     settings_read(call, &agent.settings);
     signals_hold();
     connect_parts(&agent);
@@ -217,7 +227,7 @@ static int run(struct call *call)
         ok = start_threads(&agent, &err);
     }
     if (ok)
-        run_until_stopped(&agent);
+        ok = run_until_stopped(&agent);
     else
         log_error(&err);
     broker_stop();
@@ -228,5 +238,5 @@ const struct command command_run = {
     "run", "[--config FILE] [--name NODE] [--interval 1s] [FLAGS]",
     "Watch this node until stopped, and log what is found",
     "With no configuration it works alone. Every flag but --config is also a key of the\n"
-    "configuration file, with '_' for '-'. The flag wins.",
+    "configuration file, with '_' for '-'. The flag wins. SIGHUP reads the file again.",
     run};

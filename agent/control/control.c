@@ -1,18 +1,23 @@
 #include "agent/control/control.h"
 
-#include <fcntl.h>
 #include <poll.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "agent/control/guard_socket.h"
 #include "agent/control/orders.h"
+#include "agent/privilege/broker.h"
 #include "agent/sources/core/workers.h"
 #include "agent/system/process.h"
-#include "agent/system/state_dir.h"
 #include "common/log.h"
+#include "common/signals.h"
 
-enum { SAVE_PAUSE_MS = 20, SAVE_RETRY_MS = 5000 };
+enum {
+    SAVE_PAUSE_MS = 20,
+    /* Between two looks at the state folder and the broker, and two tries of a save. */
+    ROUND_TICKS = 10,
+    SHORTEST_ROUND_MS = 500,
+    LONGEST_ROUND_MS = 5000,
+};
 
 /* The state is saved before the sender gets its answer. */
 static void take_order(struct control *control, const struct order *order)
@@ -22,20 +27,20 @@ static void take_order(struct control *control, const struct order *order)
     const uint32_t result = order_obey(state, clock_now(), order);
     if (order->kind == ORDER_PAUSE_GPUS)
         workers_send(WORKERS_ALL);
-    persist_store(control->persist, &logged_by_the_next_try);
+    persist_store(control->keeper.persist, &logged_by_the_next_try);
     const int64_t drill_until_ms = drill_get_order(&state->drill).until_ms;
-    struct status *status = status_lock(control->status);
+    struct status *status = status_lock(control->keeper.status);
     status->drill_until_ms = drill_until_ms;
     status->order_ticket = order->ticket;
     status->order_result = result;
-    status_unlock(control->status);
+    status_unlock(control->keeper.status);
 }
 
 /* An empty line is no order: it only wakes the thread, because there is something to save. */
 static void read_fifo(struct control *control)
 {
     char chars[PIPE_BUF + 1], *text = chars;
-    const ssize_t got = read(control->fifo_fd, chars, PIPE_BUF);
+    const ssize_t got = read(control->keeper.fifo_fd, chars, PIPE_BUF);
     chars[got > 0 ? got : 0] = '\0';
     struct order order;
     for (const char *line; (line = scan_line(&text));)
@@ -43,33 +48,71 @@ static void read_fifo(struct control *control)
             take_order(control, &order);
 }
 
+static int round_ms(const struct control *control)
+{
+    const int64_t ms = ROUND_TICKS * control->ticker->interval_ms;
+    return ms < SHORTEST_ROUND_MS  ? SHORTEST_ROUND_MS
+           : ms > LONGEST_ROUND_MS ? LONGEST_ROUND_MS
+                                   : (int)ms;
+}
+
+static bool stays_whole(struct control *control)
+{
+    pthread_mutex_lock(&control->keeper_lock);
+    const bool whole = keeper_mend(&control->keeper, &control->failure);
+    control->ticker->stopped = !whole;
+    pthread_mutex_unlock(&control->keeper_lock);
+    return whole;
+}
+
+/* Returns whether the broker has hung up. */
+static bool await_work(struct control *control, int64_t until_ms)
+{
+    const int64_t left_ms = until_ms - clock_steady_ms();
+    struct pollfd fds[] = {{broker_line()},
+                           {control->keeper.fifo_fd, POLLIN},
+                           {control->keeper.guard_fd, POLLIN},
+                           {control->reloads_fd, POLLIN}};
+    poll(fds, sizeof fds / sizeof *fds, left_ms > 0 ? (int)left_ms : 0);
+    return fds[0].revents != 0;
+}
+
 static void *run(void *context)
 {
     struct control *control = context;
     struct complaint complaint = {0};
-    for (;;) {
+    for (int64_t next_round_ms = 0;;) {
         struct error err;
-        const bool stored = persist_store(control->persist, &err);
-        if (stored)
+        if (persist_store(control->keeper.persist, &err))
             log_withdraw(&complaint);
         else
             log_complain(&complaint, &err);
+        if (clock_steady_ms() >= next_round_ms) {
+            if (!stays_whole(control))
+                return NULL;
+            next_round_ms = clock_steady_ms() + round_ms(control);
+        }
         usleep(SAVE_PAUSE_MS * 1000);
-        poll((struct pollfd[]){{control->fifo_fd, POLLIN}, {control->guard_fd, POLLIN}}, 2,
-             stored ? -1 : SAVE_RETRY_MS);
-        guard_listen(control->rules, control->guard_fd);
+        if (await_work(control, next_round_ms))
+            next_round_ms = 0;
+        guard_listen(control->rules, control->keeper.guard_fd);
         read_fifo(control);
+        if (signals_take_reload(control->reloads_fd))
+            reload_settings(&control->reload);
     }
-    return NULL;
 }
 
-bool control_start(struct control *control, const char *dir, struct error *err)
+bool control_start(struct control *control, struct error *err)
 {
-    const struct path path = path_join(dir, STATE_FIFO);
-    unlink(path.text);
-    if (mkfifo(path.text, 0600) != 0 ||
-        (control->fifo_fd = open(path.text, O_RDWR | O_NONBLOCK | O_CLOEXEC | O_NOFOLLOW)) < 0)
-        return FAIL_FILE(err, "make", path.text);
-    control->rules->state->unsaved.wake_fd = control->fifo_fd;
+    pthread_mutex_init(&control->keeper_lock, NULL);
     return process_spawn(run, control, err);
+}
+
+bool control_finish(struct control *control, struct error *err)
+{
+    pthread_mutex_lock(&control->keeper_lock); /* for good */
+    if (!control->ticker->stopped)
+        return keeper_mend(&control->keeper, err);
+    *err = control->failure;
+    return false;
 }

@@ -11,11 +11,10 @@
 
 enum { REPORT_BYTES = 400, AT_ONCE = 16 };
 
-int guard_open(void)
+int guard_bind(int fd)
 {
     struct sockaddr_un address = {AF_UNIX};
     memcpy(address.sun_path, STATE_GUARD, sizeof STATE_GUARD);
-    const int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     unlink(STATE_GUARD);
     const mode_t mask = umask(0111);
     const bool ok = setsockopt(fd, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) == 0 &&

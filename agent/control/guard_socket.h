@@ -4,9 +4,9 @@
 
 #include "agent/rules/rules.h"
 
-/* Makes the socket in the working folder, before there are threads or a filter on calls. Returns
- * it, or -1 after a warning. */
-int guard_open(void);
+/* Gives a new socket its place in the working folder. Returns it, or closes it and returns -1 after
+ * a warning. */
+int guard_bind(int fd);
 
 /* Judges a few of the reports that wait. */
 void guard_listen(struct rules *rules, int fd);

@@ -3,14 +3,17 @@
 #include "agent/system/watchdog.h"
 #include "common/signals.h"
 
+#define LONGEST_SLEEP_NS (5 * SECOND_MS * 1000000)
+
 bool ticker_wait(struct ticker *ticker)
 {
     const int64_t interval_ns = ticker->interval_ms * 1000000;
     int64_t now = clock_ns(CLOCK_REALTIME);
     const int64_t due = (now / interval_ns + 1) * interval_ns;
     do {
-        const int64_t longest = watchdog_feed();
-        if (signals_wait(due - now < longest ? due - now : longest))
+        const int64_t feed_ns = watchdog_feed();
+        const int64_t longest = feed_ns < LONGEST_SLEEP_NS ? feed_ns : LONGEST_SLEEP_NS;
+        if (signals_wait(due - now < longest ? due - now : longest) || ticker->stopped)
             return false;
         now = clock_ns(CLOCK_REALTIME);
     } while (now < due && due - now <= interval_ns); /* further off, the clock was set back */

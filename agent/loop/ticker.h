@@ -11,9 +11,10 @@ struct ticker {
     int64_t time_ms; /* of the newest tick */
     uint64_t missed; /* ticks that passed while the agent could not run */
     int64_t steady_ns;
+    _Atomic bool stopped; /* any thread may set it; it is seen at the next tick, or within 5 s */
 };
 
-/* False once the process is asked to stop. Needs signals_hold(). */
+/* False once the process is asked to stop, or the ticker is stopped. Needs signals_hold(). */
 bool ticker_wait(struct ticker *ticker);
 
 #define TICKER_INTERVAL_OPTION(target)                                                             \

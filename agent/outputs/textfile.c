@@ -1,5 +1,6 @@
 #include "agent/outputs/textfile.h"
 
+#include <errno.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -22,7 +23,8 @@ static struct {
     pthread_cond_t changed;
     bool wanted, stopping, stopped;
     float sample[METRICS_MAX];
-} textfile = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    _Atomic int fd; /* of the file that is in place, or -1; whoever uses it takes it out */
+} textfile = {.lock = PTHREAD_MUTEX_INITIALIZER, .fd = -1};
 
 static void add_family(FILE *out, const char *name, bool counter, const char *help)
 {
@@ -51,14 +53,38 @@ static void add_finding(FILE *out, const struct finding *f)
     fprintf(out, "picket_finding{%s%s} 1\n", labels, f->drill ? ",drill=\"true\"" : "");
 }
 
-static void add_status(FILE *out, const struct status *status, bool stopping)
+/* The file begins with this, which is as long for one state as for another. */
+struct state_lines {
+    char text[400];
+};
+
+static struct state_lines state_lines(const char *state)
 {
-    const char *state = stopping ? "silent" : state_name(status_state(status));
-    add_family(out, "state", false, "1 for the node's state.");
+    struct state_lines lines;
+    struct text out = TEXT_IN(lines.text);
+    text_add(&out, "# HELP picket_state 1 for the node's state.\n# TYPE picket_state gauge\n");
     for (picket_State each = 0; each <= _picket_State_MAX + 1; each++) {
         const char *name = state_name(each) ? state_name(each) : "silent";
-        fprintf(out, "picket_state{state=\"%s\"} %d\n", name, strcmp(name, state) == 0);
+        text_add(&out, "picket_state{state=\"%s\"} %d\n", name, strcmp(name, state) == 0);
     }
+    return lines;
+}
+
+/* If the file cannot be replaced, at least its state stays true. That takes neither the broker nor
+ * any space. */
+static void write_over_state(const char *state)
+{
+    const struct state_lines lines = state_lines(state);
+    const int fd = atomic_exchange(&textfile.fd, -1);
+    if (fd < 0)
+        return;
+    if (lseek(fd, 0, SEEK_SET) == 0)
+        file_write_all(fd, lines.text, strlen(lines.text));
+    textfile.fd = fd;
+}
+
+static void add_status(FILE *out, const struct status *status)
+{
     add_single(out, "last_tick_timestamp_seconds", false,
                "When the agent last sampled. If this is old, so is the rest.",
                (double)status->tick_wall_ms / 1e3);
@@ -117,11 +143,13 @@ static void add_devices(FILE *out)
 
 static bool publish(const char *text, size_t size)
 {
-    const int fd = broker_ask(textfile.settings, (struct request){OP_DRAFT});
-    const bool written = fd >= 0 && file_write_all(fd, text, size);
-    if (fd >= 0)
-        close(fd);
-    return written && broker_ask(textfile.settings, (struct request){OP_PUBLISH}) == 0;
+    const int fd = broker_try(textfile.settings, (struct request){OP_DRAFT});
+    const bool published = fd >= 0 && file_write_all(fd, text, size) &&
+                           broker_try(textfile.settings, (struct request){OP_PUBLISH}) == 0;
+    const int unused_fd = published ? atomic_exchange(&textfile.fd, fd) : fd;
+    if (unused_fd >= 0)
+        close(unused_fd);
+    return published;
 }
 
 static bool write_file(const float *sample, bool stopping, struct error *err)
@@ -131,7 +159,10 @@ static bool write_file(const float *sample, bool stopping, struct error *err)
     FILE *out = open_memstream(&text, &size);
     if (!out)
         return FAIL_FILE(err, "write", textfile.path);
-    add_status(out, status_lock(textfile.status), stopping);
+    const struct status *status = status_lock(textfile.status);
+    const char *state = stopping ? "silent" : state_name(status_state(status));
+    fputs(state_lines(state).text, out);
+    add_status(out, status);
     status_unlock(textfile.status);
     const char *name = textfile.metrics->names;
     for (size_t i = 0; sample && i < textfile.metrics->count; i++, name = mrt_next_name(name)) {
@@ -143,6 +174,8 @@ static bool write_file(const float *sample, bool stopping, struct error *err)
         add_devices(out);
     const bool ok =
         (fclose(out) == 0 && publish(text, size)) || FAIL_FILE(err, "write", textfile.path);
+    if (!ok)
+        write_over_state(state);
     free(text);
     return ok;
 }
@@ -163,7 +196,7 @@ static void *run(void *unused)
         pthread_mutex_unlock(&textfile.lock);
         if (write_file(sample, stopping, &err))
             log_withdraw(&complaint);
-        else
+        else if (broker_check(&(struct error){0}))
             log_complain(&complaint, &err);
         pthread_mutex_lock(&textfile.lock);
         textfile.stopped = stopping;
@@ -183,7 +216,8 @@ bool textfile_start(const struct privileged_settings *settings, const struct met
     process_steady_condition(&textfile.changed);
     for (size_t i = 0; i < textfile.metrics->count; i++)
         textfile.sample[i] = NAN;
-    return write_file(NULL, false, err) && process_spawn(run, NULL, err);
+    return (write_file(NULL, false, err) || file_lacks_space(errno)) &&
+           process_spawn(run, NULL, err);
 }
 
 void textfile_refresh(const float sample[METRICS_MAX])
@@ -208,5 +242,8 @@ void textfile_finish(void)
     while (!textfile.stopped &&
            pthread_cond_timedwait(&textfile.changed, &textfile.lock, &until) == 0) {
     }
+    const bool stopped = textfile.stopped;
     pthread_mutex_unlock(&textfile.lock);
+    if (!stopped)
+        write_over_state("silent");
 }

@@ -7,7 +7,8 @@
 #include "agent/status/status_file.h"
 #include "proto/metric_table.h"
 
-/* Keeps its arguments, and writes the file once. Until then the others do nothing. */
+/* Keeps its arguments, and writes the file once, unless its disk is full. Until then the others do
+ * nothing. */
 bool textfile_start(const struct privileged_settings *settings, const struct metric_table *metrics,
                     struct status_file *status, struct error *err);
 

@@ -2,11 +2,20 @@
 #ifndef AGENT_PRIVILEGE_CONFINE_H
 #define AGENT_PRIVILEGE_CONFINE_H
 
+#include <stdint.h>
+
 #include "common/error.h"
 
-/* Root becomes `user`, who is given the state folder, which must be the current one. With a null
- * `user` it is picket-agent or nobody, and where that cannot be, it only warns. */
-bool confine_user(const char *user, int root_fd, struct error *err);
+struct user_account {
+    uint64_t user, group;
+};
+
+/* Whom root is to become. With a null `user` it is picket-agent or nobody. */
+bool confine_find_account(const char *user, struct user_account *account, struct error *err);
+
+/* Root becomes the account, which is given the state folder; that must be the current one. Where
+ * that cannot be, it only warns, unless the operator has `named` the account. */
+bool confine_user(struct user_account account, bool named, int root_fd, struct error *err);
 
 /* Where the kernel has seccomp, any system call that the agent does not use then fails. */
 void confine_calls(void);

@@ -10,9 +10,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "agent/system/state_dir.h"
+#include "common/config.h"
 
 enum { LOCK_FD = 3, LEAST_LOOP_MS = 100 };
 
@@ -177,6 +181,67 @@ static int replace_textfile(const char *path, bool publish)
     return fd;
 }
 
+/* A pipe was read to its end at the start, and would now pass for an empty file. */
+static int open_settings(const char *path)
+{
+    struct stat about;
+    if (!path)
+        return refuse(ENOENT);
+    if (stat(path, &about) == 0 && !S_ISREG(about.st_mode))
+        return refuse(S_ISDIR(about.st_mode) ? EISDIR : ESPIPE);
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+/* The agent has just read the path in the configuration, but its word is not taken for it. */
+static int open_kernel_messages(const struct privileged_settings *settings)
+{
+    const char *path = settings->kernel_messages;
+    struct option options[] = {{"kernel-messages", OPTION_TEXT, &path}, {0}};
+    struct error err;
+    if (path)
+        return open_settings(path);
+    char *values = settings->config ? config_pick(options, settings->config, &err) : NULL;
+    const int fd = open_settings(values ? path : NULL);
+    free(values);
+    return fd;
+}
+
+/* Returns an errno, or 0. A link's target is never given away: the account may have made it. */
+static int hand_over(int fd, const struct stat *at_path, const struct user_account *account)
+{
+    struct stat about;
+    if (state_dir_is_locked(fd))
+        return EBUSY;
+    if (fstat(fd, &about) != 0)
+        return errno;
+    if (!account || about.st_uid == account->user)
+        return 0;
+    if (about.st_dev != at_path->st_dev || about.st_ino != at_path->st_ino)
+        return ELOOP;
+    if (!state_dir_holds_only_state(fd))
+        return ENOTEMPTY;
+    return fchown(fd, (uid_t)account->user, (gid_t)account->group) == 0 ? 0 : errno;
+}
+
+static int make_state_dir(const struct privileged_settings *settings, bool gives)
+{
+    struct stat at_path;
+    struct error err;
+    const uid_t self = geteuid();
+    if (!file_make_dirs(settings->state_dir, 0755, &err) ||
+        lstat(settings->state_dir, &at_path) != 0)
+        return -1;
+    if (at_path.st_uid != 0 && at_path.st_uid != self && (self != 0 || S_ISLNK(at_path.st_mode)))
+        return refuse(EPERM);
+    const int fd = open(settings->state_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    const int error =
+        fd < 0 ? 0 : hand_over(fd, &at_path, gives && self == 0 ? &settings->account : NULL);
+    if (!error)
+        return fd;
+    close(fd);
+    return refuse(error);
+}
+
 int privileged_op_run(const struct privileged_settings *settings, const struct request *request)
 {
     int status = 0;
@@ -186,6 +251,16 @@ int privileged_op_run(const struct privileged_settings *settings, const struct r
         return list_processes(settings->root_fd);
     if (request->operation == OP_COPY_PROCESS_IO)
         return copy_process_io(settings->root_fd, request->number);
+    if (request->operation == OP_OPEN_CONFIG)
+        return open_settings(settings->config);
+    if (request->operation == OP_OPEN_KERNEL_MESSAGES)
+        return open_kernel_messages(settings);
+    if (request->operation == OP_FIND_STATE_DIR && settings->state_dir)
+        return open(settings->state_dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (request->operation == OP_MAKE_STATE_DIR && settings->state_dir)
+        return make_state_dir(settings, request->number != 0);
+    if (request->operation == OP_SOCKET)
+        return socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (request->operation == OP_DRAFT || request->operation == OP_PUBLISH)
         return replace_textfile(settings->textfile, request->operation == OP_PUBLISH);
     if (request->operation == OP_SPAWN)

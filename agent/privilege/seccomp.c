@@ -35,8 +35,14 @@ static const uint16_t allowed[] = {
     SYS_mlock, SYS_mlockall, SYS_futex, SYS_membarrier, SYS_set_robust_list, SYS_sched_yield,
     SYS_nanosleep, SYS_restart_syscall, SYS_rt_sigprocmask, SYS_rt_sigaction, SYS_rt_sigreturn,
     SYS_rt_sigtimedwait, SYS_gettid, SYS_getpid, SYS_getrandom, SYS_wait4, SYS_exit, SYS_exit_group,
+    SYS_fchdir, SYS_dup3, SYS_umask, SYS_fallocate,
 #ifdef SYS__llseek
     SYS__llseek, SYS_fstatfs64,
+#endif
+#ifdef SYS_ftruncate64
+    SYS_ftruncate64,
+#else
+    SYS_ftruncate,
 #endif
 #ifdef SYS_open
     SYS_open, SYS_stat, SYS_access, SYS_rename, SYS_unlink, SYS_mknod, SYS_poll,

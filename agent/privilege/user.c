@@ -1,4 +1,3 @@
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
@@ -14,12 +13,8 @@
 
 enum { NOBODY = 65534, PASSWD_BYTES = 16 << 20, LOCKED_BYTES = 64 << 20 };
 
-struct account {
-    uint64_t user, group;
-};
-
 /* A number, or a name in /etc/passwd: a static program cannot ask a directory service. */
-static bool find_account(const char *name, struct account *account)
+static bool find_account(const char *name, struct user_account *account)
 {
     struct blob file;
     struct error err;
@@ -36,29 +31,15 @@ static bool find_account(const char *name, struct account *account)
     return found;
 }
 
-/* A folder that has anything else in it is not the agent's to give away. */
-static bool holds_only_state(void)
-{
-    static const char *const own[] = {STATE_LOCK, STATE_STATUS,   STATE_FINDINGS, STATE_MODEL,
-                                      STATE_FIFO, STATE_GPU_LOCK, STATE_GUARD,    NULL};
-    DIR *folder = opendir(".");
-    bool only = folder != NULL;
-    for (const struct dirent *entry; only && (entry = readdir(folder));)
-        only = name_starts_with(entry->d_name, own) || !entry->d_name[strspn(entry->d_name, ".")];
-    if (folder)
-        closedir(folder);
-    return only;
-}
-
 /* Returns what stands in the way, or null. */
-static const char *become(struct account account, int root_fd)
+static const char *become(struct user_account account, int root_fd)
 {
     struct stat root;
     const uid_t user = (uid_t)account.user;
     const gid_t group = (gid_t)account.group;
     if (fstat(root_fd, &root) == 0 && !(root.st_mode & S_IXOTH) && root.st_uid != user)
         return "only its owner may enter the folder that `root` names";
-    if (!holds_only_state())
+    if (!state_dir_holds_only_state(AT_FDCWD))
         return "the state folder has other files in it";
     setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){LOCKED_BYTES, LOCKED_BYTES});
     close(open(STATE_GPU_LOCK, O_RDWR | O_CREAT | O_NOFOLLOW, 0600));
@@ -68,21 +49,25 @@ static const char *become(struct account account, int root_fd)
                : strerror(errno);
 }
 
-bool confine_user(const char *user, int root_fd, struct error *err)
+bool confine_find_account(const char *user, struct user_account *account, struct error *err)
 {
-    struct account account = {0};
     if (geteuid() != 0)
         return true;
-    if (user && !find_account(user, &account))
-        return FAIL(err, "give a name from /etc/passwd, or a number", "there is no user \"%.64s\"",
-                    user);
-    if (!user && !find_account("picket-agent", &account) && !find_account("nobody", &account))
-        account = (struct account){NOBODY, NOBODY};
-    const char *obstacle = account.user ? become(account, root_fd) : NULL;
+    if (user)
+        return find_account(user, account) || FAIL(err, "give a name from /etc/passwd, or a number",
+                                                   "there is no user \"%.64s\"", user);
+    if (!find_account("picket-agent", account) && !find_account("nobody", account))
+        *account = (struct user_account){NOBODY, NOBODY};
+    return true;
+}
+
+bool confine_user(struct user_account account, bool named, int root_fd, struct error *err)
+{
+    const char *obstacle = geteuid() == 0 && account.user ? become(account, root_fd) : NULL;
     if (!obstacle)
         return true;
     error_set(err, "mend that, or set `user` to root", "cannot give up root: %s", obstacle);
-    if (!user)
+    if (!named)
         log_warning(err);
-    return !user;
+    return !named;
 }

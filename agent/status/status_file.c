@@ -45,7 +45,7 @@ static void copy_findings(void *file, const struct finding_list *list)
 
 bool status_file_init(struct status_file *file, struct findings *findings, struct error *err)
 {
-    *file = (struct status_file){PTHREAD_MUTEX_INITIALIZER, calloc(1, sizeof *file->image)};
+    *file = (struct status_file){PTHREAD_MUTEX_INITIALIZER, calloc(1, sizeof *file->image), -1};
     if (!file->image)
         return FAIL(err, "free some memory", "there is no memory for the status");
     memcpy(file->image->magic, magic, sizeof magic);
@@ -60,27 +60,78 @@ void status_file_free(struct status_file *file)
     free(file->image);
 }
 
+/* Takes the status back into private memory, and lets go of the file and its pages. */
+static bool withdraw(struct status_file *file)
+{
+    if (file->published) {
+        struct status_image *private = malloc(sizeof *private), *shared = file->image;
+        if (!private)
+            return false;
+        status_lock(file);
+        file->image = memcpy(private, shared, sizeof *private);
+        status_unlock(file);
+        munmap(shared, sizeof *shared);
+        file->published = false;
+    }
+    if (file->fd >= 0)
+        close(file->fd);
+    file->fd = -1;
+    return true;
+}
+
+/* It is written before it is mapped, so a file system that fills up later has its pages already.
+ * That is one edit, for which a reader of the file waits. */
+static bool move_into(struct status_file *file, int fd)
+{
+    struct status_image *private = file->image, *shared = MAP_FAILED;
+    file->fd = fd;
+    if (fd < 0 || fchmod(fd, 0644) != 0)
+        return false;
+    status_lock(file);
+    if (file_write_all(fd, private, sizeof *private))
+        shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    file->published = shared != MAP_FAILED;
+    file->image = file->published ? shared : private;
+    status_unlock(file);
+    if (!file->published)
+        return false;
+    free(private);
+    /* Readers test for this lock, which ends with the process however that ends. */
+    return fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0;
+}
+
+static bool replace(struct status_file *file, const char *dir, const char *path)
+{
+    struct path draft = path_join(dir, STATE_STATUS ".XXXXXX");
+    if (!withdraw(file))
+        return false;
+    if (move_into(file, mkostemp(draft.text, O_CLOEXEC)) && rename(draft.text, path) == 0)
+        return true;
+    const int error = errno;
+    unlink(draft.text);
+    withdraw(file);
+    errno = error;
+    return false;
+}
+
+/* A full file system still has the pages of the last agent's status. If they are too few, the file
+ * is left empty, which tells a reader why. */
+static bool write_over(struct status_file *file, const char *path)
+{
+    if (move_into(file, file_open_in_place(path, 0644)))
+        return true;
+    if (file->published || file->fd < 0 || ftruncate(file->fd, 0) != 0)
+        withdraw(file);
+    errno = ENOSPC;
+    return false;
+}
+
 bool status_file_publish(struct status_file *file, const char *dir, struct error *err)
 {
-    struct status_image *private = file->image, *shared;
-    struct path draft = path_join(dir, STATE_STATUS ".XXXXXX");
     const struct path path = path_join(dir, STATE_STATUS);
-
-    /* Readers test for this lock, which ends with the process however that ends. */
-    struct flock alive = {.l_type = F_WRLCK};
-    const int fd = mkostemp(draft.text, O_CLOEXEC);
-    if (fd < 0 || !file_write_all(fd, private, sizeof *private) ||
-        fcntl(fd, F_OFD_SETLK, &alive) != 0 ||
-        (shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)) ==
-            MAP_FAILED ||
-        fchmod(fd, 0644) != 0 || rename(draft.text, path.text) != 0) {
-        file_error(err, "write", path.text);
-        unlink(draft.text);
-        return false;
-    }
-    file->image = shared;
-    free(private);
-    return true;
+    return replace(file, dir, path.text) ||
+           (file_lacks_space(errno) && write_over(file, path.text)) ||
+           FAIL_FILE(err, "write", path.text);
 }
 
 /* Tries for a copy that no edit overlapped. An agent that stopped mid-edit never allows one, and
@@ -158,7 +209,11 @@ bool status_read(const char *dir, struct status *status, bool *running, struct e
     struct flock alive = {.l_type = F_RDLCK};
     const bool whole = read_whole(fd, &file);
     *running = fcntl(fd, F_OFD_GETLK, &alive) == 0 && alive.l_type != F_UNLCK;
+    const bool empty = lseek(fd, 0, SEEK_END) == 0;
     close(fd);
+    if (empty)
+        return FAIL(err, "free some space, and see the agent's log",
+                    "%.300s is empty, since its file system had no room for it", path.text);
     if (!whole || !make_safe(&file.status))
         return FAIL(err, "restart the agent, and ask with the same program",
                     "%.300s is damaged, or from another version of the agent", path.text);

@@ -9,6 +9,8 @@
 struct status_file {
     pthread_mutex_t lock; /* no other is taken while it is held */
     struct status_image *image;
+    int fd;         /* of the file; -1 for none */
+    bool published; /* the image is that file, and not private memory */
 };
 
 /* The status starts zeroed and in private memory. From now on it follows each change of `findings`.
@@ -18,7 +20,8 @@ bool status_file_init(struct status_file *file, struct findings *findings, struc
 /* Only for one that was never published. */
 void status_file_free(struct status_file *file);
 
-/* Moves the status into the folder, before there are threads. */
+/* Moves the status into the folder, or into another. One thread at a time may. On failure, errno is
+ * set too, and the status goes on in private memory. */
 bool status_file_publish(struct status_file *file, const char *dir, struct error *err);
 
 /* Every access by the agent's threads stands between these two. */

@@ -16,6 +16,10 @@
 
 enum { STACK_BYTES = 128 << 10 };
 
+struct cpus {
+    cpu_set_t set[8]; /* as many as Linux allows */
+};
+
 bool process_spawn(void *(*run)(void *), void *argument, struct error *err)
 {
     pthread_attr_t attributes;
@@ -54,19 +58,31 @@ void process_stay_resident(void)
     }
 }
 
-bool process_pin(const char *cpus, struct error *err)
+static bool read_cpus(const char *cpus, struct cpus *into, struct error *err)
 {
-    cpu_set_t set[8] = {0}; /* as many as Linux allows */
     for (char *at = (char *)cpus; at && *at; at += strspn(at, ", ")) {
         const char *const item = at;
         unsigned long cpu = strtoul(at, &at, 10),
                       last = *at == '-' ? strtoul(at + 1, &at, 10) : cpu;
-        if (at == item || at[-1] == '-' || cpu > last || last >= 8 * sizeof set)
+        if (at == item || at[-1] == '-' || cpu > last || last >= 8 * sizeof into->set)
             return FAIL(err, "write them as in 0,2-3", "cpus cannot be \"%.64s\"", cpus);
         for (; cpu <= last; cpu++)
-            CPU_SET_S(cpu, sizeof set, set);
+            CPU_SET_S(cpu, sizeof into->set, into->set);
     }
-    return !cpus || sched_setaffinity(0, sizeof set, set) == 0 ||
+    return true;
+}
+
+bool process_check_cpus(const char *cpus, struct error *err)
+{
+    return read_cpus(cpus, &(struct cpus){0}, err);
+}
+
+bool process_pin(const char *cpus, struct error *err)
+{
+    struct cpus wanted = {0};
+    if (!read_cpus(cpus, &wanted, err))
+        return false;
+    return !cpus || sched_setaffinity(0, sizeof wanted.set, wanted.set) == 0 ||
            FAIL(err, "see `lscpu`", "cpus is \"%.64s\", and none of those is there for it", cpus);
 }
 

@@ -20,6 +20,7 @@ void process_stay_resident(void);
 
 /* Confines this thread, and all that it starts, to CPUs such as "0,2-3". Null is all. */
 bool process_pin(const char *cpus, struct error *err);
+bool process_check_cpus(const char *cpus, struct error *err); /* only how they are written */
 
 /* Fit for keys. Waits until the kernel has entropy, so it is not for the tick. */
 void process_random(void *bytes, size_t size);

@@ -23,4 +23,14 @@ struct path state_dir_find(const char *dir);
 /* Takes the folder for this process, or fails if an agent has it. */
 bool state_dir_take(const char *dir, struct error *err);
 
+/* For an agent that has lost its folder: whether the lock in it is still the one that this process
+ * holds; letting go of that; and only the locking of state_dir_take. */
+bool state_dir_is_held(const char *dir);
+void state_dir_release(void);
+bool state_dir_lock(const char *dir, struct error *err);
+
+/* Of an open folder, or AT_FDCWD. One that has other files is not the agent's to give away. */
+bool state_dir_is_locked(int dir_fd);
+bool state_dir_holds_only_state(int dir_fd);
+
 #endif

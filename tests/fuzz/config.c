@@ -35,6 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             silences_cover(text, RULE_xid, "0000:1a:00.0");
     }
     free(config);
+    free(config_pick(options, fuzz_file(data, size), &err));
 
     struct test_node *node = test_node_new();
     struct order order;
@@ -44,7 +45,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     state_text_read(&node->state, node->ctx.now, saved);
     free(saved);
     test_node_wait(node, HOUR_MS);
-    findings_clear(&node->state.findings, node->ctx.now, 0);
+    findings_clear(&node->state.findings, node->ctx.now, 0, false);
     test_node_free(node);
     return 0;
 }

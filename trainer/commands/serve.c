@@ -11,8 +11,26 @@
 #include "trainer/tasks/tasks.h"
 #include "trainer/util/alloc.h"
 
+static struct {
+    struct settings settings;
+    struct tasks tasks;
+    int reloads_fd;
+} trainer;
+
+static void reload_if_asked(void)
+{
+    struct error err;
+    if (!signals_take_reload(trainer.reloads_fd))
+        return;
+    settings_reload(&trainer.settings);
+    if (!tasks_follow_settings(&trainer.tasks, &err))
+        log_error(&err);
+}
+
+/* A training calls this as it goes, so a reload need not wait for its end. */
 static bool asked_to_stop(void)
 {
+    reload_if_asked();
     return signals_wait(0);
 }
 
@@ -55,11 +73,13 @@ static void train_if_due(struct store *store, const struct settings *settings, c
 }
 
 /* Training runs on this thread, while the others take reports. */
-static void train_until_stopped(struct store *store, const struct settings *settings)
+static void train_until_stopped(struct store *store)
 {
     struct progress progress = {.should_stop = asked_to_stop};
     struct retries retries = {0};
     while (!progress.stopped && !signals_wait(500000000)) {
+        reload_if_asked();
+        const struct settings *settings = settings_now(&trainer.settings);
         struct name_set groups = {0};
         struct error ingest_reports_it;
         if (settings->auto_train || trainings_any_asked(store))
@@ -99,30 +119,30 @@ static bool start_console(struct console *console, const struct server *server,
 static int run(struct call *call)
 {
     static struct server server;
-    struct settings settings;
+    struct settings *settings = &trainer.settings;
     struct console console = {0};
-    struct tasks tasks = {0};
     struct store store;
     struct error err;
-    settings_read(call, &settings);
-    if (!store_open(&store, settings.dir, &err))
+    trainer.reloads_fd = signals_open_reloads();
+    settings_read(call, settings);
+    if (!store_open(&store, settings->dir, &err))
         return log_error(&err);
     signals_hold();
     signals_take_from_earlier_threads();
     log_as_daemon(NULL);
-    const bool started = server_start(&server, &settings, &err) &&
-                         start_console(&console, &server, &settings, &err) &&
-                         tasks_start(&tasks, &settings, &err);
+    const bool started = server_start(&server, settings, &err) &&
+                         start_console(&console, &server, settings, &err) &&
+                         tasks_start(&trainer.tasks, settings, &err);
     if (started) {
-        log_line("picket " PICKET_VERSION " serves %s", settings.dir);
-        announce("listening on ", &settings.listen);
-        train_until_stopped(&store, &settings);
+        log_line("picket " PICKET_VERSION " serves %s", settings->dir);
+        announce("listening on ", &settings->listen);
+        train_until_stopped(&store);
     }
-    tasks_stop(&tasks);
+    tasks_stop(&trainer.tasks);
     console_stop(&console);
     server_stop(&server);
     store_close(&store);
-    free(settings.config_text);
+    settings_free(settings);
     if (started)
         log_line("stopped");
     return started ? EXIT_SUCCESS : log_error(&err);
@@ -130,4 +150,6 @@ static int run(struct call *call)
 
 const struct command command_serve = {
     "serve", "DIR [FLAGS]", "Take agents' reports, train when it is due, and hand out models",
-    "Every flag is also a key of DIR/trainer.conf, with '_' for '-'. The flag wins.", run};
+    "Every flag is also a key of DIR/trainer.conf, with '_' for '-'. The flag wins.\n"
+    "SIGHUP reads that file again.",
+    run};

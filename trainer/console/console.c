@@ -92,7 +92,8 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
     (void)version;
     struct console *console = context;
     struct upload *upload = *state;
-    struct request r = {connection, &console->store, console->settings, .status = MHD_HTTP_OK};
+    struct request r = {connection, &console->store, settings_now(console->settings),
+                        .status = MHD_HTTP_OK};
     const struct page *page =
         strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0 ? find_page(url) : NULL;
     char who[WHO_CHARS];

@@ -18,8 +18,8 @@ static struct answer answer_to(const struct incoming *in)
 
 static void store_all(struct ingester *ingester, struct incoming *first)
 {
-    const struct ingest_settings settings = {ingester->settings->max_nodes,
-                                             ingester->settings->training_share};
+    const struct settings *in_force = settings_now(ingester->settings);
+    const struct ingest_settings settings = {in_force->max_nodes, in_force->training_share};
     struct answer failure = {MHD_HTTP_SERVICE_UNAVAILABLE};
     const bool durable =
         ingest_reports(&ingester->store, &settings, clock_wall_ms(), first, &failure.err);

@@ -44,7 +44,7 @@ static void identify(struct server *server, struct MHD_Connection *connection,
     struct sender *sender = &request->delivery.incoming.sender;
     const char *node = NULL, *secret = access_check(&server->access, connection, TOKEN_NODE, &node);
     request->own_node = (sender->vouched = secret != NULL) ? node : NULL;
-    if (!secret && !server->settings->require_node_tokens)
+    if (!secret && !settings_now(server->settings)->require_node_tokens)
         secret = access_check(&server->access, connection, TOKEN_FLEET, NULL);
     request->authorised = secret != NULL;
     sender->token = secret ? secret_id(secret) : 0;
@@ -119,7 +119,7 @@ static struct answer dispatch(struct server *server, struct MHD_Connection *conn
 {
     if (!request->authorised)
         return answer_refusal(MHD_HTTP_UNAUTHORIZED,
-                              server->settings->require_node_tokens
+                              settings_now(server->settings)->require_node_tokens
                                   ? "use the node's own, from `picket token`"
                                   : "use the token in this trainer's agent.conf",
                               "the token is wrong or missing");

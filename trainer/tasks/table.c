@@ -52,9 +52,8 @@ static bool drain(struct task *task, struct instant now, struct error *err)
 {
     const struct settings *settings = task->settings;
     struct drainer *drainer = task->state;
-    if (!task->runs)
-        *drainer = (struct drainer){settings->scheduler, settings->dry_run, settings->drain_cap,
-                                    node_has_address};
+    *drainer = (struct drainer){settings->scheduler, settings->dry_run, settings->drain_cap,
+                                node_has_address, drainer->retried_ms};
     return alerts_drain(drainer, &task->store.sql, now, err);
 }
 
@@ -62,7 +61,7 @@ static bool notify(struct task *task, const struct notifier *notifier, const cha
                    struct instant now, struct error *err)
 {
     struct channel *channel = task->state;
-    if (!task->runs)
+    if (!channel->target || strcmp(channel->target, target) != 0)
         *channel = (struct channel){notifier, target};
     return alerts_notify(channel, &task->store, now, err);
 }

@@ -11,7 +11,8 @@
 
 struct task {
     const struct task_kind *kind;
-    const struct settings *settings;
+    const struct settings *first_settings;
+    const struct settings *settings; /* for this run; a reload may change them for the next */
     struct store store;
     void *state;       /* the kind's `state_bytes`, zeroed at first */
     uint64_t runs;     /* before this one */

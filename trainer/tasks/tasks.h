@@ -12,6 +12,10 @@ struct tasks {
 
 /* Call tasks_stop afterwards, also after a failure. */
 bool tasks_start(struct tasks *tasks, const struct settings *settings, struct error *err);
+
+/* After a reload: starts those that are now wanted. One that no longer is lies idle by itself. */
+bool tasks_follow_settings(struct tasks *tasks, struct error *err);
+
 void tasks_stop(struct tasks *tasks);
 
 #endif
