@@ -4,11 +4,8 @@
 #include <strings.h>
 
 #include "agent/rules/message_pattern.h"
-#include "common/files.h"
 #include "common/hash.h"
 #include "common/text.h"
-
-enum { MOST_BYTES = 64 << 10 };
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define REMEDY "write ignore, job, warning or critical, and then the message's pattern"
@@ -61,15 +58,5 @@ struct message_table *site_messages_parse(const char *text, size_t size, const c
             return NULL;
         }
     }
-    return table;
-}
-
-struct message_table *site_messages_load(const char *path, struct error *err)
-{
-    struct blob file;
-    if (!file_read(path, MOST_BYTES, &file, err))
-        return NULL;
-    struct message_table *table = site_messages_parse((char *)file.bytes, file.size, path, err);
-    free(file.bytes);
     return table;
 }

@@ -4,8 +4,7 @@
 
 #include "agent/rules/message_table.h"
 
-/* Each returns one block from malloc, or null. `path` is for messages in the second. */
-struct message_table *site_messages_load(const char *path, struct error *err);
+/* Returns one block from malloc, or null. `path` is for messages. */
 struct message_table *site_messages_parse(const char *text, size_t size, const char *path,
                                           struct error *err);
 

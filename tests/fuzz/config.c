@@ -35,6 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             silences_cover(text, RULE_xid, "0000:1a:00.0");
     }
     free(config);
+    free(config_pick(options, fuzz_file(data, size), &err));
 
     struct test_node *node = test_node_new();
     struct order order;
