@@ -1,143 +1,156 @@
 /* Temperatures, fans, power and voltages. The hwmonN numbers change between boots, so a sensor is
  * named CHIP/DEVICE/SENSOR. One that fails is asked once at each reading, and never given up. */
 #include <stdio.h>
+#include <stdlib.h>
 
-#include "agent/rules/heat.h"
-#include "agent/sources/core/probe.h"
+#include "agent/rules/sensors.h"
+#include "agent/sources/board/hwmon_channel.h"
+#include "common/hash.h"
 
-enum { TEMPERATURE, FAN, POWER, VOLTAGE, CURRENT, KINDS };
+enum { MOST_CHIPS = 512, MOST_CHANNELS = 512, CHIP_CHARS = 80 };
 
-/* In thousandths of a degree. A sensor that is not connected reads far outside these. */
-enum { COLDEST = -55000, LEAST_LIMIT = 40000, HOTTEST = 126999 };
-
-static const struct field fields[KINDS] = {
-    [TEMPERATURE] = {"sensor_temperature_celsius", "temp", SIGNED_GAUGE, 1e-3, NO_METRIC},
-    [FAN] = {"sensor_fan_rpm", "fan", GAUGE, 1, NO_METRIC},
-    [POWER] = {"sensor_power_watts", "power", GAUGE, 1e-6, NO_METRIC},
-    [VOLTAGE] = {"sensor_voltage_volts", "in", SIGNED_GAUGE, 1e-3, NO_METRIC},
-    [CURRENT] = {"sensor_current_amperes", "curr", SIGNED_GAUGE, 1e-3, NO_METRIC},
+struct chips {
+    size_t count;
+    uint32_t numbers[MOST_CHIPS];
+    uint32_t hashes[MOST_CHIPS]; /* of the names of those that have been read */
 };
 
-struct memo {
-    uint64_t limit; /* the chip's critical temperature; 0 if it has none */
-    bool has_spun;  /* a fan header with nothing on it reads 0 */
-    char label[128];
-};
-
-static void examine(struct probe *probe, struct device *sensor, const char *stem)
+static int compare_numbers(const void *a, const void *b)
 {
-    struct memo *memo = sensor->memo;
-    char file[48];
-    snprintf(file, sizeof file, "%s_label", stem);
-    const char *label = probe_line(probe, file);
-    snprintf(memo->label, sizeof memo->label, "%s%s%.40s", sensor->name, label ? " " : "",
-             label ? label : "");
-    sensor->label = memo->label;
-    snprintf(file, sizeof file, "%s_crit", stem);
-    if (!probe_number(probe, file, &memo->limit) || memo->limit < LEAST_LIMIT ||
-        memo->limit > HOTTEST)
-        memo->limit = 0;
+    const uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
+    return (first > second) - (first < second);
 }
 
-static void judge_heat(struct probe *probe, struct device *sensor)
+static int compare_channels(const void *a, const void *b)
 {
-    const struct heat_reading reading = {
-        .sensor = sensor->name,
-        .label = sensor->label,
-        .now = (int64_t)sensor->now[TEMPERATURE],
-        .before = sensor->has_before ? (int64_t)sensor->before[TEMPERATURE] : INT64_MIN,
-        .limit = (int64_t)((struct memo *)sensor->memo)->limit,
-    };
-    sensor->counted = reading.now >= COLDEST && reading.now <= HOTTEST;
-    if (reading.limit && sensor->counted)
-        heat_judge(probe_context(probe), &reading);
+    const struct channel *first = a, *second = b;
+    return first->kind != second->kind ? first->kind - second->kind
+                                       : first->number - second->number;
 }
 
-/* Returns the kind of sensor that the file is the value of, or KINDS. */
-static size_t identify(struct probe *probe, const char *file, char stem[24])
-{
-    char instant[48];
-    const size_t length = strcspn(file, "_");
-    snprintf(stem, 24, "%.*s", (int)length, file);
-    snprintf(instant, sizeof instant, "%s_input", stem);
-    size_t kind = 0;
-    while (kind < KINDS && !name_is_numbered(stem, fields[kind].key))
-        kind++;
-    const bool stands_in =
-        kind == POWER && strcmp(file + length, "_average") == 0 && !probe_has(probe, instant);
-    return stands_in || strcmp(file, instant) == 0 ? kind : KINDS;
-}
-
-static bool read_sensors(struct probe *probe, const char *chip, const char *hwmon,
-                         const char *below)
+/* Enters the folder. */
+static size_t list_channels(struct probe *probe, uint32_t hwmon, const char *below,
+                            struct channel channels[MOST_CHANNELS])
 {
     struct listing listing;
-    bool any = false;
-    probe_list(probe, &listing, "sys/class/hwmon/%s%s", hwmon, below);
+    size_t count = 0;
+    probe_list(probe, &listing, "sys/class/hwmon/hwmon%u%s", hwmon, below);
     for (const char *file; (file = listing_next(&listing));) {
-        char stem[24], name[FINDING_DEVICE_CHARS];
-        const size_t kind = identify(probe, file, stem);
-        snprintf(name, sizeof name, "%s/%s", chip, stem);
-        struct device *sensor = kind < KINDS ? probe_device(probe, name) : NULL;
-        if (!sensor)
+        struct channel channel;
+        size_t i = 0;
+        if (!channel_of_file(file, &channel))
             continue;
-        any = true;
-        struct memo *memo = sensor->memo;
-        if (sensor->label == sensor->name)
-            examine(probe, sensor, stem);
-        if (!probe_field(probe, sensor, kind, file))
-            continue;
-        if (kind == TEMPERATURE)
-            judge_heat(probe, sensor);
-        else if (kind == FAN)
-            sensor->counted = memo->has_spun |= sensor->now[FAN] != 0;
+        while (i < count && compare_channels(&channels[i], &channel) != 0)
+            i++;
+        if (i < count)
+            channels[i].files |= channel.files;
+        else if (count < MOST_CHANNELS)
+            channels[count++] = channel;
+        else
+            probe->readings.full = true;
     }
-    return any;
+    qsort(channels, count, sizeof *channels, compare_channels);
+    return count;
 }
 
-/* An ACPI power meter can block for good, or fill the kernel log. */
-static void read_chip(struct probe *probe, const char *hwmon)
+static void read_sensors(struct probe *probe, const char *chip, uint32_t hwmon)
 {
-    char chip[72];
-    struct text out = TEXT_IN(chip);
-    probe_enter(probe, "sys/class/hwmon/%s", hwmon);
+    struct channel channels[MOST_CHANNELS];
+    struct sensor *sensors[MOST_CHANNELS];
+    struct channel_memo *tctl = NULL;
+    size_t listed = list_channels(probe, hwmon, "", channels), count = 0;
+    bool has_tdie = false, is_supply = false;
+    listed = listed ? listed : list_channels(probe, hwmon, "/device", channels);
+    for (size_t i = 0; i < listed; i++) {
+        struct channel_memo *memo = channel_read(probe, chip, channels[i]);
+        if (!memo)
+            continue;
+        sensors[count++] = &memo->sensor;
+        tctl = strcmp(memo->own_label, "Tctl") == 0 ? memo : tctl;
+        has_tdie |= strcmp(memo->own_label, "Tdie") == 0;
+        is_supply |= (memo->sensor.traits & SUPPLY_INPUT) != 0;
+    }
+    /* Where k10temp gives both, Tctl is Tdie and an offset of up to 27 C for the fans' sake. */
+    if (tctl && has_tdie) {
+        tctl->sensor.unused = true;
+        tctl->device->counted = false;
+    }
+    for (size_t i = 0; is_supply && i < count; i++) /* one that stands by may stop its fan */
+        sensors[i]->traits |= MAY_REST;
+    sensors_judge(probe_context(probe), sensors, count);
+}
+
+/* A device may have several chips of one name, as amd_hsmp has one for each socket. Those after the
+ * first get ":1" and so on, in the order that their driver made them. */
+static void name_chip(struct probe *probe, struct chips *chips, size_t place, char chip[CHIP_CHARS])
+{
+    struct text out = text_in(chip, CHIP_CHARS);
     const char *name = probe_line(probe, "name");
     name = name ? name : probe_line(probe, "device/name");
     text_add(&out, "%.30s/", name ? name : "");
-    if ((strstr(chip, "power_meter") && !probe->settings->acpi_power) ||
-        probe_asleep(probe, "device/power/runtime_status"))
-        return;
     const char *target = probe_link(probe, "device"), *last = target ? strrchr(target, '/') : NULL;
     last = last ? last + 1 : target;
-    text_add(&out, "%s", last && *last && *last != '.' ? last : hwmon);
-    if (!read_sensors(probe, chip, hwmon, ""))
-        read_sensors(probe, chip, hwmon, "/device");
+    if (last && *last && *last != '.')
+        text_add(&out, "%.40s", last);
+    else
+        text_add(&out, "hwmon%u", chips->numbers[place]);
+    size_t namesakes = 0;
+    chips->hashes[place] = (uint32_t)hash_fnv1a(chip, strlen(chip));
+    for (size_t i = 0; i < place; i++)
+        namesakes += chips->hashes[i] == chips->hashes[place];
+    if (namesakes)
+        text_add(&out, ":%zu", namesakes);
 }
 
-static void read_chips(struct probe *probe)
+static void list_chips(struct probe *probe, struct chips *chips)
 {
     struct listing listing;
+    chips->count = 0;
     probe_list(probe, &listing, "sys/class/hwmon");
-    for (const char *hwmon; (hwmon = listing_next(&listing));)
-        read_chip(probe, hwmon);
+    for (const char *name; (name = listing_next(&listing));) {
+        const char *digits = scan_prefix(name, "hwmon");
+        uint64_t number;
+        if (!digits || !scan_number(&digits, ' ', &number))
+            continue;
+        if (chips->count < MOST_CHIPS)
+            chips->numbers[chips->count++] = (uint32_t)number;
+        else
+            probe->readings.full = true;
+    }
+    qsort(chips->numbers, chips->count, sizeof *chips->numbers, compare_numbers);
+}
+
+/* An ACPI power meter can block for good, or fill the kernel log. */
+static void read_chips(struct probe *probe)
+{
+    struct chips chips;
+    list_chips(probe, &chips);
+    for (size_t i = 0; i < chips.count; i++) {
+        char chip[CHIP_CHARS];
+        probe_enter(probe, "sys/class/hwmon/hwmon%u", chips.numbers[i]);
+        name_chip(probe, &chips, i, chip);
+        if ((!scan_prefix(chip, "power_meter/") || probe->settings->acpi_power) &&
+            !probe_asleep(probe, "device/power/runtime_status"))
+            read_sensors(probe, chip, chips.numbers[i]);
+    }
 }
 
 static void finish(const struct readings *readings, double seconds, float *sample)
 {
-    const struct spread heat = readings_spread(readings, TEMPERATURE, seconds),
-                        fans = readings_spread(readings, FAN, seconds);
+    const struct spread heat = readings_spread(readings, SENSOR_TEMPERATURE, seconds),
+                        fans = readings_spread(readings, SENSOR_FAN, seconds);
     sample[M_sensor_hottest_celsius] = heat.most;
     sample[M_sensor_mean_celsius] = heat.mean;
     sample[M_sensor_mean_fan_rpm] = fans.mean;
     sample[M_sensor_slowest_fan_rpm] = fans.least;
-    sample[M_sensor_greatest_power_watts] = readings_spread(readings, POWER, seconds).most;
+    sample[M_sensor_greatest_power_watts] = readings_spread(readings, SENSOR_POWER, seconds).most;
 }
 
 const struct source source_hwmon = {
     .name = "hwmon",
     .label = "sensor",
-    SOURCE_FIELDS(fields),
-    .memo_bytes = sizeof(struct memo),
+    SOURCE_FIELDS(hwmon_fields),
+    .memo_bytes = sizeof(struct channel_memo),
     .probe = read_chips,
     .absent = "no sensor in /sys/class/hwmon",
     .finish = finish,
