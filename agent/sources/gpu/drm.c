@@ -1,5 +1,6 @@
 /* AMD's and Intel's GPUs, from /sys/class/drm. One that sleeps is left asleep: a reading would wake
  * it, and show a load that is not there. */
+#include <errno.h>
 #include <stdio.h>
 
 #include "agent/rules/gpu_presence.h"
@@ -7,6 +8,8 @@
 #include "agent/sources/gpu/gpu.h"
 
 #define CARD "sys/class/drm/%s"
+
+enum { MOST_TILES = 4, WIDEST_LINK = 32 };
 
 struct memo {
     struct gpu_past past;
@@ -41,24 +44,41 @@ static double pace(const struct card *card, enum gpu_field field)
            (card->probe->seconds * 1e3);
 }
 
-static void read_hwmon(struct card *card)
+/* Enters the card's own chip. i915 has one more for each tile, named i915_gtN. */
+static bool enter_hwmon(struct probe *probe, const char *card)
 {
     struct listing listing;
-    probe_list(card->probe, &listing, CARD "/device/hwmon", card->name);
-    const char *hwmon = listing_next(&listing);
-    if (!hwmon)
+    probe_list(probe, &listing, CARD "/device/hwmon", card);
+    for (const char *hwmon; (hwmon = listing_next(&listing));) {
+        probe_enter(probe, CARD "/device/hwmon/%s", card, hwmon);
+        const char *name = probe_line(probe, "name");
+        if (!name || !strstr(name, "_gt"))
+            return true;
+    }
+    return false;
+}
+
+/* Under xe the first channel is the card's, and the second the package's. Most have only that. */
+static void read_hwmon(struct card *card)
+{
+    static const char *const limits[] = {"power1_cap", "power1_max", "power2_max"};
+    struct gpu_row *row = &card->row;
+    if (!enter_hwmon(card->probe, card->name))
         return;
-    probe_enter(card->probe, CARD "/device/hwmon/%s", card->name, hwmon);
     if (!take(card, GPU_TEMPERATURE, "temp1_input", 200000))
         take(card, GPU_TEMPERATURE, "temp2_input", 200000);
     take(card, GPU_MEMORY_TEMPERATURE, "temp3_input", 200000);
-    if (!take(card, GPU_POWER_LIMIT, "power1_cap", INT64_MAX))
-        take(card, GPU_POWER_LIMIT, "power1_max", INT64_MAX);
-    if (take(card, GPU_ENERGY, "energy1_input", INT64_MAX))
-        card->row.values[GPU_ENERGY] /= 1000;
+    for (size_t i = 0; i < sizeof limits / sizeof *limits && !gpu_has(row, GPU_POWER_LIMIT); i++) {
+        uint64_t microwatts; /* 0 if the limit is turned off */
+        if (probe_number(card->probe, limits[i], &microwatts) && (int64_t)microwatts > 0)
+            gpu_set(row, GPU_POWER_LIMIT, microwatts);
+    }
+    if (take(card, GPU_ENERGY, "energy1_input", INT64_MAX) ||
+        (card->probe->error == ENOENT && take(card, GPU_ENERGY, "energy2_input", INT64_MAX)))
+        row->values[GPU_ENERGY] /= 1000;
     if (!take(card, GPU_POWER, "power1_average", INT64_MAX) &&
         !take(card, GPU_POWER, "power1_input", INT64_MAX) && pace(card, GPU_ENERGY) >= 0)
-        gpu_set(&card->row, GPU_POWER, (uint64_t)(pace(card, GPU_ENERGY) * 1e6));
+        gpu_set(row, GPU_POWER, (uint64_t)(pace(card, GPU_ENERGY) * 1e6));
 }
 
 /* The levels are listed as "2: 1084Mhz", with a star on the current one. */
@@ -73,15 +93,31 @@ static void take_level(struct card *card, enum gpu_field field, const char *file
     }
 }
 
-/* Each block of the chip has a file, with the lines "ue: N" and "ce: N". */
+/* BLOCK_err_count, or from the MI300 on aca_BLOCK. Where there are both, they tell the same. */
+static bool is_error_count(struct probe *probe, const char *file)
+{
+    char twin[64];
+    const char *end = strstr(file, "_err_count");
+    if (!end)
+        return scan_prefix(file, "aca_") != NULL;
+    snprintf(twin, sizeof twin, "aca_%.*s", (int)(end - file), file);
+    return !probe_has(probe, twin);
+}
+
+/* Each block of the chip has a file, with the lines "ue: N" and "ce: N". During a reset the driver
+ * gives no count, and the sum of the rest would pass for a repair. */
 static void read_ras(struct card *card)
 {
     struct listing listing;
     struct gpu_row *row = &card->row;
     probe_list(card->probe, &listing, CARD "/device/ras", card->name);
     for (const char *file; (file = listing_next(&listing));) {
-        const char *text = strstr(file, "_err_count") ? probe_text(card->probe, file) : NULL;
+        const char *text = is_error_count(card->probe, file) ? probe_text(card->probe, file) : NULL;
         uint64_t count;
+        if (text && strstr(text, "inaccessible")) {
+            row->has &= ~(1U << GPU_UNCORRECTABLE | 1U << GPU_CORRECTED);
+            return;
+        }
         if (text && scan_keyed(text, "ue", &count))
             gpu_set(row, GPU_UNCORRECTABLE, row->values[GPU_UNCORRECTABLE] + count);
         if (text && scan_keyed(text, "ce", &count))
@@ -103,33 +139,63 @@ static void read_amd(struct card *card)
     read_hwmon(card);
 }
 
-/* The first tile, under i915's names or xe's. */
+struct tile_files {
+    const char *clock, *idle, *reason; /* the last is a prefix */
+};
+
+/* Enters the tile's first GT: a later one is for media. Null if there is no such tile. */
+static const struct tile_files *enter_tile(struct card *card, unsigned tile)
+{
+    static const struct tile_files i915 = {"rps_act_freq_mhz", "rc6_residency_ms",
+                                           "throttle_reason_"},
+                                   xe = {"freq0/act_freq", "gtidle/idle_residency_ms",
+                                         "freq0/throttle/reason_"};
+    probe_enter(card->probe, CARD "/gt/gt%u", card->name, tile);
+    if (probe_has(card->probe, ""))
+        return &i915;
+    for (unsigned gt = tile; gt <= 2 * tile; gt++) {
+        probe_enter(card->probe, CARD "/device/tile%u/gt%u", card->name, tile, gt);
+        if (probe_has(card->probe, ""))
+            return &xe;
+    }
+    return NULL;
+}
+
+/* Not the power limits, which are normal. */
+static void take_throttling(struct card *card, const char *prefix)
+{
+    static const char *const reasons[] = {"thermal", "prochot", "ratl", "vr_thermalert"};
+    for (size_t i = 0; i < sizeof reasons / sizeof *reasons; i++) {
+        char file[48];
+        uint64_t throttled;
+        snprintf(file, sizeof file, "%s%s", prefix, reasons[i]);
+        if (probe_number(card->probe, file, &throttled))
+            gpu_set(&card->row, GPU_THROTTLED, card->row.values[GPU_THROTTLED] || throttled);
+    }
+}
+
+/* The card has its tiles' mean idle time, and the clock of the slowest that is awake. */
 static void read_intel(struct card *card)
 {
-    static const struct {
-        const char *folder, *clock, *idle, *reasons[2];
-    } drivers[] = {
-        {"gt/gt0",
-         "rps_act_freq_mhz",
-         "rc6_residency_ms",
-         {"throttle_reason_thermal", "throttle_reason_prochot"}},
-        {"device/tile0/gt0",
-         "freq0/act_freq",
-         "gtidle/idle_residency_ms",
-         {"freq0/throttle/reason_thermal", "freq0/throttle/reason_prochot"}},
-    };
-    for (size_t i = 0; i < 2 && !card->row.has; i++) {
-        uint64_t reason;
-        probe_enter(card->probe, CARD "/%s", card->name, drivers[i].folder);
-        take(card, GPU_CLOCK, drivers[i].clock, 100000);
-        take(card, GPU_IDLE_TIME, drivers[i].idle, INT64_MAX);
-        for (size_t j = 0; j < 2; j++)
-            if (probe_number(card->probe, drivers[i].reasons[j], &reason))
-                gpu_set(&card->row, GPU_THROTTLED, card->row.values[GPU_THROTTLED] || reason);
+    struct gpu_row *row = &card->row;
+    unsigned tiles = 0, idle_times = 0;
+    uint64_t idle_ms = 0;
+    for (const struct tile_files *files; tiles < MOST_TILES && (files = enter_tile(card, tiles));
+         tiles++) {
+        struct card tile = {card->probe};
+        const uint64_t *clock = &tile.row.values[GPU_CLOCK], slowest = row->values[GPU_CLOCK];
+        if (take(&tile, GPU_CLOCK, files->clock, 100000) &&
+            (!slowest || (*clock && *clock < slowest)))
+            gpu_set(row, GPU_CLOCK, *clock);
+        idle_times += take(&tile, GPU_IDLE_TIME, files->idle, INT64_MAX / MOST_TILES);
+        idle_ms += tile.row.values[GPU_IDLE_TIME];
+        take_throttling(card, files->reason);
     }
+    if (tiles && idle_times == tiles)
+        gpu_set(row, GPU_IDLE_TIME, idle_ms / tiles);
     const double idle = pace(card, GPU_IDLE_TIME);
     if (idle >= 0)
-        gpu_set(&card->row, GPU_UTILIZATION, idle < 1 ? (uint64_t)(100.5 - 100 * idle) : 0);
+        gpu_set(row, GPU_UTILIZATION, idle < 1 ? (uint64_t)(100.5 - 100 * idle) : 0);
     read_hwmon(card);
 }
 
@@ -150,6 +216,30 @@ static bool identify(struct probe *probe, enum gpu_vendor vendor, const char *na
     return true;
 }
 
+/* Not a virtual function, a processor's own graphics, or the console's old Radeon. Intel's graphics
+ * have a fixed address. amdgpu gives the voltage vddnb on every APU but the MI300A, which is a GPU.
+ * In a guest a virtual function has no `physfn`, and is all the GPU that there is. */
+static bool is_a_gpu(struct probe *probe, enum gpu_vendor vendor, const char *name,
+                     const char *address)
+{
+    const char *uevent = probe_text(probe, "uevent");
+    if ((uevent && strstr(uevent, "DRIVER=radeon\n")) || probe_has(probe, "physfn"))
+        return false;
+    if (vendor == GPU_INTEL)
+        return strcmp(address, "0000:00:02.0") != 0;
+    return !enter_hwmon(probe, name) || !probe_is(probe, "in1_label", "vddnb");
+}
+
+/* It may have passed for a GPU while its driver was starting, or to an earlier agent. */
+static void forget(struct probe *probe, enum gpu_vendor vendor, const char *address)
+{
+    const struct evidence listed = {RULE_gpu_missing, address, vendor};
+    if (!rule_get_watermark(probe_context(probe), &listed))
+        return;
+    rule_set_watermark(probe_context(probe), &listed, 0);
+    rule_close(probe_context(probe), RULE_gpu_missing, address, vendor, "it is not a GPU");
+}
+
 static void read_card(struct probe *probe, enum gpu_vendor vendor, const char *name,
                       struct device *device)
 {
@@ -157,10 +247,12 @@ static void read_card(struct probe *probe, enum gpu_vendor vendor, const char *n
     struct card card = {probe, name, gpu};
     snprintf(gpu->address, sizeof gpu->address, "%s", device->name);
     snprintf(gpu->label, sizeof gpu->label, "%s", name);
+    probe_enter(probe, CARD "/device", name);
     if (probe_asleep(probe, "power/runtime_status")) {
         probe_health(probe, SOURCE_WORKING, "%s is suspended, and left asleep", name);
         gpu->row = card.row;
     } else {
+        take(&card, GPU_PCIE_WIDTH, "current_link_width", WIDEST_LINK);
         (vendor == GPU_AMD ? read_amd : read_intel)(&card);
         gpu_judge(probe_context(probe), gpu, &card.row);
     }
@@ -178,10 +270,13 @@ static void read_cards(struct probe *probe, enum gpu_vendor vendor)
     probe_list(probe, &listing, "sys/class/drm");
     for (const char *name; count < GPUS_MAX && (name = listing_next(&listing));) {
         char address[ADDRESS_CHARS];
-        struct device *device =
-            name_is_numbered(name, "card") && identify(probe, vendor, name, address)
-                ? probe_device(probe, address)
-                : NULL;
+        if (!name_is_numbered(name, "card") || !identify(probe, vendor, name, address))
+            continue;
+        if (!is_a_gpu(probe, vendor, name, address)) {
+            forget(probe, vendor, address);
+            continue;
+        }
+        struct device *device = probe_device(probe, address);
         if (device) {
             addresses[count++] = device->name;
             read_card(probe, vendor, name, device);
