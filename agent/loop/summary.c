@@ -2,7 +2,6 @@
 
 #include "agent/sources/gpu/means.h"
 #include "model_rt/base/maths.h"
-#include "proto/wire.h"
 
 static void restart(struct summary *summary, int64_t time_ms, uint32_t job)
 {
@@ -44,8 +43,7 @@ const picket_Summary *summary_add(struct summary *summary, int64_t time_ms, uint
         return NULL;
     summary->jobs[0] = '\0';
     if (!summary->job_changed)
-        job_table_name_jobs(summary->job_table, summary->jobs, sizeof summary->jobs,
-                            JOBS_RUNNING_ONLY);
+        job_table_name_keyed(summary->job_table, summary->jobs, sizeof summary->jobs);
     message->jobs = (struct slice){summary->jobs, strlen(summary->jobs)};
     gpu_means_take(message);
     return message;

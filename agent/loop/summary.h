@@ -4,7 +4,7 @@
 
 #include "agent/state/job_table.h"
 #include "proto/metric_table.h"
-#include "proto/picket.pb.h"
+#include "proto/wire.h"
 
 /* Starts zeroed, but for the first two. */
 struct summary {
@@ -14,7 +14,7 @@ struct summary {
     picket_Summary message;
     uint32_t job; /* as the first sample had it */
     bool job_changed;
-    char jobs[128];
+    char jobs[WIRE_MAX_JOBS + 1];
     uint32_t counts[METRICS_MAX];
     float mean[METRICS_MAX], min[METRICS_MAX], max[METRICS_MAX];
 };

@@ -6,14 +6,20 @@
 
 #include "common/hash.h"
 #include "common/scan.h"
+#include "common/text.h"
 #include "model_rt/detect/segment.h"
 
 enum { REMEMBERED_MS = 60000 };
 
+/* For so many times `brief_ms` after a brief pod has ended, more are expected. */
+enum { WARY_SPANS = 10 };
+
 struct job {
     char id[JOB_ID_CHARS];
-    bool noted;       /* in this update */
-    int64_t ended_ms; /* 0 while it runs */
+    bool noted; /* in this update */
+    bool service, keyed;
+    int64_t brief_ms;           /* 0 unless it is a pod */
+    int64_t began_ms, ended_ms; /* each 0 until it has */
 };
 
 void job_table_init(struct job_table *table)
@@ -26,23 +32,69 @@ void job_table_free(struct job_table *table)
     free(table->jobs);
 }
 
-void job_table_note(struct job_table *table, const char *id)
+static struct job *find(struct job_table *table, const char *id)
+{
+    for (size_t i = 0; i < table->count; i++)
+        if (strncmp(table->jobs[i].id, id, JOB_ID_CHARS - 1) == 0)
+            return &table->jobs[i];
+    return NULL;
+}
+
+static struct job *add(struct job_table *table, const char *id)
+{
+    struct job *grown =
+        table->count < JOBS_MAX ? realloc(table->jobs, (table->count + 1) * sizeof *grown) : NULL;
+    if (!grown)
+        return NULL;
+    table->jobs = grown;
+    struct job *job = &grown[table->count++];
+    *job = (struct job){0};
+    snprintf(job->id, sizeof job->id, "%s", id);
+    return job;
+}
+
+bool job_table_note_pod(struct job_table *table, const char *id, bool service, int64_t brief_ms)
 {
     pthread_mutex_lock(&table->lock);
-    size_t i = 0;
-    while (i < table->count && strncmp(table->jobs[i].id, id, JOB_ID_CHARS - 1) != 0)
-        i++;
-    struct job *grown =
-        i == table->count && i < JOBS_MAX ? realloc(table->jobs, (i + 1) * sizeof *grown) : NULL;
-    if (grown) {
-        table->jobs = grown;
-        snprintf(grown[table->count++].id, JOB_ID_CHARS, "%s", id);
-    }
-    if (i < table->count) {
-        table->jobs[i].noted = true;
-        table->jobs[i].ended_ms = 0;
+    struct job *job = find(table, id);
+    if (job || (job = add(table, id))) {
+        service = job->service |= service;
+        job->noted = true;
+        job->brief_ms = brief_ms;
+        job->ended_ms = 0;
     }
     pthread_mutex_unlock(&table->lock);
+    return !service;
+}
+
+void job_table_note(struct job_table *table, const char *id)
+{
+    job_table_note_pod(table, id, false, 0);
+}
+
+bool job_table_is_service(struct job_table *table, const char *id)
+{
+    pthread_mutex_lock(&table->lock);
+    const struct job *job = find(table, id);
+    const bool service = job && job->service;
+    pthread_mutex_unlock(&table->lock);
+    return service;
+}
+
+/* Each change of the key makes the detector learn the node's jobs anew, so a pod that comes every
+ * minute would keep it from ever judging those that last. */
+static void follow(struct job_table *table, struct job *job, int64_t now_ms)
+{
+    job->began_ms = job->began_ms ? job->began_ms : now_ms;
+    const bool young = job->brief_ms && now_ms - job->began_ms < job->brief_ms,
+               wary = table->brief_ended_ms &&
+                      now_ms - table->brief_ended_ms < WARY_SPANS * job->brief_ms;
+    job->keyed = job->noted && !job->service && (job->keyed || !young || !wary);
+    if (!job->noted && !job->ended_ms) {
+        job->ended_ms = now_ms;
+        table->brief_ended_ms = young ? now_ms : table->brief_ended_ms;
+    }
+    job->noted = false;
 }
 
 void job_table_finish(struct job_table *table, bool known, int64_t now_ms)
@@ -52,11 +104,9 @@ void job_table_finish(struct job_table *table, bool known, int64_t now_ms)
     pthread_mutex_lock(&table->lock);
     for (size_t i = 0; i < table->count; i++) {
         struct job job = table->jobs[i];
-        if (job.noted)
+        follow(table, &job, now_ms);
+        if (job.keyed)
             sum += (uint32_t)(hash_fnv1a(job.id, strlen(job.id)) * 0x9E3779B97F4A7C15U >> 32);
-        else if (!job.ended_ms)
-            job.ended_ms = now_ms;
-        job.noted = false;
         if (!job.ended_ms || (now_ms - job.ended_ms < REMEMBERED_MS && i < JOBS_MAX / 2))
             table->jobs[kept++] = job;
     }
@@ -70,27 +120,36 @@ uint32_t job_table_key(struct job_table *table)
     return table->key;
 }
 
-static bool add_name(char *list, size_t room, const char *id)
+static void add_name(struct text *list, const char *id)
 {
-    const char *at = list;
-    for (struct word item; (item = scan_item(&at)).length;)
-        if (word_is(item, id) || word_is(item, "..."))
-            return false;
-    const size_t length = strlen(list);
-    const bool fits = length + strlen(id) + sizeof ",,..." <= room;
-    snprintf(list + length, room - length, "%s%s", length ? "," : "", fits ? id : "...");
-    return true;
+    if (list->length + strlen(id) + sizeof "," <= list->room)
+        text_add(list, "%s%s", list->length ? "," : "", id);
 }
 
 bool job_table_name_jobs(struct job_table *table, char *list, size_t room, int64_t since_ms)
 {
-    bool any_runs = false, grew = false;
+    const size_t length = strlen(list);
+    struct text out = {list, room, length};
+    bool any_runs = false;
     pthread_mutex_lock(&table->lock);
     for (size_t i = 0; i < table->count; i++)
-        any_runs |= !table->jobs[i].ended_ms;
-    for (size_t i = 0; i < table->count; i++)
-        if (!table->jobs[i].ended_ms || (!any_runs && table->jobs[i].ended_ms > since_ms))
-            grew |= add_name(list, room, table->jobs[i].id);
+        any_runs |= !table->jobs[i].ended_ms && !table->jobs[i].service;
+    for (size_t i = 0; i < table->count; i++) {
+        const struct job *job = &table->jobs[i];
+        if (!job->service && (!job->ended_ms || (!any_runs && job->ended_ms > since_ms)) &&
+            !(length && scan_has_item(list, job->id)))
+            add_name(&out, job->id);
+    }
     pthread_mutex_unlock(&table->lock);
-    return grew;
+    return out.length > length;
+}
+
+void job_table_name_keyed(struct job_table *table, char *list, size_t room)
+{
+    struct text out = text_in(list, room);
+    pthread_mutex_lock(&table->lock);
+    for (size_t i = 0; i < table->count; i++)
+        if (table->jobs[i].keyed)
+            add_name(&out, table->jobs[i].id);
+    pthread_mutex_unlock(&table->lock);
 }

@@ -13,6 +13,7 @@ struct job_table {
     pthread_mutex_t lock;
     struct job *jobs;
     size_t count;
+    int64_t brief_ended_ms; /* when a brief pod last did; 0 if none has */
     _Atomic uint32_t key;
 };
 
@@ -24,6 +25,12 @@ void job_table_free(struct job_table *table);
 void job_table_note(struct job_table *table, const char *id);
 void job_table_finish(struct job_table *table, bool known, int64_t now_ms);
 
+/* As job_table_note, and returns whether the pod is a job: one that has been a `service` is none.
+ * While pods come and go in under `brief_ms`, a new one is named at once, but changes the key only
+ * when it has lasted that long. */
+bool job_table_note_pod(struct job_table *table, const char *id, bool service, int64_t brief_ms);
+bool job_table_is_service(struct job_table *table, const char *id);
+
 /* An odd number that changes with the set of jobs: JOBS_IDLE_KEY for none. MRT_NO_JOB_RECORDS if
  * the set is not known. */
 uint32_t job_table_key(struct job_table *table);
@@ -31,7 +38,10 @@ uint32_t job_table_key(struct job_table *table);
 #define JOBS_RUNNING_ONLY INT64_MAX
 
 /* Adds the running jobs to a list that commas divide; if there are none, those that ended after
- * `since_ms`. A list that is full ends in "...". Returns whether it grew. */
+ * `since_ms`. Those that do not fit are left out. Returns whether it grew. */
 bool job_table_name_jobs(struct job_table *table, char *list, size_t room, int64_t since_ms);
+
+/* Makes such a list of the jobs that the key stands for. */
+void job_table_name_keyed(struct job_table *table, char *list, size_t room);
 
 #endif

@@ -31,6 +31,10 @@ def end(node, job):
     ("system.slice/slurmstepd.scope/job_42/step_0/user/task_0", "42"),
     ("system.slice/gpu01_slurmstepd.scope/job_42", "42"),
     ("system.slice/slurmstepd.scope/s5K1KKYAYG5D00/step_0", "s5K1KKYAYG5D00"),
+    ("hpc.slice/slurmstepd.scope/job_42/step_0", "42"),
+    ("slurm_jobs.slice/slurmstepd.scope/job_42", "42"),
+    ("hpc.slice/hpc-batch.slice/gpu01_slurmstepd.scope/job_42", "42"),
+    ("pbs_jobs.service/jobs/1234.1/3", "1234.1"),
     ("cpuset,memory/pbspro/1234.head1", "1234.head1"),
     ("memory/pbs_jobs.service/jobid/1234[7].head1", "1234[7].head1"),
     (f"memory/kubepods/burstable/pod{POD}/3fc28f", POD),
@@ -62,6 +66,17 @@ def test_21_22_an_unknown_or_endless_layout_is_not_idle(node, watch):
     for user in range(300):
         (node.root / f"sys/fs/cgroup/memory/slurm/uid_{user}").mkdir(parents=True)
     wait_for(lambda: "over 256 folders" in agent.source("jobs")["reason"])
+
+
+@pytest.mark.parametrize("folder", ["pbs_jobs.service/tasks/7", "kubepods/guaranteed/pod7"])
+def test_22_no_schedulers_unknown_layout_is_idle(node, watch, folder):
+    (node.root / "sys/fs/cgroup" / folder).mkdir(parents=True)
+    assert folder.rpartition("/")[0] in watch().source("jobs", "failing")["reason"]
+
+
+def test_the_jobs_in_another_slice_are_no_overhead(node):
+    node.charge("hpc.slice/slurmstepd.scope/job_1", memory=1 << 30)
+    assert sample(node.root)["outside_jobs_memory_bytes"] == 200000 * 1024
 
 
 def test_a_finding_names_every_job_and_one_job_after_another_points_at_the_gpu(node, watch):

@@ -54,8 +54,9 @@ static size_t count_plain_lines(struct slice text)
 static bool validate_summary(const picket_Summary *summary, size_t metrics, struct error *err)
 {
     const size_t gpus = count_plain_lines(summary->gpus), values = summary->gpu_values.size;
-    if (count_plain_lines(summary->jobs) || summary->jobs.size > 255)
-        return FAIL(err, REMEDY, "the summary's jobs are not up to 255 printable characters");
+    if (count_plain_lines(summary->jobs) || summary->jobs.size > WIRE_MAX_JOBS)
+        return FAIL(err, REMEDY, "the summary's jobs are not up to %d printable characters",
+                    WIRE_MAX_JOBS);
     if (gpus > WIRE_MAX_GPUS || summary->gpus.size > 128 * gpus || values > 256 * gpus ||
         (gpus && values % (gpus * sizeof(float))))
         return FAIL(err, REMEDY, "the summary's GPUs and their values do not match");

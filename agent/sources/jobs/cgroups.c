@@ -6,8 +6,11 @@
 
 #include "agent/sources/core/mounts.h"
 #include "agent/sources/jobs/owners.h"
+#include "agent/sources/jobs/pods.h"
 
 enum { MOST_ROOTS = 12, MOST_FOLDERS = 256, MOST_DEPTH = 6, SEARCH_TICKS = 59 };
+
+enum { BRIEF_POD_TICKS = 120 }; /* the built-in detector takes about as long to learn a job */
 
 static const struct field fields[] = {{"job_running", NULL, GAUGE, 1, NO_METRIC}};
 
@@ -19,6 +22,7 @@ struct walk {
     size_t folders;
     bool scheduled;
     char stranger[100]; /* a folder of a scheduler's that is not understood */
+    struct service_pods services;
 };
 
 static char roots[MOST_ROOTS][128];
@@ -35,11 +39,11 @@ static enum place place_below(enum place place, const char *name, size_t depth)
 {
     if (place == SLURM)
         return scan_prefix(name, "uid_") ? SLURM : NOWHERE;
-    if (place == PBS)
-        return strcmp(name, "jobid") == 0 ? PBS : NOWHERE;
+    if (place == PBS) /* under v1, and under v2 */
+        return scan_has_item("jobid jobs", name) ? PBS : NOWHERE;
     const enum owner owner = owner_of_cgroup(name);
-    if (owner == OWNER_KUBERNETES || (place == KUBERNETES && (strcmp(name, "burstable") == 0 ||
-                                                              strcmp(name, "besteffort") == 0)))
+    if (owner == OWNER_KUBERNETES ||
+        (place == KUBERNETES && scan_has_item("burstable besteffort", name)))
         return KUBERNETES;
     if (place == KUBERNETES)
         return NOWHERE;
@@ -47,7 +51,7 @@ static enum place place_below(enum place place, const char *name, size_t depth)
         return SLURM;
     if (owner == OWNER_PBS)
         return PBS;
-    const bool passage = strcmp(name, "system.slice") == 0 || strcmp(name, "kubelet.slice") == 0 ||
+    const bool passage = cgroup_may_hold_scheduler(name) ||
                          (!depth && !root_count && (has_jobs(name) || !strcmp(name, "unified")));
     return passage ? OUTSIDE : NOWHERE;
 }
@@ -58,41 +62,41 @@ static bool job_id(enum place place, const char *name, char id[JOB_ID_CHARS])
     const char *start = NULL;
     const bool opaque = name[0] == 's' && strlen(name) == 14 &&
                         strspn(name + 1, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") == 13;
+    if (place == KUBERNETES)
+        return pod_of_cgroup(name, id);
     if (place == SLURM)
         start = opaque ? name : scan_prefix(name, "job_");
     else if (place == PBS && name[0] >= '0' && name[0] <= '9')
         start = name;
-    else if (place == KUBERNETES)
-        start = scan_prefix(name, "pod") ? name + 3 : scan_past(name, "-pod");
-    if (!start || !*start)
-        return false;
     text_copy_plainly(id, JOB_ID_CHARS, start);
-    if (place == KUBERNETES)
-        id[strcspn(id, ".")] = '\0';
-    for (char *c = id; *c; c++) /* systemd's slices have '_' for a pod's '-' */
-        if (*c == ',' || *c == ' ' || (*c == '_' && place == KUBERNETES))
+    for (char *c = id; *c; c++)
+        if (*c == ',' || *c == ' ')
             *c = '-';
     return id[0] != '\0';
 }
 
 /* Before the folder is read, so that no change falls between. Without a watch, each tick looks. */
-static void watch_folder(struct walk *walk, uint32_t events)
+static bool watch(const struct probe *probe, const char *folder, uint32_t events)
 {
-    struct probe *probe = walk->probe;
-    char path[sizeof walk->path + 32];
-    snprintf(path, sizeof path, "/proc/self/fd/%d/%s", probe->settings->root_fd, walk->path);
-    probe->dormant &= inotify_add_watch(probe->wake_fd, path, events) >= 0;
+    char path[sizeof probe->dir + 32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d/%s", probe->settings->root_fd, folder);
+    return inotify_add_watch(probe->wake_fd, path, events) >= 0;
 }
 
 /* A v2 cgroup says whether it has processes, so one that was left behind is no job. */
-static void note_job(struct walk *walk, const char *id)
+static void note_job(struct walk *walk, enum place place, const char *id)
 {
     struct probe *probe = walk->probe;
-    watch_folder(walk, IN_MODIFY | IN_MOVED_TO);
+    struct job_table *table = &probe_state(probe)->jobs;
+    probe->dormant &= watch(probe, walk->path, IN_MODIFY | IN_MOVED_TO);
     probe_enter(probe, "%s", walk->path);
     if (probe_is(probe, "cgroup.events", "populated 0"))
         return;
-    job_table_note(&probe_state(probe)->jobs, id);
+    if (place != KUBERNETES)
+        job_table_note(table, id);
+    else if (!job_table_note_pod(table, id, service_pods_have(&walk->services, id),
+                                 BRIEF_POD_TICKS * probe->settings->interval_ms))
+        return;
     EACH_DEVICE (job, &probe->readings) /* each v1 hierarchy has it again */
         if (job->listed && strcmp(job->name, id) == 0)
             return;
@@ -107,7 +111,7 @@ static void visit(struct walk *walk, enum place place, size_t depth)
     const size_t length = strlen(walk->path);
     if (++walk->folders > MOST_FOLDERS || depth > MOST_DEPTH)
         return;
-    watch_folder(walk, IN_CREATE | IN_DELETE | IN_MOVE);
+    walk->probe->dormant &= watch(walk->probe, walk->path, IN_CREATE | IN_DELETE | IN_MOVE);
     walk->scheduled |= probe_list(walk->probe, &listing, "%s", walk->path) && place != OUTSIDE;
     for (const char *name; (name = listing_next(&listing));) {
         char id[JOB_ID_CHARS];
@@ -116,10 +120,10 @@ static void visit(struct walk *walk, enum place place, size_t depth)
         snprintf(walk->path + length, sizeof walk->path - length, "/%s", name);
         const enum place below = place_below(place, name, depth);
         if (job_id(place, name, id))
-            note_job(walk, id);
+            note_job(walk, place, id);
         else if (below != NOWHERE)
             visit(walk, below, depth + 1);
-        else if (place == SLURM && strcmp(name, "system") != 0 && strcmp(name, "slurmd") != 0)
+        else if (place != OUTSIDE && !(place == SLURM && scan_has_item("system slurmd", name)))
             snprintf(walk->stranger, sizeof walk->stranger, "%s", walk->path);
     }
     walk->path[length] = '\0';
@@ -148,6 +152,9 @@ static void read_jobs(struct probe *probe)
         search_ms = probe->now.steady_ms + SEARCH_TICKS * probe->settings->interval_ms;
         find_roots(probe);
     }
+    watch(probe, POD_LOGS, IN_CREATE); /* the kubelet makes a pod's logs after its cgroup */
+    service_pods_read(&walk.services, probe);
+    probe->health.reason[0] = '\0'; /* without them every pod is a job, and none is missed */
     for (size_t i = 0; i < root_count || !i; i++) {
         snprintf(walk.path, sizeof walk.path, "%s", root_count ? roots[i] : "sys/fs/cgroup");
         visit(&walk, OUTSIDE, 0);

@@ -16,10 +16,10 @@ enum owner owner_of_cgroup(const char *name)
                                          "singularity-", "lxc.payload", NULL};
     if (strstr(name, "kubepods"))
         return OWNER_KUBERNETES;
-    if (strcmp(name, "slurm") == 0 || scan_prefix(name, "slurm_") ||
+    if (strcmp(name, "slurm") == 0 || (scan_prefix(name, "slurm_") && !ends_with(name, ".slice")) ||
         ends_with(name, "slurmstepd.scope"))
         return OWNER_SLURM;
-    if (scan_has_item("pbspro pbs_jobs.service pbspro.service", name))
+    if (scan_has_item("pbspro pbs_jobs.service pbspro.service pbspro.slice", name))
         return OWNER_PBS;
     char stem[16];
     text_copy_plainly(stem, sizeof stem, name);
@@ -30,6 +30,11 @@ enum owner owner_of_cgroup(const char *name)
         (name_starts_with(name, scopes) && !ends_with(name, ".service")))
         return OWNER_CONTAINER;
     return strcmp(name, "user.slice") == 0 ? OWNER_SESSION : OWNER_SYSTEM;
+}
+
+bool cgroup_may_hold_scheduler(const char *name)
+{
+    return ends_with(name, ".slice") && strcmp(name, "user.slice") != 0;
 }
 
 enum owner owner_of_program(const char *name)

@@ -18,6 +18,9 @@ enum owner {
 /* Of one folder's name. */
 enum owner owner_of_cgroup(const char *name);
 
+/* Slurm's CgroupSlice may name any slice. Not the users', in which they make their own cgroups. */
+bool cgroup_may_hold_scheduler(const char *name);
+
 /* Of a process's name, for nodes where no cgroup tells. */
 enum owner owner_of_program(const char *name);
 

@@ -8,9 +8,10 @@
 
 #include "agent/sources/core/mounts.h"
 #include "agent/sources/jobs/owners.h"
+#include "agent/sources/jobs/pods.h"
 #include "common/hash.h"
 
-enum { SEARCH_READINGS = 30, MOST_DEPTH = 2, MOST_CGROUPS = 256, SECTOR_BYTES = 512 };
+enum { SEARCH_READINGS = 30, MOST_DEPTH = 3, MOST_CGROUPS = 256, SECTOR_BYTES = 512 };
 enum { IO = 1 << USE_READ | 1 << USE_WRITTEN, EVERY_RESOURCE = (1 << RESOURCES) - 1 };
 
 /* The owner of cgroups that take their counters with them when they end. No account has it. */
@@ -131,6 +132,33 @@ static void add_cgroup(struct survey *survey, unsigned owner, bool at_top)
     }
 }
 
+/* From kubepods, which has been counted whole. Pods stand in it, or in a class of service. */
+static void take_out_service_pods(struct survey *survey, bool in_class)
+{
+    struct listing listing;
+    const size_t length = strlen(survey->path);
+    probe_list(survey->probe, &listing, "%s", survey->path);
+    for (const char *name; (name = listing_next(&listing));) {
+        char id[JOB_ID_CHARS];
+        double use[RESOURCES] = {NAN, NAN, NAN, NAN};
+        if (!listing.is_dir)
+            continue;
+        snprintf(survey->path + length, sizeof survey->path - length, "/%s", name);
+        const bool is_pod = pod_of_cgroup(name, id);
+        if (!is_pod && !in_class)
+            take_out_service_pods(survey, true);
+        else if (is_pod && job_table_is_service(&probe_state(survey->probe)->jobs, id))
+            read_cgroup(survey, survey->hierarchy->resources, use);
+        for (enum resource i = 0; i < RESOURCES; i++) {
+            if (isnan(use[i]))
+                continue;
+            survey->accounts[i].jobs -= use[i];
+            survey->accounts[i].members += hash_fnv1a(id, strlen(id));
+        }
+    }
+    survey->path[length] = '\0';
+}
+
 static void visit(struct survey *survey, size_t depth)
 {
     struct listing listing;
@@ -150,8 +178,10 @@ static void visit(struct survey *survey, size_t depth)
             survey->found |= FLEETING;
         else if (job || !depth)
             add_cgroup(survey, job, !depth);
-        if (depth < MOST_DEPTH &&
-            scan_has_item("system.slice kubelet.slice containerd.service", name))
+        if (owner == OWNER_KUBERNETES && !strchr(name, ':'))
+            take_out_service_pods(survey, false);
+        if (depth < MOST_DEPTH && !job &&
+            (cgroup_may_hold_scheduler(name) || strcmp(name, "containerd.service") == 0))
             visit(survey, depth + 1);
     }
     survey->path[length] = '\0';

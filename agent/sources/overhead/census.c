@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "agent/sources/jobs/pods.h"
 #include "common/hash.h"
 
 /* A process ID may be used again, so each is looked at afresh in one census of this many. */
@@ -104,7 +105,8 @@ static enum standing examine(struct walk *walk, struct outsider *process)
     const enum owner owner = process_owner(&stat, &cgroup);
     const bool loose = strcmp(cgroup.path, "/") == 0;
     process->under_daemon = loose && owner == OWNER_DAEMON;
-    if (!process->under_daemon && walk->now.job_owners >> owner & 1) {
+    const bool serves = owner == OWNER_KUBERNETES && cgroup_is_of_service_pod(probe, cgroup.path);
+    if (!process->under_daemon && !serves && walk->now.job_owners >> owner & 1) {
         add_pid(walk, &walk->job_parents, &walk->job_parent_count, stat.parent);
         return OTHER;
     }
