@@ -45,7 +45,7 @@ SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-fram
 
 AGENT_LIBS = -lbearssl -lcsv -linih -llz4 -lprotobuf-nanopb
 TRAINER_LIBS = -lmicrohttpd -lgnutls -lsqlite3 -lopenblas -ljansson -lcsv -linih -llz4 \
-	-lprotobuf-nanopb -lcurl -lmpi -lxgboost -lm -lpthread
+	-lprotobuf-nanopb -lcurl -lmpi -lxgboost -lz -lm -lpthread
 
 # Installs package groups $(1), then makes $(2) in parallel.
 prepare = scripts/install-packages $(1) && $(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) $(2)

@@ -37,7 +37,8 @@ UNIT_TESTS := $(patsubst %.c,$(B)/asan/%,$(wildcard tests/unit/test_*.c))
 test-programs: manuals $(UNIT_TESTS) $(B)/host/demo-load $(B)/asan/picket-agent \
 		$(B)/asan/picket-nvml $(B)/fakes/libnvidia-ml.so.1 $(B)/debian/prometheus/done \
 		$(B)/debian/prometheus-alertmanager/done $(B)/musl/confined $(B)/host/mpi-job \
-		$(B)/host/simulation $(B)/asan/simulation $(B)/musl/lockstep-agent
+		$(B)/host/simulation $(B)/asan/simulation $(B)/musl/lockstep-agent \
+		$(B)/debian/sysstat/done $(B)/debian/collectl/done
 	@:
 
 $(B)/asan/picket-agent: $(call objects,asan,$(AGENT) $(SHARED))

@@ -11,7 +11,7 @@ const char *mrt_role_name(enum mrt_role role)
     return names[role];
 }
 
-#define HEAT "temp$ temps temperature celsius thermal tctl tdie degrees"
+#define HEAT "temp$ temps temperature celsius thermal tctl tdie degrees degc$ tmptr mmtmp"
 #define DEVICES "disk io$ nfs lustre llite ost$ gpfs read write request await"
 
 /* The first row fits that has one of `these` in the name before its labels, and one of `those`
@@ -22,8 +22,8 @@ static const struct hint {
     enum mrt_role role;
     enum mrt_subject subject;
 } hints[] = {
-    {"boot uptime timestamp node_time timex scrape info$ version serial uuid id$ index$ xid mask reasons "
-     "status state$ pstate mode$ flags health$ heartbeat limit$ crit threshold$ mtu$", "",
+    {"boot btime uptime timestamp node_time timex scrape info$ version serial uuid id$ index$ xid sxid mask reasons "
+     "status state$ pstate mode$ flags health$ heartbeat limit$ crit threshold$ mtu$ totec", "",
                                                         MRT_IGNORE,   MRT_OTHER},
     {"overhead",                    "gpu",              MRT_OVERHEAD, MRT_GPU},
     {"overhead",                    "cpu",              MRT_OVERHEAD, MRT_CPU},
@@ -39,9 +39,9 @@ static const struct hint {
     {HEAT " exhaust outlet",        "",                 MRT_RESPONSE, MRT_TEMPERATURE},
     {"clock freq mhz$ hertz",       "slowest min$ max$ mem video app$ applications",
                                                         MRT_DEMAND,   MRT_OTHER},
-    {"clock freq mhz$ hertz",       "",                 MRT_RESPONSE, MRT_CLOCK},
+    {"clock freq mhz$ hertz smclk", "",                 MRT_RESPONSE, MRT_CLOCK},
     {"retransmit",                  "ratio nfs",        MRT_RESPONSE, MRT_LOSS},
-    {"err$ errs errors error$ ecc$ remap replay retired crc$ correctable uncorrect edac", "",
+    {"err$ errs errors error$ ecc$ remap replay retired crc$ correctable uncorrect edac rxerr txerr", "",
                                                         MRT_RESPONSE, MRT_ERRORS},
     {"latency await",               "",                 MRT_RESPONSE, MRT_LATENCY},
     {"request$",                    "seconds",          MRT_RESPONSE, MRT_LATENCY},
@@ -51,6 +51,7 @@ static const struct hint {
     /* These follow the job, but would explain a slow device away as its load. */
     {"pressure psi$ iowait wio$ queue busiest busy$ blocked weighted inflight", "",
                                                         MRT_DEMAND,   MRT_OTHER},
+    {"util$",                       "dev= dsk",         MRT_DEMAND,   MRT_OTHER},
     {DEVICES,                       "time ms$ now$",    MRT_DEMAND,   MRT_OTHER},
 
     {"mem fb$ swap vm$ vmstat vmalloc nr$ pg pswp page anon cache buffers active$ inactive slab "
@@ -66,6 +67,18 @@ static const struct hint {
     {"cpu load flops ipc$ cpi$ instructions cycles util usage user$ nice$ sys$ system$ idle$", "",
                                                         MRT_DEMAND,   MRT_CPU},
     {"irq softirq intr hwintr interrupt steal guest ctxt context forks proc threads entropy", "",
+                                                        MRT_DEMAND,   MRT_OTHER},
+
+    /* The short names of sar, collectl and dcgmi. */
+    {"kbmem kbavail kbbuf kbcache kbcommit kbactive kbinact kbdirty kbanon kbslab kbkstack kbpgtbl "
+     "kbvm kbsw kbhug swp hug fault/s majflt fbusd fbfre fbttl", "",
+                                                        MRT_DEMAND,   MRT_MEMORY},
+    {"mcutl gract smact smocc tenso drama fp64a fp32a fp16a", "",
+                                                        MRT_DEMAND,   MRT_GPU},
+    {"rxpck txpck ifutil pcitx pcirx nvltx nvlrx", "",  MRT_DEMAND,   MRT_NETWORK},
+    {"tps$ rtps wtps dtps bread bwrtn rkb wkb", "",     MRT_DEMAND,   MRT_IO},
+    {"usr$ ldavg runq",             "",                 MRT_DEMAND,   MRT_CPU},
+    {"/s$ -sz$ [dsk %soft %gnice %scpu %sio %fio %smem %fmem mmclk", "",
                                                         MRT_DEMAND,   MRT_OTHER},
 };
 /* clang-format on */

@@ -45,7 +45,8 @@ _Static_assert(sizeof(struct mrt_meaning) == 1, "a model file has a byte for eac
 
 const char *mrt_role_name(enum mrt_role role);
 
-/* From the words of a name as IPMI, Redfish, DCGM, Ganglia, LDMS or node_exporter has it. */
+/* From the words of a name as IPMI, Redfish, DCGM, Ganglia, LDMS, sar, collectl or
+ * node_exporter has it. */
 struct mrt_meaning mrt_guess_meaning(const char *name);
 
 /* Whether the job patterns cover it. */

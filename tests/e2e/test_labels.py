@@ -141,3 +141,13 @@ def test_a_spreadsheets_dates_are_asked_about_and_its_capitals_understood(tmp_pa
     label("--import", tmp_path / "l.csv", "--date-order", "dmy")
     [each] = trainer.list("label")
     assert (each["label"], time.localtime(each["start"])[:4]) == ("false", (2026, 4, 3, 10))
+
+
+def test_an_import_passes_over_what_history_does_and_an_export_steers_no_terminal(
+        tmp_path, trainer, fleet, label):
+    header = "node;start;end;label;note\n"
+    (tmp_path / "l.csv").write_text(
+        f"sep=;\nFaults, March;;\n\n{header}sim01;{NOW - 9};{NOW};fault;a\x1b[2Jb\n# checked\n"
+        f"{header}sim02;{NOW - 9};{NOW};fault;\n")
+    assert "imported 2 labels" in label("--import", tmp_path / "l.csv").stdout
+    assert ",a?[2Jb," in label("--export", "-").stdout

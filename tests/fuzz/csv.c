@@ -1,10 +1,9 @@
-/* History, as the trainer reads it in CSV or from Prometheus, and as the agent replays it. */
+/* History, as the trainer reads it in any of its formats, and as the agent replays it. */
 #include "tests/fuzz/fuzz.h"
 
 #include "agent/scoring/playback.h"
 #include "tests/support/toy_model.h"
 #include "trainer/import/history.h"
-#include "trainer/import/prometheus.h"
 
 static void ignore_sample(void *context, int64_t time_ms, const float *values)
 {
@@ -20,10 +19,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct stage stage;
     struct dataset dataset = {0};
     struct error err;
-    if (stage_open(&stage, &err) &&
-        (size && data[0] == '{' ? prometheus_import(&stage, path, "n1", "metric", &err)
-                                : csv_import(&stage, path, "n1", (struct csv_hints){0}, &err)) &&
-        stage.node_count)
+    const struct history_source source = {path, .hints.interval_ms = size % 2 ? 1000 : 0};
+    if (history_open(&stage, &source, &err))
         history_to_dataset(&stage, &dataset, &err);
     stage_close(&stage);
     dataset_free(&dataset);

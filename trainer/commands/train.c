@@ -23,6 +23,8 @@ static bool from_history(const struct history_source *source, const struct train
     stage_close(&stage);
     if (ok && !training->base)
         dataset_drop_unread(&dataset);
+    if (ok)
+        dataset_describe(&dataset);
     ok = ok && train_model(&dataset, training, file, err);
     dataset_free(&dataset);
     return ok;
@@ -112,8 +114,10 @@ static int run(struct call *call)
     const struct history_source source = source_from_flags(call, history, history_flags);
     if (!history == !call->count)
         cli_refuse(call, "give either trainers' folders or --history");
-    if (history ? !output : source.jobs != NULL)
-        cli_refuse(call, history ? "--history needs -o MODEL" : "--jobs goes with --history");
+    if (history && !output)
+        cli_refuse(call, "--history needs -o MODEL");
+    if (!history && (source.jobs || source.hints.exclude.count))
+        cli_refuse(call, "--%s goes with --history", source.jobs ? "jobs" : "exclude");
     if (update && (how.afresh || without || roles))
         cli_refuse(call, "--update does not go with --afresh, --roles or --without");
     struct progress progress = {0};

@@ -2,11 +2,15 @@
 
 #include <stdlib.h>
 
+#include "common/files.h"
 #include "common/text.h"
+#include "trainer/import/identity.h"
+#include "trainer/import/input.h"
 #include "trainer/import/layout.h"
 #include "trainer/import/numbers.h"
 #include "trainer/import/stage.h"
 #include "trainer/store/nodes.h"
+#include "trainer/telemetry/stretch.h"
 #include "trainer/util/alloc.h"
 #include "trainer/util/hostlist.h"
 
@@ -57,33 +61,56 @@ struct reader {
     struct failures *failures;
     struct layout layout;
     struct time_reader times;
-    size_t gpu_column, end_column;
+    size_t node_column, gpu_column, end_column;
 };
+
+/* An index becomes what the history's label has: 3, for GPU 3, nvidia3 or a spreadsheet's 3.0. */
+static bool read_gpu(const char *cell, char *gpu, size_t room, struct error *err)
+{
+    const char *digits = cell + strcspn(cell, "0123456789");
+    double index = -1;
+    if (glob_place("[0-9]* gpu[0-9]* gpu[!a-z0-9][0-9]* nvidia[0-9]*", cell) &&
+        number_parse(digits, '.', &index) && index < FEED_MAX_GPUS && index == (int)index)
+        snprintf(gpu, room, "%d", (int)index);
+    else if (number_is_missing(cell))
+        gpu[0] = '\0';
+    else if (strlen(cell) < room && !cell[strspn(cell, "0123456789abcdefABCDEF:.-GPU")] &&
+             glob_place("*:*.[0-7] GPU-*-*", cell))
+        snprintf(gpu, room, "%s", cell);
+    else
+        return FAIL(err,
+                    "write one GPU's index, PCI address or UUID in each row, or nothing for the "
+                    "whole node",
+                    "\"%.40s\" is no GPU", cell);
+    return true;
+}
 
 static bool read_row(struct reader *r, const struct row *row, struct error *err)
 {
-    const char *node = row_cell(row, r->layout.node_column), *gpu = row_cell(row, r->gpu_column),
-               *end = row_cell(row, r->end_column);
+    const char *node = row_cell(row, r->node_column), *end = row_cell(row, r->end_column);
+    char gpu[48];
     int64_t time_ms, end_ms;
     if (!*node || strlen(node) > 240)
         return FAIL(err, "give each failure its host name", "the node is empty or too long");
     if (r->failures->count == FAILURES_MOST)
         return FAIL(err, "leave out the oldest", "there are over %d failures", FAILURES_MOST);
-    if (!time_read(&r->times, row_cell(row, r->layout.time_column), &time_ms, err))
+    if (!time_read(&r->times, layout_time(&r->layout, row, "").text, &time_ms, err) ||
+        !read_gpu(row_cell(row, r->gpu_column), gpu, sizeof gpu, err))
         return false;
     end_ms = time_ms;
     if (!number_is_missing(end) && !time_read(&r->times, end, &end_ms, err))
         return false;
     if (end_ms < time_ms)
         return FAIL(err, "correct it, or leave `end` empty", "the failure ends before it begins");
-    add(r->failures, node, number_is_missing(gpu) ? "" : gpu, time_ms, end_ms);
+    add(r->failures, node, gpu, time_ms, end_ms);
     return true;
 }
 
 static enum visit take_row(void *context, const struct row *row, struct error *err)
 {
     struct reader *r = context;
-    return row->line <= r->layout.header_line || read_row(r, row, err) ? VISIT_ON : VISIT_FAILED;
+    return layout_row_kind(&r->layout, row) == ROW_ASIDE || read_row(r, row, err) ? VISIT_ON
+                                                                                  : VISIT_FAILED;
 }
 
 bool failures_read(struct failures *failures, const char *path, enum date_order order,
@@ -94,13 +121,12 @@ bool failures_read(struct failures *failures, const char *path, enum date_order 
     bool ok = layout_find(&r.layout, path, err);
     if (!ok && strncmp(err->cause, "cannot", strlen("cannot")) != 0)
         error_set(err, remedy, "%.300s has no header that names a node and a time", path);
-    const struct row header = {r.layout.names, r.layout.columns};
-    r.gpu_column = layout_find_column(&header, (const char *const[]){"gpu", NULL});
-    r.end_column = layout_find_column(&header, (const char *const[]){"end", NULL});
+    r.node_column = layout_column(&r.layout, HOST_NAMES);
+    r.gpu_column = layout_column(&r.layout, "gpu");
+    r.end_column = layout_column(&r.layout, "end");
     ok = ok &&
-         (r.layout.node_column != NO_COLUMN ||
-          FAIL(err, remedy, "%.300s has no column node", path)) &&
-         cells_read(path, r.layout.delimiter, take_row, &r, err);
+         (r.node_column != NO_COLUMN || FAIL(err, remedy, "%.300s has no column node", path)) &&
+         input_rows(path, r.layout.delimiter, take_row, &r, err);
     layout_free(&r.layout);
     put_in_order(failures);
     return ok;

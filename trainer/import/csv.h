@@ -1,18 +1,13 @@
-/* Imports one CSV file of samples. */
+/* Imports one file of tables: plain CSV, and that of LDMS, nvidia-smi, collectl and InfluxDB. */
 #ifndef TRAINER_IMPORT_CSV_H
 #define TRAINER_IMPORT_CSV_H
 
-#include "trainer/import/stage.h"
-#include "trainer/import/times.h"
+#include "trainer/import/files.h"
+#include "trainer/import/importer.h"
+#include "trainer/import/layout.h"
 
-/* What the operator has settled. Zero leaves it to the file. */
-struct csv_hints {
-    enum date_order date_order;
-    char decimal_mark;
-};
-
-/* `node` is for a file without a node column. */
-bool csv_import(struct stage *stage, const char *path, const char *node, struct csv_hints hints,
+/* `layout` is the first table's, and follows the file to the others. */
+bool csv_import(struct importer *importer, const struct history_file *file, struct layout *layout,
                 struct error *err);
 
 #endif

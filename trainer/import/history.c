@@ -1,104 +1,90 @@
 #include "trainer/import/history.h"
 
-#include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "common/clock.h"
-#include "common/files.h"
 #include "common/log.h"
-#include "proto/rows.h"
+#include "trainer/import/csv.h"
+#include "trainer/import/dcgmi.h"
+#include "trainer/import/input.h"
 #include "trainer/import/jobs.h"
 #include "trainer/import/prometheus.h"
+#include "trainer/import/sadf.h"
 
-enum { STRETCH_SAMPLES = 512, MAX_DEPTH = 4 };
+enum { STRETCH_SAMPLES = 512 };
 
-static int is_visible(const struct dirent *entry)
+static bool import_file(struct importer *importer, const struct history_file *file,
+                        struct error *err)
 {
-    return entry->d_name[0] != '.';
-}
-
-static bool ends_in(const char *path, const char *suffix)
-{
-    return strlen(path) > strlen(suffix) &&
-           !strcasecmp(path + strlen(path) - strlen(suffix), suffix);
-}
-
-/* LDMS names its files for the sampler, with no suffix. An earlier replay's scores are no history.
- */
-static bool holds_samples(const char *path)
-{
-    char start[sizeof ROWS_SCORE_START] = "";
-    FILE *file = fopen(path, "re");
-    if (file) {
-        if (!fgets(start, sizeof start, file))
-            start[0] = '\0';
-        fclose(file);
-    }
-    return strcmp(start, ROWS_SCORE_START) != 0 &&
-           (ends_in(path, ".csv") || ends_in(path, ".tsv") || ends_in(path, ".json") ||
-            strncmp(start, "#Time", 5) == 0);
-}
-
-/* Where a file does not name its nodes, its folder does, or else its own name. */
-static bool import_file(struct stage *stage, const char *path, const char *folder,
-                        struct csv_hints hints, struct error *err)
-{
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path,
-               *dot = strrchr(name, '.');
-    char stem[NAME_MAX + 1];
-    snprintf(stem, sizeof stem, "%.*s",
-             (int)(dot && dot != name ? (size_t)(dot - name) : strlen(name)), name);
-    const char *node = folder ? folder : stem;
-    return ends_in(path, ".json") ? prometheus_import(stage, path, node, stem, err)
-                                  : csv_import(stage, path, node, hints, err);
-}
-
-static bool import_folder(struct stage *stage, const char *path, const char *node, size_t depth,
-                          struct csv_hints hints, struct error *err)
-{
-    struct dirent **entries;
-    const int count = scandir(path, &entries, is_visible, alphasort);
-    if (count < 0)
-        return FAIL_FILE(err, "read", path);
-    bool ok = true;
-    for (int i = 0; i < count; i++) {
-        const char *name = entries[i]->d_name;
-        const struct path inner = path_join(path, name);
-        struct stat about = {0};
-        ok = ok && (stat(inner.text, &about) == 0 || FAIL_FILE(err, "read", inner.text));
-        if (ok && S_ISDIR(about.st_mode) && depth < MAX_DEPTH)
-            ok = import_folder(stage, inner.text, node ? node : name, depth + 1, hints, err);
-        else if (ok && S_ISREG(about.st_mode) && holds_samples(inner.text))
-            ok = import_file(stage, inner.text, node, hints, err);
-        else if (ok && (ends_in(name, ".gz") || ends_in(name, ".xz") || ends_in(name, ".zst") ||
-                        ends_in(name, ".xlsx")))
-            log_line("warning: left out %s; unpack it, or save it as CSV", inner.text);
-        free(entries[i]);
-    }
-    free(entries);
+    if (file->format == FORMAT_PROMETHEUS)
+        return prometheus_import(importer, file, err);
+    if (file->format == FORMAT_DCGMI)
+        return dcgmi_import(importer, file, err);
+    struct layout layout;
+    if (!layout_find(&layout, file->header, err)) /* on the day of a boot, sadf may say no more */
+        return strstr(input_opening(file->path).text, ";LINUX-RESTART") != NULL;
+    if (strcmp(file->header, file->path) != 0)
+        layout.header_line = 0;
+    const bool ok = sadf_wrote(&layout) ? sadf_import(importer, file->path, &layout, err)
+                                        : csv_import(importer, file, &layout, err);
+    layout_free(&layout);
     return ok;
+}
+
+static bool import_files(struct stage *stage, const struct history_source *source,
+                         struct error *err)
+{
+    const struct history_hints *hints = &source->hints;
+    struct importer importer;
+    struct history_files files;
+    importer_open(&importer, stage, hints);
+    bool ok = history_files_list(&files, source->path, &importer.exclude, hints->node_in_name, err);
+    for (size_t i = 0; ok && i < files.count; i++)
+        ok = files.all[i].excluded || import_file(&importer, &files.all[i], err);
+    if (ok && hints->node_column && !importer.found_node_column)
+        ok = FAIL(err, "check --node-column", "the history has no column or label %.64s",
+                  hints->node_column);
+    if (ok) {
+        globs_warn_of_unused(&importer.exclude, "--exclude");
+        globs_warn_of_unused(&importer.device_columns, "--device-column");
+    }
+    history_files_free(&files);
+    importer_close(&importer);
+    return ok;
+}
+
+/* One exporter may give a node its domain, and another not. */
+static void warn_of_twins(const struct stage *stage)
+{
+    for (size_t i = 0; i < stage->node_count; i++) {
+        const char *name = stage->nodes[i].name;
+        const size_t length = strlen(name);
+        for (size_t j = i + 1; j < stage->node_count; j++) {
+            const char *other = stage->nodes[j].name;
+            if (strncmp(other, name, length) != 0 || other[length] > '.')
+                break;
+            if (other[length] == '.') {
+                log_line("warning: %s and %s count as two nodes; if they are one, name a column or "
+                         "label that all sources share with --node-column",
+                         name, other);
+                return;
+            }
+        }
+    }
 }
 
 bool history_open(struct stage *stage, const struct history_source *source, struct error *err)
 {
-    const char *path = source->path;
-    struct stat about;
-    if (!stage_open(stage, err))
-        return false;
-    if (stat(path, &about) != 0)
-        return FAIL_FILE(err, "read", path);
-    if (!S_ISDIR(about.st_mode) && !S_ISREG(about.st_mode))
-        return FAIL(err, "save it to a file first", "%.300s is neither a file nor a folder", path);
-    if (!(S_ISDIR(about.st_mode) ? import_folder(stage, path, NULL, 0, source->hints, err)
-                                 : import_file(stage, path, NULL, source->hints, err)))
+    if (!stage_open(stage, err) || !import_files(stage, source, err) || !stage_finish(stage, err))
         return false;
     if (!stage->node_count)
         return FAIL(err,
                     "give NODE.csv files, as `picket-agent record` writes, or another form in "
                     "docs/history.md",
-                    "%.300s has no samples", path);
+                    "%.300s has no samples%s", source->path,
+                    source->hints.exclude.count ? " that --exclude leaves" : "");
+    warn_of_twins(stage);
     return !source->jobs || jobs_import(stage, source->jobs, source->hints.date_order, err);
 }
 
@@ -123,16 +109,9 @@ bool history_check_metrics(const struct stage *stage, const struct name_set *wan
     return true;
 }
 
-int64_t history_interval(struct stage *stage)
+int64_t history_interval(const struct stage *stage)
 {
-    return sql_first_int(
-        &stage->sql,
-        sql_query(
-            &stage->sql,
-            "WITH steps AS MATERIALIZED (SELECT step FROM (SELECT time_ms - lag(time_ms) OVER "
-            "(PARTITION BY node ORDER BY time_ms) AS step FROM rows) WHERE step > 0 LIMIT 100000) "
-            "SELECT step FROM steps ORDER BY step LIMIT 1 OFFSET (SELECT count(*) / 2 FROM steps)",
-            NULL));
+    return stage->interval_ms;
 }
 
 struct collector {
@@ -176,10 +155,7 @@ bool history_to_dataset(struct stage *stage, struct dataset *dataset, struct err
         return FAIL(err, "check its time column", "the history's samples are over a week apart");
     dataset->interval_ms += !dataset->interval_ms;
 
-    const size_t rows = (size_t)sql_first_int(
-        &stage->sql,
-        sql_query(&stage->sql, "SELECT count(*) FROM (SELECT DISTINCT node, time_ms FROM rows)",
-                  NULL));
+    const size_t rows = stage->samples;
     const double share =
         rows > dataset_capacity(dataset) ? (double)dataset_capacity(dataset) / (double)rows : 1;
     if (share < 1)

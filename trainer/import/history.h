@@ -2,20 +2,21 @@
 #ifndef TRAINER_IMPORT_HISTORY_H
 #define TRAINER_IMPORT_HISTORY_H
 
-#include "trainer/import/csv.h"
+#include "trainer/import/hints.h"
+#include "trainer/import/stage.h"
 #include "trainer/telemetry/dataset.h"
 
 struct history_source {
     const char *path;
     const char *jobs; /* may be null */
-    struct csv_hints hints;
+    struct history_hints hints;
 };
 
 /* Close the stage afterwards, also after a failure. */
 bool history_open(struct stage *stage, const struct history_source *source, struct error *err);
 
 /* The median step between a node's samples; 0 if no node has two. */
-int64_t history_interval(struct stage *stage);
+int64_t history_interval(const struct stage *stage);
 
 /* If the dataset has its metrics already, those are kept. Past its cap, this takes evenly spread
  * stretches of each node. */

@@ -1,35 +1,22 @@
 #include "trainer/import/layout.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "trainer/import/input.h"
 #include "trainer/import/numbers.h"
 #include "trainer/import/times.h"
 #include "trainer/util/alloc.h"
 
-enum { HEAD_ROWS = 200 };
+static const char time_names[] = "timestamp time datetime date_time _time ts date utc";
 
-static const char *const time_names[] = {"timestamp", "time", "datetime", "date_time",
-                                         "_time",     "ts",   "date",     NULL};
-static const char *const node_names[] = {"node",     "nodename", "node_name",    "ProducerName",
-                                         "hostname", "host",     "component_id", NULL};
-static const char *const id_names[] = {"",       "Time_usec", "DT",     "DT_usec", "component_id",
-                                       "job_id", "jobid",     "app_id", NULL};
-
-struct head {
-    struct row rows[HEAD_ROWS];
-    size_t count;
-};
-
-static enum visit keep_row(void *context, const struct row *row, struct error *err)
+static char **copy_cells(const struct row *row)
 {
-    (void)err;
-    struct head *head = context;
-    struct row *copy = &head->rows[head->count++];
-    *copy = (struct row){must_alloc(row->count, sizeof(char *)), row->count, row->line};
+    char **cells = must_alloc(row->count, sizeof *cells);
     for (size_t i = 0; i < row->count; i++)
-        copy->cells[i] = must_copy(row->cells[i]);
-    return head->count < HEAD_ROWS ? VISIT_ON : VISIT_STOP;
+        cells[i] = must_copy(row->cells[i]);
+    return cells;
 }
 
 static void free_cells(char **cells, size_t count)
@@ -39,107 +26,185 @@ static void free_cells(char **cells, size_t count)
     free(cells);
 }
 
+bool head_add(struct head *head, const struct row *row)
+{
+    head->rows[head->count++] = (struct row){copy_cells(row), row->count, row->line};
+    return head->count < HEAD_ROWS;
+}
+
+void head_clear(struct head *head)
+{
+    for (size_t i = 0; i < head->count; i++)
+        free_cells(head->rows[i].cells, head->rows[i].count);
+    head->count = 0;
+}
+
+static enum visit keep_row(void *head, const struct row *row, struct error *err)
+{
+    (void)err;
+    return head_add(head, row) ? VISIT_ON : VISIT_STOP;
+}
+
 static bool is_time(const char *cell)
 {
     int64_t ms;
     return time_parse(&(struct time_reader){0}, cell, &ms) != TIME_INVALID;
 }
 
-/* LDMS starts its header with '#'. */
-size_t layout_find_column(const struct row *row, const char *const *names)
+static const char *bare(const char *name)
 {
-    for (; *names; names++)
+    return name + strspn(name, "# ");
+}
+
+static size_t find_column(const struct row *row, const char *names)
+{
+    for (size_t length; *names; names += length + (names[length] == ' ')) {
+        length = strcspn(names, " ");
         for (size_t i = 0; i < row->count; i++)
-            if (strcasecmp(row->cells[i] + strspn(row->cells[i], "# "), *names) == 0)
+            if (strncasecmp(bare(row->cells[i]), names, length) == 0 &&
+                !bare(row->cells[i])[length])
                 return i;
+    }
     return NO_COLUMN;
 }
 
-/* The header is the widest row before the samples that names a time column, or else the row before
- * the first that starts with a time. What comes before it is a title. */
-static const struct row *find_header(const struct head *head, size_t *time_column)
+size_t layout_column(const struct layout *layout, const char *names)
+{
+    return find_column(&(struct row){layout->names, layout->columns}, names);
+}
+
+const char *layout_name(const struct layout *layout, size_t column)
+{
+    return column ? layout->names[column] : bare(layout->names[0]);
+}
+
+static bool has_time_and_number(const struct row *row, size_t time_column)
+{
+    const char *time = row_cell(row, time_column);
+    double number;
+    for (size_t i = 0; isdigit((unsigned char)*time) && i < row->count; i++)
+        if (i != time_column && number_parse(row->cells[i], '.', &number))
+            return true;
+    return false;
+}
+
+/* The widest row before the samples that names a time column. What comes before it is a title. */
+static const struct row *find_named_header(const struct head *head, const char *names)
 {
     const struct row *header = NULL;
     for (const struct row *row = head->rows; row < head->rows + head->count; row++) {
-        const size_t column = layout_find_column(row, time_names);
-        if (column != NO_COLUMN && row->count >= 2 && (!header || row->count > header->count)) {
+        if (header && has_time_and_number(row, find_column(header, names)))
+            break;
+        if (row->count >= 2 && (!header || row->count > header->count) &&
+            strcmp(row->cells[0], "#datatype") != 0 && find_column(row, names) != NO_COLUMN)
             header = row;
-            *time_column = column;
-        }
-    }
-    for (size_t i = 0; !header && i < head->count; i++) {
-        if (head->rows[i].count >= 2 && is_time(head->rows[i].cells[0])) {
-            *time_column = 0;
-            return i && head->rows[i - 1].count >= head->rows[i].count ? &head->rows[i - 1] : NULL;
-        }
     }
     return header;
 }
 
-static bool holds_words(const struct head *head, const struct row *header, size_t column)
+/* The row before the first that starts with a time. */
+static const struct row *find_other_header(const struct head *head)
 {
-    bool words = false;
-    for (const struct row *row = header + 1; row < head->rows + head->count; row++) {
-        const char *cell = row_cell(row, column);
-        double number;
-        if (number_parse(cell, '.', &number) || number_parse(cell, ',', &number))
-            return false;
-        /* "12 ms" is a number that cannot be read, which deserves an error. */
-        words |= !number_is_missing(cell) && (!strspn(cell, "0123456789+-.$") || is_time(cell));
-    }
-    return words;
+    for (size_t i = 0; i < head->count; i++)
+        if (head->rows[i].count >= 2 && is_time(head->rows[i].cells[0]))
+            return i && head->rows[i - 1].count >= head->rows[i].count ? &head->rows[i - 1] : NULL;
+    return NULL;
 }
 
-static void consider(struct layout *layout, const struct head *head, char delimiter)
+static void take_header(struct layout *layout, const struct row *row, const char *names)
 {
-    size_t time_column = 0;
-    const struct row *header = find_header(head, &time_column);
-    if (!header || header->count <= layout->columns)
-        return;
-    layout_free(layout);
-    *layout = (struct layout){delimiter, header->line, .columns = header->count,
-                              .time_column = time_column};
-    const bool has_rows = header + 1 < head->rows + head->count;
-    layout->node_column = layout_find_column(header, node_names);
-    layout->date_column = has_rows && !is_time(row_cell(header + 1, time_column))
-                              ? layout_find_column(header, (const char *const[]){"date", NULL})
-                              : NO_COLUMN;
-    layout->names = must_alloc(header->count, sizeof(char *));
-    NEW(layout->is_text, header->count);
-    for (size_t i = 0; i < header->count; i++) {
-        layout->names[i] = must_copy(header->cells[i]);
-        layout->is_text[i] = holds_words(head, header, i);
+    const size_t time = find_column(row, names), date = find_column(row, "date");
+    free_cells(layout->names, layout->columns);
+    *layout = (struct layout){layout->delimiter,
+                              row->line,
+                              copy_cells(row),
+                              row->count,
+                              .time_column = time == NO_COLUMN ? 0 : time,
+                              .date_column = date == time ? NO_COLUMN : date};
+}
+
+void layout_take_header(struct layout *layout, const struct row *row)
+{
+    take_header(layout, row, time_names);
+}
+
+/* Spaces are the last resort, since they also lie within names and times. */
+static bool search(struct layout *layout, const char *path, const char *names, bool *empty,
+                   struct error *err)
+{
+    bool readable = false;
+    *layout = (struct layout){0};
+    *empty = true;
+    for (const char *at = ",;\t| "; *at && !(*at == ' ' && layout->columns); at++) {
+        struct head head = {.count = 0};
+        readable |= input_rows(path, *at, keep_row, &head, err);
+        *empty &= !head.count;
+        const struct row *header = find_named_header(&head, names);
+        if (!header && names == time_names && *at != ' ')
+            header = find_other_header(&head);
+        if (header && header->count > layout->columns) {
+            layout->delimiter = *at;
+            take_header(layout, header, names);
+        }
+        head_clear(&head);
     }
+    return readable || layout->columns;
 }
 
 bool layout_find(struct layout *layout, const char *path, struct error *err)
 {
-    *layout = (struct layout){0};
-    bool readable = false, empty = true;
-    for (const char *delimiter = ",;\t|"; *delimiter; delimiter++) {
-        struct head head = {.count = 0};
-        readable |= cells_read(path, *delimiter, keep_row, &head, err);
-        empty &= !head.count;
-        consider(layout, &head, *delimiter);
-        for (size_t i = 0; i < head.count; i++)
-            free_cells(head.rows[i].cells, head.rows[i].count);
-    }
-    if (layout->columns || !readable)
-        return layout->columns != 0;
-    return FAIL(err, "start it with a header such as `timestamp,cpu,memory`", "%.300s %s", path,
-                empty ? "is empty" : "has no header that names a time column and a metric");
+    bool empty;
+    return search(layout, path, time_names, &empty, err) &&
+           (layout->columns ||
+            FAIL(err, "start it with a header such as `timestamp,cpu,memory`, or --exclude it",
+                 "%.300s %s", path,
+                 empty ? "is empty" : "has no header that names a time column and a metric"));
+}
+
+bool layout_find_by(struct layout *layout, const char *path, const char *names, struct error *err)
+{
+    bool empty;
+    return search(layout, path, names, &empty, err);
 }
 
 void layout_free(struct layout *layout)
 {
     free_cells(layout->names, layout->columns);
-    free(layout->is_text);
     *layout = (struct layout){0};
 }
 
-bool layout_is_bookkeeping(const struct layout *layout, size_t column)
+static bool is_same_header(const struct layout *layout, const struct row *row)
 {
-    return column == layout->time_column || column == layout->date_column ||
-           column == layout->node_column ||
-           layout_find_column(&(struct row){layout->names + column, 1}, id_names) == 0;
+    bool same = row->count == layout->columns;
+    for (size_t i = 0; same && i < row->count; i++)
+        same = strcasecmp(row->cells[i], layout->names[i]) == 0;
+    return same;
+}
+
+enum row_kind layout_row_kind(const struct layout *layout, const struct row *row)
+{
+    const char *time = row_cell(row, layout->time_column);
+    const bool is_comment = row->cells[0][0] == '#';
+    if (row->line <= layout->header_line || (is_comment && layout->names[0][0] != '#'))
+        return ROW_ASIDE;
+    if (strcmp(time, layout->names[layout->time_column]) == 0)
+        return !*time || is_same_header(layout, row) ? ROW_ASIDE : ROW_HEADER;
+    if (!is_comment && isdigit((unsigned char)*time))
+        return ROW_SAMPLE;
+    if (row->count >= 2 && find_column(row, time_names) != NO_COLUMN)
+        return ROW_HEADER;
+    return is_comment ? ROW_ASIDE : ROW_SAMPLE;
+}
+
+struct cell_copy layout_time(const struct layout *layout, const struct row *row, const char *zone)
+{
+    struct cell_copy moment;
+    const char *time = row_cell(row, layout->time_column);
+    const size_t digits = strspn(time, "0123456789");
+    if (layout->date_column != NO_COLUMN && digits <= 2 && time[digits] == ':')
+        snprintf(moment.text, sizeof moment.text, "%s %s%s", row_cell(row, layout->date_column),
+                 time, zone);
+    else
+        snprintf(moment.text, sizeof moment.text, "%s", time);
+    return moment;
 }

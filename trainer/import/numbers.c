@@ -7,7 +7,9 @@
 bool number_is_missing(const char *cell)
 {
     static const char *const words[] = {"",     "nan", "-nan", "na",   "n/a",  "#n/a", "null",
-                                        "none", "-",   "inf",  "+inf", "-inf", "\\N"};
+                                        "none", "-",   "inf",  "+inf", "-inf", "\\N",  "ERR!"};
+    if (cell[0] == '[' && isalpha((unsigned char)cell[1]) && cell[strlen(cell) - 1] == ']')
+        return true;
     for (size_t i = 0; !isdigit((unsigned char)*cell) && i < sizeof words / sizeof *words; i++)
         if (strcasecmp(cell, words[i]) == 0)
             return true;

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-/* An empty cell, NaN, NA, null and the like. */
+/* An empty cell, NaN, NA, null and the like, or nvidia-smi's reason in brackets. */
 bool number_is_missing(const char *cell);
 
 /* `mark` is the decimal mark, '.' or ','. The other one, a space or an apostrophe may group the

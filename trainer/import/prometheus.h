@@ -2,14 +2,13 @@
 #ifndef TRAINER_IMPORT_PROMETHEUS_H
 #define TRAINER_IMPORT_PROMETHEUS_H
 
-#include "trainer/import/stage.h"
+#include "trainer/import/files.h"
+#include "trainer/import/importer.h"
 
-enum {
-    PROMETHEUS_MAX_BYTES = 32 << 20
-}; /* a file is parsed whole, into some twelve times its size */
+/* A file is parsed whole, into some twelve times its size. */
+enum { PROMETHEUS_MAX_BYTES = 32 << 20 };
 
-/* `node` is for series without a node's label, and `metric` for those without a name. */
-bool prometheus_import(struct stage *stage, const char *path, const char *node, const char *metric,
+bool prometheus_import(struct importer *importer, const struct history_file *file,
                        struct error *err);
 
 #endif

@@ -45,6 +45,13 @@ static bool take(const char **at, const char *word)
 static enum time_result take_date(struct time_reader *reader, const char **at, struct tm *date)
 {
     int first, second, third;
+    if (strspn(*at, "0123456789") == strlen("20260131")) {
+        take_digits(at, 4, &first);
+        take_digits(at, 2, &second);
+        take_digits(at, 2, &third);
+        *date = (struct tm){.tm_year = first - 1900, .tm_mon = second - 1, .tm_mday = third};
+        return TIME_OK;
+    }
     const int first_digits = take_digits(at, 4, &first);
     const char separator[] = {**at, '\0'};
     if (!first_digits || !strspn(separator, "-/.") || !take(at, separator) ||
@@ -166,6 +173,7 @@ bool time_read(struct time_reader *reader, const char *text, int64_t *unix_ms, s
         return FAIL(err, "say which with --date-order dmy or --date-order mdy",
                     "\"%.40s\" may have its day or its month first", text);
     return result == TIME_OK ||
-           FAIL(err, "write Unix seconds in full, or ISO 8601 such as 2026-01-31T14:05:09Z",
+           FAIL(err,
+                "write Unix seconds in full, or a date with its year, such as 2026-01-31T14:05:09Z",
                 "\"%.40s\" is not a time", text);
 }

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #include "common/clock.h"
+#include "common/text.h"
+#include "trainer/import/input.h"
 #include "trainer/import/layout.h"
 #include "trainer/import/times.h"
 #include "trainer/labels/labels.h"
@@ -17,6 +19,19 @@ enum column { NODE, START, END, LABEL, NOTE, ALERT, COLUMNS };
 
 static const char *const names[COLUMNS] = {"node", "start", "end", "label", "note", "alert"};
 
+/* A note keeps its lines and tabs. Any other control character could steer a terminal. */
+static void defang_lines(char *cell)
+{
+    while (*cell) {
+        char *end = cell + strcspn(cell, "\t\r\n");
+        const char kept = *end;
+        *end = '\0';
+        text_defang(cell);
+        *end = kept;
+        cell = end + (kept != '\0');
+    }
+}
+
 bool labels_export(struct store *store, FILE *to, struct error *err)
 {
     sqlite3_stmt *row = store_query_labels(&store->sql);
@@ -27,6 +42,7 @@ bool labels_export(struct store *store, FILE *to, struct error *err)
             char cell[1024];
             const char *text = sql_text(row, (int)i);
             snprintf(cell, sizeof cell, "%s%s", *text && strchr(RISKY, *text) ? "'" : "", text);
+            defang_lines(cell);
             if (strpbrk(cell, ",;\t\"\r\n"))
                 csv_fwrite(to, cell, strlen(cell));
             else
@@ -40,22 +56,21 @@ bool labels_export(struct store *store, FILE *to, struct error *err)
 struct importer {
     struct sql *sql;
     struct time_reader times;
+    struct layout layout;
     size_t columns[COLUMNS], count;
-    bool has_header;
 };
 
-static enum visit take_header(struct importer *im, const struct row *row, struct error *err)
+static bool find_columns(struct importer *im, const char *path, struct error *err)
 {
+    if (!layout_find_by(&im->layout, path, "start node end label", err))
+        return false;
     for (enum column i = 0; i < COLUMNS; i++) {
-        im->columns[i] = layout_find_column(row, (const char *const[]){names[i], NULL});
-        if (im->columns[i] == NO_COLUMN && i < NOTE) {
-            error_set(err, "start it with the header `node,start,end,label`",
-                      "there is no column %s", names[i]);
-            return VISIT_FAILED;
-        }
+        im->columns[i] = layout_column(&im->layout, names[i]);
+        if (im->columns[i] == NO_COLUMN && i < NOTE)
+            return FAIL(err, "start it with the header `node,start,end,label`",
+                        "%.300s has no column %s", path, names[i]);
     }
-    im->has_header = true;
-    return VISIT_ON;
+    return true;
 }
 
 /* A row is about an alert if this store has that very one. */
@@ -63,8 +78,8 @@ static enum visit take_row(void *context, const struct row *row, struct error *e
 {
     struct importer *im = context;
     const char *cells[COLUMNS];
-    if (!im->has_header)
-        return take_header(im, row, err);
+    if (layout_row_kind(&im->layout, row) == ROW_ASIDE)
+        return VISIT_ON;
     for (enum column i = 0; i < COLUMNS; i++) {
         cells[i] = row_cell(row, im->columns[i]);
         cells[i] += cells[i][0] == '\'' && cells[i][1] && strchr(RISKY, cells[i][1]);
@@ -87,27 +102,15 @@ static enum visit take_row(void *context, const struct row *row, struct error *e
     return sql_check(im->sql, err) ? VISIT_ON : VISIT_FAILED;
 }
 
-static enum visit count_cells(void *count, const struct row *row, struct error *err)
-{
-    (void)err;
-    *(size_t *)count = row->count;
-    return VISIT_STOP;
-}
-
 bool labels_import(struct store *store, const char *path, enum date_order order, size_t *count,
                    struct error *err)
 {
     struct importer importer = {&store->sql, {order}};
-    char delimiter = ',';
-    for (const char *other = ";\t"; *other; other++)
-        if (cells_read(path, *other, count_cells, count, err) && *count >= NOTE)
-            delimiter = *other;
+    const bool found = find_columns(&importer, path, err);
     sql_begin(&store->sql);
-    if (!cells_read(path, delimiter, take_row, &importer, err))
+    if (!found || !input_rows(path, importer.layout.delimiter, take_row, &importer, err))
         sql_fail(&store->sql, err);
-    if (!importer.has_header)
-        sql_refuse(&store->sql, "start it with the header `node,start,end,label`",
-                   "%.300s is empty", path);
+    layout_free(&importer.layout);
     *count = importer.count;
     return journal_commit(store, clock_wall_ms(), err, "imported %zu labels", *count);
 }

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/log.h"
+#include "common/text.h"
 #include "model_rt/detect/segment.h"
 #include "model_rt/detect/signal.h"
 #include "trainer/util/alloc.h"
@@ -101,6 +103,66 @@ void dataset_drop_unread(struct dataset *dataset)
     free(read);
 }
 
+enum { LIST_CHARS = 600, LIST_ROOM = LIST_CHARS + 300 };
+
+static void describe_nodes(const struct dataset *dataset)
+{
+    char list[LIST_ROOM];
+    struct text out = TEXT_IN(list);
+    size_t named = 0;
+    for (; named < dataset->count && out.length < LIST_CHARS / 3; named++)
+        text_add(&out, "%s%s", named ? ", " : "", dataset->series[named].node);
+    if (named < dataset->count)
+        text_add(&out, " and %zu more", dataset->count - named);
+    log_line("found %zu node%s: %s", dataset->count, dataset->count == 1 ? "" : "s", list);
+}
+
+static void describe_times(const struct dataset *dataset)
+{
+    int64_t first_ms = INT64_MAX, last_ms = 0;
+    for (size_t i = 0; i < dataset->count; i++) {
+        const struct series *s = &dataset->series[i];
+        first_ms = s->count && s->times[0] < first_ms ? s->times[0] : first_ms;
+        last_ms = s->count && s->times[s->count - 1] > last_ms ? s->times[s->count - 1] : last_ms;
+    }
+    char line[128];
+    struct text out = TEXT_IN(line);
+    text_add_duration(&out, dataset->interval_ms);
+    text_add(&out, ", from ");
+    text_add_local_time(&out, first_ms < last_ms ? first_ms : last_ms);
+    text_add(&out, " to ");
+    text_add_local_time(&out, last_ms);
+    log_line("found an interval of %s", line);
+}
+
+/* The devices of one metric follow one another, and are named once. */
+static void describe_metrics(const struct name_set *metrics)
+{
+    char list[LIST_ROOM];
+    struct text out = TEXT_IN(list);
+    size_t named = 0;
+    while (named < metrics->count && out.length < LIST_CHARS) {
+        const char *name = metrics->names[named];
+        const size_t stem = strcspn(name, "{"), first = named++;
+        while (name[stem] && named < metrics->count &&
+               strncmp(metrics->names[named], name, stem + 1) == 0)
+            named++;
+        text_add(&out, "%s%s", first ? ", " : "", name);
+        if (named - first > 1)
+            text_add(&out, " and %zu like it", named - first - 1);
+    }
+    if (named < metrics->count)
+        text_add(&out, " and %zu more", metrics->count - named);
+    log_line("found %zu metric%s: %s", metrics->count, metrics->count == 1 ? "" : "s", list);
+}
+
+void dataset_describe(const struct dataset *dataset)
+{
+    describe_nodes(dataset);
+    describe_times(dataset);
+    describe_metrics(&dataset->metrics);
+}
+
 size_t dataset_capacity(const struct dataset *dataset)
 {
     return DATASET_MAX_VALUES / (dataset->metrics.count > 16 ? dataset->metrics.count : 16);
@@ -109,7 +171,7 @@ size_t dataset_capacity(const struct dataset *dataset)
 bool dataset_check_metrics(const struct dataset *dataset, struct error *err)
 {
     return dataset->metrics.count <= MRT_MAX_METRICS ||
-           FAIL(err, "leave out the ones that matter least",
+           FAIL(err, "leave out the ones that matter least, with --exclude",
                 "there are %zu metrics, and a model holds at most %d", dataset->metrics.count,
                 MRT_MAX_METRICS);
 }

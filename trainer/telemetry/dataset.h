@@ -56,6 +56,9 @@ size_t dataset_samples(const struct dataset *dataset);
  * would cost every agent time and memory. */
 void dataset_drop_unread(struct dataset *dataset);
 
+/* Logs the nodes, the interval and the metrics, so that a misreading shows before it is learned. */
+void dataset_describe(const struct dataset *dataset);
+
 /* How many samples fit under the cap. */
 size_t dataset_capacity(const struct dataset *dataset);
 
