@@ -83,22 +83,25 @@ def sadf_oracle(folder, data, reports):
     return Oracle(folder, node, samples)
 
 
-def test_sadf(tmp_path):
-    data, sadc = tmp_path / "sa", SYSSTAT / "lib/sysstat/sadc"
-    run(sadc, "-S", "XALL", 1, 2, data)
-    run(sadc, data)
-    run(sadc, "-C", "patched; rebooted", data)
-    run(sadc, 1, 2, data)
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    data, sadc = tmp_path_factory.mktemp("sysstat") / "sa", SYSSTAT / "lib/sysstat/sadc"
+    run(sadc, "-S", "XALL", 1, 2, data, env=ZONE)
+    run(sadc, data, env=ZONE)
+    run(sadc, "-C", "patched; rebooted", data, env=ZONE)
+    run(sadc, 1, 2, data, env=ZONE)
     assert "LINUX-RESTART" in sadf("-d", data)
+    return data
 
-    for name, reports, forms in (
-            ("two", ["-u", "-b"], ["-d", "-dh", "-dU", "-dt", "-dT", "-dC"]),
-            ("devices", "-u -P 0 -I SUM -r -d -n DEV,EDEV".split(), ["-d", "-dh"]),
-            ("all", ["-A"], ["-d", "-dh"])):
-        (tmp_path / name).mkdir()
-        oracle = sadf_oracle(tmp_path / name, data, reports)
-        for form in forms:
-            assert oracle.score_text(sadf(form, data, "--", *reports)) == oracle.expected, form
+
+@pytest.mark.parametrize("reports, forms", [
+    ("-u -b", "-d -dh -dU -dt -dT -dC"),
+    ("-u -P 0 -I SUM -r -d -n DEV,EDEV", "-d -dh"),
+    ("-A", "-d -dh")], ids=["two", "devices", "all"])
+def test_sadf(tmp_path, data, reports, forms):
+    oracle = sadf_oracle(tmp_path, data, reports.split())
+    for form in forms.split():
+        assert oracle.score_text(sadf(form, data, "--", *reports.split())) == oracle.expected, form
 
 
 def collectl(*args):

@@ -9,7 +9,8 @@
 #include "trainer/import/numbers.h"
 #include "trainer/util/alloc.h"
 
-/* With -h, this ends the columns that a row repeats for each device. It does not say how often. */
+/* With -h, this ends the columns that a row repeats for each device. It does not say how often, and
+ * is left out on a machine with one such device. */
 #define REPEATS "[...]"
 
 enum { HOST, INTERVAL, TIME, FIRST_COLUMN };
@@ -21,25 +22,25 @@ enum key_form {
     KEY_USB,       /* an inventory, which is passed over */
 };
 
-/* The first column of each report that has a row for each device. */
+/* The first and last columns of each report that has a row for each device. */
 static const struct key {
-    const char *column, *label;
+    const char *column, *last, *label;
     enum key_form form;
 } keys[] = {
-    {"CPU", "cpu"},
-    {"TTY", "tty"},
-    {"FAN", "fan"},
-    {"TEMP", "sensor"},
-    {"IN", "sensor"},
-    {"BAT", "battery"},
-    {"DEV", "dev", KEY_NAME},
-    {"IFACE", "iface", KEY_NAME},
-    {"FILESYSTEM", "filesystem", KEY_NAME},
-    {"MOUNTPOINT", "mountpoint", KEY_NAME},
-    {"FCHOST", "fchost", KEY_NAME},
-    {"INTR", "intr", KEY_INTERRUPT},
-    {"manufact", "usb", KEY_USB},
-    {"BUS", "usb", KEY_USB},
+    {"CPU", "%idle blg_len MHz wghMHz", "cpu"},
+    {"TTY", "ovrun/s", "tty"},
+    {"FAN", "drpm", "fan"},
+    {"TEMP", "%temp", "sensor"},
+    {"IN", "%in", "sensor"},
+    {"BAT", "status", "battery"},
+    {"DEV", "%util", "dev", KEY_NAME},
+    {"IFACE", "%ifutil txfifo/s", "iface", KEY_NAME},
+    {"FILESYSTEM", "%Iused", "filesystem", KEY_NAME},
+    {"MOUNTPOINT", "%Iused", "mountpoint", KEY_NAME},
+    {"FCHOST", "fch_txw/s", "fchost", KEY_NAME},
+    {"INTR", "CPU? intr/s", "intr", KEY_INTERRUPT},
+    {"manufact", "maxpower", "usb", KEY_USB},
+    {"BUS", "product", "usb", KEY_USB},
 };
 
 /* Disks and interfaces have as many columns, so side by side only their names part them. */
@@ -122,7 +123,7 @@ static void read_header(struct import *import)
             must_copy(metric_name(column, layout->names[i - 1]));
         free(column);
         open->count++;
-        open = end ? NULL : open;
+        open = end || (open->key && glob_place(open->key->last, cell)) ? NULL : open;
     }
 }
 
