@@ -7,9 +7,11 @@
     " OR instr(',' || jobs || ',', ',' || ?3 || ',')) AND (?4 IS NULL OR " NODE_STATE " = ?4)"     \
     " ORDER BY name"
 
+#define JOB_END "iif(min(" RUN_END " NOT NULL), max(" RUN_END "), NULL)"
+
 #define JOBS_VIEW                                                                                  \
     "SELECT job, count(DISTINCT node) AS nodes, min(start_ms) AS 'start:time',"                    \
-    " iif(min(end_ms NOT NULL), max(end_ms), NULL) AS 'end:time',"                                 \
+    " " JOB_END " AS 'end:time',"                                                                  \
     " (SELECT count(*) FROM alerts a INDEXED BY open_alerts WHERE a." ALERT_IS_OPEN                \
     "  AND " ALERT_IS_NO_NOTICE                                                                    \
     " AND instr(',' || a.job || ',', ',' || runs.job || ',')) AS alerts FROM runs"
@@ -35,7 +37,8 @@ const char query_alert_counts[] =
     " AND " ALERT_IS_NO_NOTICE " GROUP BY 1";
 
 const char query_jobs[] =
-    JOBS_VIEW " WHERE job IN (SELECT job FROM runs WHERE end_ms IS NULL OR ?1)"
+    JOBS_VIEW " WHERE job IN (SELECT job FROM runs WHERE ?1 OR " RUN_END " IS NULL)"
+              " AND job != '...'"
               " GROUP BY job ORDER BY alerts DESC, min(start_ms) DESC, job";
 
 const char query_job[] = JOBS_VIEW " WHERE job = ? GROUP BY job";
@@ -47,9 +50,9 @@ const char query_hosts[] = "SELECT nodes.id, name" FROM_HOSTS;
 
 const char query_jobs_of_hosts[] =
     "SELECT job, min(start_ms) AS 'start:time',"
-    " iif(min(end_ms NOT NULL), max(end_ms), NULL) AS 'end:time'" FROM_HOSTS
-    " JOIN runs ON runs.node = nodes.id WHERE start_ms < ?3 AND coalesce(end_ms, ?3) > ?2"
-    " GROUP BY job ORDER BY 2 DESC LIMIT 200";
+    " " JOB_END " AS 'end:time'" FROM_HOSTS
+    " JOIN runs ON runs.node = nodes.id WHERE start_ms < ?3 AND coalesce(" RUN_END ", ?3) > ?2"
+    " AND job != '...' GROUP BY job ORDER BY 2 DESC LIMIT 200";
 
 const char query_alert[] = VIEW_ALERTS " WHERE alerts.id = ?";
 
@@ -79,7 +82,7 @@ const char query_patterns[] =
 const char query_pattern_members[] =
     "SELECT segment, node, start_ms AS 'start:time', end_ms AS 'end:time', samples, likeness,"
     " (SELECT job FROM runs JOIN nodes ON nodes.id = runs.node WHERE name = members.node"
-    "  AND runs.start_ms <= members.end_ms AND coalesce(runs.end_ms, 1e18) > members.start_ms)"
+    "  AND runs.start_ms <= members.end_ms AND coalesce(" RUN_END ", 1e18) > members.start_ms)"
     " AS job, moved AS 'moved:bool' FROM members WHERE grp = ?1 AND pattern = ?2"
     " ORDER BY moved DESC, likeness, segment";
 

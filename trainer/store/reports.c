@@ -8,9 +8,10 @@
 #include "trainer/store/senders.h"
 #include "trainer/util/frame.h"
 
+/* A list that was too long ends in "...". */
 #define ITS_JOBS                                                                                   \
     "(SELECT value FROM nodes, json_each('[' || replace(json_quote(jobs), ',', '\",\"') || ']')"   \
-    " WHERE nodes.id = ?1 AND value != '')"
+    " WHERE nodes.id = ?1 AND value NOT IN ('', '...'))"
 
 /* After the node's jobs have changed. */
 static void note_runs(struct sql *sql, int64_t node, int64_t time_ms)

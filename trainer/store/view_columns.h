@@ -4,6 +4,11 @@
 
 #include "trainer/store/store.h"
 
+/* A silent node cannot say that its job has ended, so its run ends with its last report. */
+#define RUN_END                                                                                    \
+    "coalesce(runs.end_ms, (SELECT max(last_seen_ms, runs.start_ms) FROM nodes runner"             \
+    " WHERE runner.id = runs.node AND silent))"
+
 #define PATTERN_NAME                                                                               \
     "iif(pattern = 0, 'general', coalesce((SELECT name FROM patterns WHERE id = pattern),"         \
     " 'pattern ' || pattern))"

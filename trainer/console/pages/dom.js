@@ -27,8 +27,10 @@ export const address = (view, name, parameters = {}) =>
   `#/${view}${name == null ? "" : `/${encodeURIComponent(name)}`}${query(parameters)}`;
 export const link = (text, ...to) => h("a", { href: address(...to) }, text);
 export const nodeLink = (node, parameters) => node && link(node, "nodes", node, parameters);
+// A list that was too long ends in "...".
+const jobLink = (job) => (job === "..." ? "and more" : link(job, "jobs", job));
 export const jobLinks = (jobs) =>
-  jobs ? jobs.split(",").map((job, i) => [i > 0 && ", ", link(job, "jobs", job)]) : null;
+  jobs ? jobs.split(",").map((job, i) => [i > 0 && ", ", jobLink(job)]) : null;
 
 // The parameters that show a stretch on a node's charts, with as much again on each side.
 export function around({ start, end }, least = 600) {
