@@ -36,11 +36,12 @@ static void read_sources(struct loop *loop)
     loop->now = clock_now();
     if (!health_changed && job == loop->sampler.job && !loop->sampler.slow)
         return;
-    char jobs[FINDING_JOBS_CHARS] = "";
+    char jobs[WIRE_MAX_JOBS + 1];
+    jobs[0] = '\0';
     job_table_name_jobs(&loop->state->jobs, jobs, sizeof jobs, JOBS_RUNNING_ONLY);
     struct status *status = status_lock(loop->status);
     memcpy(status->sources, loop->sampler.health, sizeof status->sources);
-    memcpy(status->jobs, jobs, sizeof jobs);
+    memcpy(status->jobs, jobs, strlen(jobs) + 1);
     status_unlock(loop->status);
 }
 

@@ -40,9 +40,11 @@ bool privileged_op_allows(const char *path)
                                           "proc/#/statm",
                                           "proc/#/status",
                                           "sys/class/powercap/*/energy_uj",
+                                          "sys/devices/system/cpu/cpu#/cpufreq/cpuinfo_cur_freq",
                                           "sys/kernel/debug/lnet/stats",
                                           "sys/kernel/debug/lustre/llite/",
                                           "sys/kernel/debug/lustre/llite/*/stats",
+                                          "var/log/pods/",
                                           NULL};
     for (const char *const *pattern = allowed; *pattern; pattern++) {
         const char *want = *pattern, *at = path;

@@ -5,6 +5,7 @@
 
 #include "agent/sources/core/source.h"
 #include "agent/state/grace.h"
+#include "proto/wire.h"
 
 struct status {
     char node[sizeof((picket_Report){0}).node];
@@ -18,7 +19,7 @@ struct status {
     bool blind;            /* nothing could be read or scored */
     picket_Status summary; /* what the trainer is told too, but for its state: see status_state */
     struct source_health sources[SOURCE_COUNT];
-    char jobs[FINDING_JOBS_CHARS];
+    char jobs[WIRE_MAX_JOBS + 1];
     char awaited[GRACE_LIST_CHARS]; /* devices that have not come up since the boot */
     int64_t grace_until_ms;         /* on the steady clock */
 

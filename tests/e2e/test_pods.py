@@ -64,3 +64,4 @@ def test_110_pods_are_all_listed_and_a_finding_names_only_pods(node, watch, trai
     assert set(listed[0].split(",")) == pods
     node.say("INFO: task python:5 blocked for more than 120 seconds.")
     assert set(agent.finding("hung_task")["job"].split(",")) < pods
+    assert set(agent.status()["job"].split(",")) == pods

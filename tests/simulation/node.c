@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "agent/rules/heat.h"
 #include "agent/rules/kernel_log.h"
 #include "agent/rules/memory.h"
+#include "agent/rules/sensors.h"
 #include "agent/state/state_text.h"
 #include "tests/simulation/world.h"
 #include "trainer/util/alloc.h"
@@ -95,7 +95,10 @@ static void read_hardware(struct sim_node *node, const char *job)
     job_table_finish(&node->agent->state.jobs, true, ctx.now.steady_ms);
     boot_read_devices(node, ctx);
     const int64_t heat = lasts(node->hot_until_ms) ? 101000 : 60000;
-    heat_judge(ctx, &(struct heat_reading){"coretemp/0/temp1", "CPU 0", heat, heat, 100000});
+    struct sensor cpu = {"coretemp/0/temp1", "CPU 0", SENSOR_TEMPERATURE, .value = heat,
+                         .limits = {[LIMIT_CRIT] = 100000}};
+    for (int reading = 0; reading < 2; reading++) /* two must agree */
+        sensors_judge(ctx, &(struct sensor *){&cpu}, 1);
     const struct memory_reading memory = {"mc0", true, node->memory_errors,
                                           .seconds = STEP_MS / 1e3, .name_module = name_module};
     memory_judge(ctx, &memory, &node->agent->memory_trend);
