@@ -72,6 +72,16 @@ def test_only_processes_outside_every_job_count_on_a_gpu(node, nvml, watch, hist
     comes_to(history, overhead_gpu_memory_bytes=None)
 
 
+def test_a_process_that_holds_a_gpu_outside_every_job_is_named(node, nvml, watch):
+    node.job_uses(7)
+    agent = watch(program=AGENT)
+    agent.wait_for(state="ok")
+    node.process(50, name="notebook", cgroup="system.slice/jupyter.service", user=1000)
+    nvml.hold(1, {50: (20480 * MIB, 0)})
+    found = agent.finding("anomaly", severity="warning", diagnosis="gpu_contention")
+    assert [found["process"][key] for key in ("name", "pid", "user")] == ["notebook", 50, "ada"]
+
+
 def test_the_driver_is_seldom_asked_for_processes(nvml):
     run(AGENT.with_name("picket-nvml"), input="\n" * 40)
     assert len(nvml.calls("round")) == 40 and 8 <= len(nvml.calls("processes")) < 20
