@@ -2,17 +2,17 @@
 
 #include "agent/state/job_table.h"
 
-enum { BRIEF_S = 120 };
+enum { BRIEF_S = 120, BRIEF_MS = BRIEF_S * 1000 };
 
 static struct job_table table;
 
 /* A second of a node with a DaemonSet's pod and a long job, and perhaps one more. */
 static uint32_t key_at(int64_t second, const char *pod)
 {
-    job_table_note_pod(&table, "proxy", true, BRIEF_S * 1000);
-    job_table_note_pod(&table, "long", false, BRIEF_S * 1000);
+    job_table_note_pod(&table, "proxy", true, BRIEF_MS);
+    job_table_note_pod(&table, "long", false, BRIEF_MS);
     if (pod)
-        job_table_note_pod(&table, pod, false, BRIEF_S * 1000);
+        job_table_note_pod(&table, pod, false, BRIEF_MS);
     job_table_finish(&table, true, second * 1000);
     return job_table_key(&table);
 }
