@@ -154,19 +154,39 @@ static void plan(struct gatherer *g)
     c->cuts = (size_t)(at_least(c->now_ms - c->horizon_ms - g->past.grid_ms, 0) / c->spacing_ms);
 }
 
+/* A GPU's number shifts when another goes, so it counts only where there is no address. */
+static bool is_same_slot(const struct gpu_name *a, const struct gpu_name *b)
+{
+    return *a->address || *b->address ? strcmp(a->address, b->address) == 0
+                                      : strcmp(a->label, b->label) == 0;
+}
+
+/* The GPU that has the slot now, or null. */
+static struct unit_past *find_holder(struct node_past *past, const struct gpu_name *name)
+{
+    for (struct unit_past *u = past->units; u < past->units + past->unit_count; u++)
+        if (u->until_ms == INT64_MAX && is_same_slot(&u->name, name))
+            return u;
+    return NULL;
+}
+
+/* A new UUID in a slot is a new GPU. One that is lost may tell none. */
 static struct unit_past *find_unit(struct gatherer *g, const struct gpu_name *name, int64_t time_ms)
 {
     struct node_past *past = &g->past;
-    const size_t values = past->steps * g->cases->channels.count;
-    struct unit_past new = {*name, values ? time_ms : g->from_ms};
-    for (struct unit_past *u = past->units; u < past->units + past->unit_count; u++) {
-        if (strcmp(u->name.uuid, name->uuid) == 0 && strcmp(u->name.label, name->label) == 0)
-            return u;
-        new.since_ms =
-            *name->address &&strcmp(u->name.address, name->address) == 0 ? time_ms : new.since_ms;
+    struct unit_past *old = find_holder(past, name);
+    if (old && (!*name->uuid || !*old->name.uuid || strcmp(old->name.uuid, name->uuid) == 0)) {
+        if (*name->uuid)
+            old->name = *name;
+        return old;
     }
     if (past->unit_count == NODE_MOST_UNITS)
         return NULL;
+    const size_t values = past->steps * g->cases->channels.count;
+    struct unit_past new = {*name, old ? old->position : past->unit_count,
+                            values || old ? time_ms : g->from_ms, .until_ms = INT64_MAX};
+    if (old)
+        new.since_ms = old->until_ms = time_ms;
     NEW(new.steps, values);
     NEW(new.counts, values);
     for (size_t i = 0; i < values; i++)
@@ -199,6 +219,8 @@ static void take_stretch(void *context, const struct stretch *s)
          i++) {
         struct unit_past *u =
             find_unit(g, c->of_gpus ? &s->gpu_names[i] : &(struct gpu_name){0}, s->start_ms);
+        if (u)
+            u->last_ms = g->past.last_ms = s->start_ms;
         for (size_t channel = 0; u && channel < c->channels.count; channel++) {
             const size_t at = (size_t)step * c->channels.count + channel;
             const float value = channel_value(g, s, i, channel);
@@ -210,16 +232,31 @@ static void take_stretch(void *context, const struct stretch *s)
     }
 }
 
+/* Failures are kept for longer than summaries, so a replacement may show only in them. */
+static void find_early_replacements(struct gatherer *g, int64_t node)
+{
+    for (struct unit_past *u = g->past.units; u < g->past.units + g->past.unit_count; u++) {
+        if (u->since_ms || !*u->name.uuid)
+            continue;
+        const int64_t other_ms = store_last_alert_of_other_gpu(
+            &g->origin->store->sql, node, u->name.address, u->name.uuid, u->last_ms);
+        u->since_ms = other_ms ? other_ms + 1 : 0;
+        u->first_ms = at_least(u->first_ms, u->since_ms);
+    }
+}
+
 static bool read_node(struct gatherer *g, const char *node, const json_t *place, struct error *err)
 {
     const struct origin *o = g->origin;
     const bool telemetry = g->cases->channels.count > 0;
     const int64_t id = json_integer_value(place);
+    g->past.last_ms = 0;
     if (o->store) {
-        const int64_t from_ms =
-            telemetry ? g->from_ms : summaries_last_start_of(&o->store->sql, id, g->to_ms);
+        /* Without telemetry, they still tell which GPUs the node has had. */
+        const int64_t from_ms = telemetry || g->cases->of_gpus ? g->from_ms : g->to_ms;
         summaries_visit(&g->summaries, (struct summary_range){from_ms, g->to_ms, id}, take_stretch,
                         g);
+        find_early_replacements(g, id);
     } else if (json_is_integer(place) &&
                !stretches_visit(&g->history, &o->stage->nodes[id], take_stretch, g, err)) {
         return false;

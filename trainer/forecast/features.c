@@ -10,12 +10,16 @@
 
 enum { EARLIER_SAMPLES = 72 };
 
+static bool is_in_slot(const struct failure *failure, const struct gpu_name *name)
+{
+    return !*failure->gpu || !*name->label || strcmp(failure->gpu, name->label) == 0 ||
+           strcasecmp(failure->gpu, name->address) == 0 || strcmp(failure->gpu, name->uuid) == 0;
+}
+
 bool failure_is_of(const struct failure *failure, const struct unit_past *unit)
 {
-    const struct gpu_name *name = &unit->name;
-    return failure->time_ms >= unit->since_ms &&
-           (!*failure->gpu || !*name->label || strcmp(failure->gpu, name->label) == 0 ||
-            strcasecmp(failure->gpu, name->address) == 0 || strcmp(failure->gpu, name->uuid) == 0);
+    return failure->time_ms >= unit->since_ms && failure->time_ms < unit->until_ms &&
+           is_in_slot(failure, &unit->name);
 }
 
 /* A tenth of a metric's first value stands in for the floor that the catalogue would give. */
@@ -87,9 +91,13 @@ bool features_can_judge(const struct node_past *past, size_t unit, int64_t cut_m
 {
     const size_t channels = past->cases->channels.count;
     const int64_t from_ms = cut_ms - (channels ? WINDOW_STEPS * past->cases->step_ms : 0);
+    const struct unit_past *u = &past->units[unit];
+    if (cut_ms <= u->since_ms || cut_ms > u->until_ms ||
+        (cut_ms == past->cases->now_ms && u->last_ms < past->last_ms))
+        return false;
     for (const struct failure *f = past->failures; f && f < past->failures + past->failure_count;
          f++)
-        if (f->time_ms < cut_ms && f->end_ms > from_ms && failure_is_of(f, &past->units[unit]))
+        if (f->time_ms < cut_ms && f->end_ms > from_ms && failure_is_of(f, u))
             return false;
     for (size_t channel = 0; channel < channels; channel++)
         if (!isnan(mean_over(past, unit, cut_ms, 1, WINDOW_STEPS, channel)))
@@ -111,7 +119,7 @@ static void fill_facts(const struct node_past *past, size_t unit, int64_t cut_ms
         const struct failure *f = &past->failures[i];
         const double ago = (double)(cut_ms - f->time_ms) / DAY_MS;
         if (!failure_is_of(f, u)) {
-            facts[FACT_NEIGHBOURS] += exp(-ago / 14);
+            facts[FACT_NEIGHBOURS] += is_in_slot(f, &u->name) ? 0 : exp(-ago / 14);
             continue;
         }
         for (size_t k = 0; k < 3; k++)
@@ -125,9 +133,9 @@ static void fill_facts(const struct node_past *past, size_t unit, int64_t cut_ms
     }
     facts[FACT_IN_SERVICE] = fmax((double)(cut_ms - mended_ms) / HOUR_MS, 0);
     facts[FACT_AGE] = fmax((double)(cut_ms - u->first_ms) / HOUR_MS, 0);
-    facts[FACT_POSITION] = (double)unit;
+    facts[FACT_POSITION] = (double)u->position;
     for (size_t i = 0; i < past->unit_count; i++)
-        facts[FACT_GPUS] += past->units[i].first_ms < cut_ms && !past->units[i].since_ms;
+        facts[FACT_GPUS] += past->units[i].first_ms < cut_ms && cut_ms <= past->units[i].until_ms;
     for (size_t i = 0; i < FACT_COUNT; i++)
         values[i] = (float)log1p(facts[i]);
 }

@@ -8,10 +8,11 @@ enum { NODE_MOST_UNITS = 2 * FEED_MAX_GPUS };
 
 struct unit_past {
     struct gpu_name name;
-    int64_t first_ms;
-    int64_t since_ms; /* earlier failures were those of the GPU that it replaced */
-    float *steps;     /* [steps][channels], from `grid_ms` */
-    uint16_t *counts; /* of the values that each is the mean of */
+    size_t position;            /* that of the GPU that it replaced, if any */
+    int64_t first_ms, last_ms;  /* when it was seen */
+    int64_t since_ms, until_ms; /* before and after, another GPU had its slot */
+    float *steps;               /* [steps][channels], from `grid_ms` */
+    uint16_t *counts;           /* of the values that each is the mean of */
 };
 
 struct node_past {
@@ -22,6 +23,7 @@ struct node_past {
     size_t failure_count;
     struct unit_past units[NODE_MOST_UNITS];
     size_t unit_count;
+    int64_t last_ms; /* when any of them was seen */
 };
 
 bool failure_is_of(const struct failure *failure, const struct unit_past *unit);

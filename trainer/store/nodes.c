@@ -43,6 +43,16 @@ bool store_trainer_has_stopped(struct sql *sql, int64_t now_ms)
     return SQL_RUN(sql, "SELECT ? - alive_ms > 15000 FROM trainer", SQL_INT(now_ms));
 }
 
+int64_t store_last_alert_of_other_gpu(struct sql *sql, int64_t node, const char *address,
+                                      const char *uuid, int64_t before_ms)
+{
+    return SQL_RUN(sql,
+                   "SELECT max(start_ms) FROM alerts WHERE node = ? AND device = ?"
+                   " AND instr(message, '(GPU-') AND NOT instr(message, '(' || ? || ')')"
+                   " AND start_ms < ?",
+                   SQL_INT(node), SQL_TEXT(address), SQL_TEXT(uuid), SQL_INT(before_ms));
+}
+
 void store_visit_failures(struct sql *sql,
                           void (*visit)(void *context, const char *node, const char *device,
                                         int64_t start_ms, int64_t end_ms),

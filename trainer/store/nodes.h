@@ -29,4 +29,8 @@ void store_visit_failures(struct sql *sql,
                                         int64_t start_ms, int64_t end_ms),
                           void *context);
 
+/* When an alert at that address last named another UUID, as the agent's do; 0 if none has. */
+int64_t store_last_alert_of_other_gpu(struct sql *sql, int64_t node, const char *address,
+                                      const char *uuid, int64_t before_ms);
+
 #endif

@@ -142,12 +142,6 @@ int64_t summaries_first_start(struct sql *sql, int64_t from_ms)
                    SQL_INT(from_ms));
 }
 
-int64_t summaries_last_start_of(struct sql *sql, int64_t node, int64_t before_ms)
-{
-    return SQL_RUN(sql, "SELECT max(start_ms) FROM summaries WHERE node = ? AND start_ms < ?",
-                   SQL_INT(node), SQL_INT(before_ms));
-}
-
 int64_t summaries_oldest_start(struct sql *sql, int64_t from_ms, int64_t otherwise_ms)
 {
     return SQL_RUN(sql,

@@ -32,9 +32,6 @@ void summaries_visit(struct summaries *feed, struct summary_range range, stretch
 int64_t summaries_last_start(struct sql *sql);
 int64_t summaries_first_start(struct sql *sql, int64_t from_ms);
 
-/* When the node's newest before that time starts. */
-int64_t summaries_last_start_of(struct sql *sql, int64_t node, int64_t before_ms);
-
 /* When the oldest that were stored start, leaving out those dated before `from_ms`; or
  * `otherwise_ms`. */
 int64_t summaries_oldest_start(struct sql *sql, int64_t from_ms, int64_t otherwise_ms);
