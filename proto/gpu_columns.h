@@ -30,9 +30,12 @@
     X(PCIE_REPLAYS,        "pcie.replays",                          1,      4e9,  false) \
     X(NVLINKS_UP,          "nvlink.up",                             1,      100,  false) \
     X(NVLINK_ERRORS,       "nvlink.errors",                         1,      1e15, false) \
-    X(RECOVERY_ACTION,     "gpu_recovery_action",                   1,      15,   true) \
+    X(RECOVERY_ACTION,     "gpu_recovery_action",                   1,      100,  true) \
     X(MIG_ENABLED,         "mig.mode.current",                      1,      1,    true) \
-    X(MIG_INSTANCES,       "mig.instances",                         1,      100,  false)
+    X(MIG_INSTANCES,       "mig.instances",                         1,      100,  false) \
+    X(FABRIC_STATE,        "fabric.state",                          1,      255,  false) \
+    X(FABRIC_STATUS,       "fabric.status",                         1,      1e4,  false) \
+    X(FABRIC_HEALTH,       "fabric.health",                         1,      5e9,  false)
 
 #define AS_GPU_FIELD(field, name, scale, most, in_smi) GPU_##field,
 enum gpu_field {
@@ -44,20 +47,25 @@ enum gpu_field {
 };
 /* clang-format on */
 
+enum { GPU_FABRIC_COMPLETED = 3 }; /* the state after "not started" and "in progress" */
+
 /* These come before the rest. */
 #define GPU_IDENTITY_COLUMNS "index,pci.bus_id,uuid"
 
 /* Cells, in nvidia-smi's words. */
 #define GPU_CELL_LOST "[GPU is lost]"
 #define GPU_CELL_RESET "[GPU requires reset]"
+#define GPU_CELL_DENIED "[Insufficient Permissions]"
 
 /* picket-nvml's own lines. It prints one round of rows for each byte on its input, and ends with
  * it. */
 #define GPU_SAYS_NO_LIBRARY "# no library: "
 #define GPU_SAYS_NO_DRIVER "# no driver: "
 #define GPU_SAYS_FAILED "# failed: "
-#define GPU_SAYS_ASKING "# asking " /* the PCI address of the row that it works on */
-#define GPU_SAYS_XID "# xid "       /* the code, and the PCI address */
+#define GPU_SAYS_UNUSABLE "# unusable: " /* it failed as it would for any program */
+#define GPU_SAYS_OUTDATED "# outdated: " /* it ends, for one with the new library to start */
+#define GPU_SAYS_ASKING "# asking "      /* the PCI address of the row that it works on */
+#define GPU_SAYS_XID "# xid "            /* the code, and the PCI address */
 /* In every tenth round: a line for each process on each GPU, with its ID, its bytes and, if known,
  * its percent of the GPU's time. Then how many GPUs told of theirs. */
 #define GPU_SAYS_PROCESS "# process "

@@ -45,15 +45,41 @@
     X(EventSetWait, "EventSetWait_v2", "EventSetWait")
 /* clang-format on */
 
+/* nvmlGpuFabricInfo_t and nvmlGpuFabricInfo_v2_t, which the oldest nvml.h that this builds with
+ * lacks. */
+struct fabric_info {
+    unsigned char cluster[16];
+    nvmlReturn_t status;
+    unsigned clique;
+    unsigned char state;
+};
+
+struct fabric_info_v2 {
+    unsigned version;
+    unsigned char cluster[16];
+    nvmlReturn_t status;
+    unsigned clique;
+    unsigned char state;
+    unsigned health;
+};
+
+#define FABRIC_INFO_V2 (sizeof(struct fabric_info_v2) | 2U << 24)
+
 #define AS_POINTER(name, symbol, older) __typeof__(&nvml##name) name; /* NOLINT */
 extern struct nvml {
     NVML_FUNCTIONS(AS_POINTER)
+    nvmlReturn_t (*DeviceGetGpuFabricInfo)(nvmlDevice_t device, struct fabric_info *info);
+    nvmlReturn_t (*DeviceGetGpuFabricInfoV)(nvmlDevice_t device, struct fabric_info_v2 *info);
 } nvml;
 
 #define NVML(name, ...) (nvml.name ? nvml.name(__VA_ARGS__) : NVML_ERROR_FUNCTION_NOT_FOUND)
 
 /* Returns why it cannot be loaded, or null. */
 const char *nvml_load(void);
+
+/* Whether another file has taken the place of the one that was loaded. The loaded one goes on
+ * working, while each new job gets the other, which may not fit the driver. */
+bool nvml_is_outdated(void);
 
 const char *nvml_explain(nvmlReturn_t error);
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/nvml/fabric.h"
 #include "agent/nvml/processes.h"
 #include "agent/nvml/query.h"
 #include "common/cli.h"
@@ -32,6 +33,24 @@ static _Noreturn void give_up(const char *say, const char *cause)
     exit(EXIT_FAILURE);
 }
 
+static _Noreturn void give_up_for(nvmlReturn_t error)
+{
+    const bool for_all = error == NVML_ERROR_LIB_RM_VERSION_MISMATCH ||
+                         error == NVML_ERROR_INSUFFICIENT_POWER || error == NVML_ERROR_IRQ_ISSUE ||
+                         error == NVML_ERROR_GPU_IS_LOST || error == NVML_ERROR_RESET_REQUIRED;
+    give_up(error == NVML_ERROR_DRIVER_NOT_LOADED ? GPU_SAYS_NO_DRIVER
+            : for_all                             ? GPU_SAYS_UNUSABLE
+                                                  : GPU_SAYS_FAILED,
+            nvml_explain(error));
+}
+
+/* What this process may not do or lacks says nothing of the GPU. */
+static bool is_denial(nvmlReturn_t error)
+{
+    return error == NVML_ERROR_NO_PERMISSION || error == NVML_ERROR_OPERATING_SYSTEM ||
+           error == NVML_ERROR_MEMORY || error == NVML_ERROR_INSUFFICIENT_RESOURCES;
+}
+
 static void identify(struct slot *slot, nvmlDevice_t device)
 {
     nvmlPciInfo_t pci = {0};
@@ -57,6 +76,7 @@ static void print_row(unsigned index, const struct slot *slot)
         else
             printf(", %s", error == NVML_ERROR_GPU_IS_LOST      ? GPU_CELL_LOST
                            : error == NVML_ERROR_RESET_REQUIRED ? GPU_CELL_RESET
+                           : is_denial(error)                   ? GPU_CELL_DENIED
                                                                 : "[N/A]");
     }
     printf("\n");
@@ -66,7 +86,7 @@ static void print_row(unsigned index, const struct slot *slot)
 static void query(struct slot *slot, nvmlDevice_t device)
 {
     const bool had_memory = !slot->cells.errors[GPU_MEMORY_USED];
-    bool troubled = false;
+    bool troubled = is_denial(slot->cells.errors[GPU_TEMPERATURE]);
     for (size_t i = 0; i < GPU_COLUMN_COUNT; i++)
         troubled |= slot->cells.errors[i] == NVML_ERROR_GPU_IS_LOST ||
                     slot->cells.errors[i] == NVML_ERROR_RESET_REQUIRED;
@@ -76,6 +96,7 @@ static void query(struct slot *slot, nvmlDevice_t device)
         slot->health_in = HEALTH_ROUNDS;
         slot->health_ms = clock_steady_ms();
         query_health(device, &slot->cells);
+        fabric_query(device, &slot->cells);
     }
     slot->health_in--;
 }
@@ -86,8 +107,6 @@ static void report_gpu(unsigned index)
     nvmlDevice_t device = NULL;
     alarm(LONGEST_CALL_SECONDS);
     const nvmlReturn_t error = NVML(DeviceGetHandleByIndex, index, &device);
-    if (error == NVML_ERROR_NO_PERMISSION) /* another job's, by its cgroup */
-        return;
     if (!error && (device != slot->device || !slot->address[0]))
         identify(slot, device);
     printf(GPU_SAYS_ASKING "%s\n", slot->address);
@@ -95,7 +114,8 @@ static void report_gpu(unsigned index)
     if (!error)
         query(slot, device);
     for (size_t i = 0; error && i < GPU_COLUMN_COUNT; i++)
-        slot->cells.errors[i] = error == NVML_ERROR_RESET_REQUIRED ? error : NVML_ERROR_GPU_IS_LOST;
+        slot->cells.errors[i] =
+            error == NVML_ERROR_RESET_REQUIRED || is_denial(error) ? error : NVML_ERROR_GPU_IS_LOST;
     print_row(index, slot);
 }
 
@@ -137,7 +157,7 @@ static void report_round(void)
     alarm(LONGEST_CALL_SECONDS);
     const nvmlReturn_t error = NVML(DeviceGetCount, &count);
     if (error && (error != NVML_ERROR_GPU_IS_LOST || !known))
-        give_up(GPU_SAYS_FAILED, nvml_explain(error));
+        give_up_for(error);
     count = error ? known : count < MOST_GPUS ? count : MOST_GPUS;
     if (count != known) /* the numbers may have shifted */
         memset(slots, 0, (count > known ? count : known) * sizeof *slots);
@@ -173,15 +193,20 @@ int main(int argc, char **argv)
     alarm(LONGEST_CALL_SECONDS);
     const nvmlReturn_t error = nvml.Init ? nvml.Init() : NVML_ERROR_FUNCTION_NOT_FOUND;
     if (error)
-        give_up(error == NVML_ERROR_DRIVER_NOT_LOADED ? GPU_SAYS_NO_DRIVER : GPU_SAYS_FAILED,
-                nvml_explain(error));
+        give_up_for(error);
     if (NVML(EventSetCreate, &events) != NVML_SUCCESS)
         events = NULL;
     alarm(0);
 #define AS_HEADING(field, name, scale, most, in_smi) "," name
     puts(GPU_IDENTITY_COLUMNS GPU_COLUMNS(AS_HEADING));
-    for (char byte; read(STDIN_FILENO, &byte, 1) == 1;)
+    char byte;
+    for (unsigned round = 1; read(STDIN_FILENO, &byte, 1) == 1; round++) {
+        if (round % HEALTH_ROUNDS == 0 && nvml_is_outdated()) {
+            puts(GPU_SAYS_OUTDATED "the library has been replaced");
+            break;
+        }
         report_round();
+    }
     alarm(LONGEST_CALL_SECONDS);
     return nvml.Shutdown && nvml.Shutdown() ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -1,31 +1,19 @@
 #include "agent/nvml/query.h"
 
 /* Newer than the oldest nvml.h that this builds with. */
-enum {
-    FIELD_NVLINK_REPLAYS = 161,
-    FIELD_NVLINK_RECOVERIES,
-    FIELD_NVLINK_CRC,
-    FIELD_RECOVERY = 230
-};
+enum { FIELD_RECOVERY = 230 };
 
 #define MIB 0x1p20
-
-static void put(struct cells *cells, enum gpu_field field, nvmlReturn_t error, double value)
-{
-    cells->errors[field] = error;
-    cells->values[field] = value;
-}
 
 /* For a function whose last argument gets the value. */
 #define ASK(field, type, unit, ...)                                                                \
     do {                                                                                           \
         type value = 0;                                                                            \
         const nvmlReturn_t error = NVML(__VA_ARGS__, &value);                                      \
-        put(cells, field, error, (double)value *(unit));                                           \
+        cells_put(cells, field, error, (double)value *(unit));                                     \
     } while (0)
 
-static nvmlReturn_t ask_fields(nvmlDevice_t device, nvmlFieldValue_t *fields, int count,
-                               double *sum)
+nvmlReturn_t query_fields(nvmlDevice_t device, nvmlFieldValue_t *fields, int count, double *sum)
 {
     for (int i = 0; i < count; i++)
         fields[i].nvmlReturn = NVML_ERROR_NOT_SUPPORTED;
@@ -46,8 +34,8 @@ static nvmlReturn_t ask_fields(nvmlDevice_t device, nvmlFieldValue_t *fields, in
 static void ask_field(nvmlDevice_t device, struct cells *cells, enum gpu_field field, unsigned id)
 {
     double value;
-    const nvmlReturn_t error = ask_fields(device, &(nvmlFieldValue_t){.fieldId = id}, 1, &value);
-    put(cells, field, error, value);
+    const nvmlReturn_t error = query_fields(device, &(nvmlFieldValue_t){.fieldId = id}, 1, &value);
+    cells_put(cells, field, error, value);
 }
 
 /* The first version counts what the driver reserves as used, and nvidia-smi does not. */
@@ -61,16 +49,16 @@ static void ask_memory(nvmlDevice_t device, struct cells *cells)
         memory.used = first.used;
         memory.total = first.total;
     }
-    put(cells, GPU_MEMORY_USED, error, (double)memory.used / MIB);
-    put(cells, GPU_MEMORY_SIZE, error, (double)memory.total / MIB);
+    cells_put(cells, GPU_MEMORY_USED, error, (double)memory.used / MIB);
+    cells_put(cells, GPU_MEMORY_SIZE, error, (double)memory.total / MIB);
 }
 
 void query_load(nvmlDevice_t device, struct cells *cells)
 {
     nvmlUtilization_t load = {0};
     const nvmlReturn_t load_error = NVML(DeviceGetUtilizationRates, device, &load);
-    put(cells, GPU_UTILIZATION, load_error, load.gpu);
-    put(cells, GPU_MEMORY_UTILIZATION, load_error, load.memory);
+    cells_put(cells, GPU_UTILIZATION, load_error, load.gpu);
+    cells_put(cells, GPU_MEMORY_UTILIZATION, load_error, load.memory);
     ask_memory(device, cells);
     ASK(GPU_POWER, unsigned, 1e-3, DeviceGetPowerUsage, device);
     ASK(GPU_TEMPERATURE, unsigned, 1, DeviceGetTemperature, device, NVML_TEMPERATURE_GPU);
@@ -79,53 +67,18 @@ void query_load(nvmlDevice_t device, struct cells *cells)
     ASK(GPU_THROTTLE_REASONS, unsigned long long, 1, DeviceGetCurrentClocksThrottleReasons, device);
 }
 
-/* Hopper counts by fields, and older GPUs by a function of their own. */
-static nvmlReturn_t ask_link_errors(nvmlDevice_t device, unsigned link, double *sum)
-{
-    nvmlFieldValue_t fields[] = {
-        {FIELD_NVLINK_REPLAYS, link}, {FIELD_NVLINK_RECOVERIES, link}, {FIELD_NVLINK_CRC, link}};
-    nvmlReturn_t error = ask_fields(device, fields, 3, sum);
-    if (!error)
-        return error;
-    *sum = 0;
-    for (unsigned kind = NVML_NVLINK_ERROR_DL_REPLAY; kind <= NVML_NVLINK_ERROR_DL_CRC_DATA;
-         kind++) {
-        unsigned long long count = 0;
-        if (NVML(DeviceGetNvLinkErrorCounter, device, link, kind, &count) == NVML_SUCCESS) {
-            error = NVML_SUCCESS;
-            *sum += (double)count;
-        }
-    }
-    return error;
-}
-
-static void ask_nvlinks(nvmlDevice_t device, struct cells *cells)
-{
-    put(cells, GPU_NVLINKS_UP, NVML_ERROR_NOT_SUPPORTED, 0);
-    put(cells, GPU_NVLINK_ERRORS, NVML_ERROR_NOT_SUPPORTED, 0);
-    for (unsigned link = 0; link < NVML_NVLINK_MAX_LINKS; link++) {
-        nvmlEnableState_t up = NVML_FEATURE_DISABLED;
-        double errors;
-        if (NVML(DeviceGetNvLinkState, device, link, &up) != NVML_SUCCESS)
-            continue;
-        put(cells, GPU_NVLINKS_UP, NVML_SUCCESS, cells->values[GPU_NVLINKS_UP] + (up != 0));
-        if (up && ask_link_errors(device, link, &errors) == NVML_SUCCESS)
-            put(cells, GPU_NVLINK_ERRORS, NVML_SUCCESS, cells->values[GPU_NVLINK_ERRORS] + errors);
-    }
-}
-
 static void ask_mig(nvmlDevice_t device, struct cells *cells)
 {
     unsigned mode = 0, pending, most = 0, instances = 0;
     nvmlReturn_t error = NVML(DeviceGetMigMode, device, &mode, &pending);
-    put(cells, GPU_MIG_ENABLED, error, mode);
+    cells_put(cells, GPU_MIG_ENABLED, error, mode);
     error =
         !error && mode ? NVML(DeviceGetMaxMigDeviceCount, device, &most) : NVML_ERROR_NOT_SUPPORTED;
     for (unsigned i = 0; !error && i < most; i++) {
         nvmlDevice_t instance;
         instances += NVML(DeviceGetMigDeviceHandleByIndex, device, i, &instance) == NVML_SUCCESS;
     }
-    put(cells, GPU_MIG_INSTANCES, error, instances);
+    cells_put(cells, GPU_MIG_INSTANCES, error, instances);
 }
 
 void query_health(nvmlDevice_t device, struct cells *cells)
@@ -134,7 +87,7 @@ void query_health(nvmlDevice_t device, struct cells *cells)
     const nvmlReturn_t rows_error =
         NVML(DeviceGetRemappedRows, device, &rows[0], &rows[1], &rows[2], &rows[3]);
     for (unsigned i = 0; i < 4; i++)
-        put(cells, GPU_REMAPS_CORRECTED + i, rows_error, rows[i]);
+        cells_put(cells, GPU_REMAPS_CORRECTED + i, rows_error, rows[i]);
     ASK(GPU_RETIREMENT_PENDING, nvmlEnableState_t, 1, DeviceGetRetiredPagesPendingStatus, device);
     ASK(GPU_CORRECTED, unsigned long long, 1, DeviceGetTotalEccErrors, device,
         NVML_MEMORY_ERROR_TYPE_CORRECTED, NVML_VOLATILE_ECC);
@@ -147,6 +100,5 @@ void query_health(nvmlDevice_t device, struct cells *cells)
     ASK(GPU_PCIE_WIDTH, unsigned, 1, DeviceGetCurrPcieLinkWidth, device);
     ASK(GPU_PCIE_REPLAYS, unsigned, 1, DeviceGetPcieReplayCounter, device);
     ask_field(device, cells, GPU_RECOVERY_ACTION, FIELD_RECOVERY);
-    ask_nvlinks(device, cells);
     ask_mig(device, cells);
 }

@@ -11,10 +11,20 @@ struct cells {
     double values[GPU_COLUMN_COUNT];
 };
 
+static inline void cells_put(struct cells *cells, enum gpu_field field, nvmlReturn_t error,
+                             double value)
+{
+    cells->errors[field] = error;
+    cells->values[field] = value;
+}
+
+/* Adds up the fields' values. Fails if any of them does. */
+nvmlReturn_t query_fields(nvmlDevice_t device, nvmlFieldValue_t *fields, int count, double *sum);
+
 /* What moves with the load. */
 void query_load(nvmlDevice_t device, struct cells *cells);
 
-/* Errors, links and settings, which seldom change and cost more to ask for. */
+/* Errors and settings, which seldom change and cost more to ask for. */
 void query_health(nvmlDevice_t device, struct cells *cells);
 
 #endif

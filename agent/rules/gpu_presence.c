@@ -2,9 +2,10 @@
 
 #include <stdio.h>
 
-#define DRIVER "nvidia"
-
 enum { UNLISTED, ON_THE_BUS, LISTED }; /* a GPU's watermark */
+
+static const struct evidence too_few = {RULE_gpu_too_few, "gpus"},
+                             unreadable = {RULE_gpu_unreadable, NVIDIA_DRIVER};
 
 void gpus_expect(struct rule_context ctx, enum gpu_vendor vendor, const char *address)
 {
@@ -13,18 +14,86 @@ void gpus_expect(struct rule_context ctx, enum gpu_vendor vendor, const char *ad
         rule_set_watermark(ctx, &evidence, ON_THE_BUS);
 }
 
-struct known_gpus {
+void gpus_forget(struct rule_context ctx, enum gpu_vendor vendor, const char *address,
+                 const char *because)
+{
+    const struct evidence evidence = {RULE_gpu_missing, address, vendor};
+    if (!rule_get_watermark(ctx, &evidence))
+        return;
+    rule_set_watermark(ctx, &evidence, UNLISTED);
+    rule_arrived(ctx, &evidence);
+    rule_close(ctx, RULE_gpu_missing, address, vendor, because);
+}
+
+struct roll {
     enum gpu_vendor vendor;
-    size_t count;
-    char addresses[GPUS_MAX][ADDRESS_CHARS];
+    size_t count, listed;
+    struct known_gpu {
+        char address[ADDRESS_CHARS];
+        bool was_listed;
+    } gpus[2 * GPUS_MAX]; /* all may have moved */
 };
 
 static void add_if_a_gpu(const struct watermark *watermark, void *context)
 {
-    struct known_gpus *known = context;
-    if (watermark->code == known->vendor && watermark->value && known->count < GPUS_MAX &&
-        strcmp(watermark->name, rule_table[RULE_gpu_missing].name) == 0)
-        snprintf(known->addresses[known->count++], ADDRESS_CHARS, "%s", watermark->device);
+    struct roll *roll = context;
+    if (watermark->code != roll->vendor || !watermark->value ||
+        roll->count == sizeof roll->gpus / sizeof *roll->gpus ||
+        strcmp(watermark->name, rule_table[RULE_gpu_missing].name) != 0)
+        return;
+    struct known_gpu *gpu = &roll->gpus[roll->count++];
+    snprintf(gpu->address, sizeof gpu->address, "%s", watermark->device);
+    gpu->was_listed = watermark->value == LISTED;
+    roll->listed += gpu->was_listed;
+}
+
+struct gpus_known gpus_known(struct rule_context ctx, enum gpu_vendor vendor)
+{
+    struct roll roll = {vendor};
+    watermarks_each(rule_watermarks(ctx), add_if_a_gpu, &roll);
+    return (struct gpus_known){roll.listed, roll.count - roll.listed};
+}
+
+/* Returns -1 until every vendor's GPUs have been counted. */
+static int64_t count_all(struct rules *rules)
+{
+    int64_t total = 0;
+    bool all_counted = true;
+    pthread_mutex_lock(&rules->lock);
+    for (size_t i = 0; i < GPU_VENDORS; i++) {
+        all_counted &= rules->gpus_counted[i];
+        total += (int64_t)rules->gpu_counts[i];
+    }
+    pthread_mutex_unlock(&rules->lock);
+    return all_counted ? total : -1;
+}
+
+static void set_count(struct rules *rules, enum gpu_vendor vendor, bool counted, size_t count)
+{
+    pthread_mutex_lock(&rules->lock);
+    rules->gpus_counted[vendor] = counted;
+    rules->gpu_counts[vendor] = count;
+    pthread_mutex_unlock(&rules->lock);
+}
+
+bool gpus_are_too_few(struct rule_context ctx)
+{
+    const int64_t total = count_all(ctx.rules);
+    return total >= 0 && total < ctx.rules->gpus_wanted;
+}
+
+void gpus_judge_count(struct rule_context ctx, enum gpu_vendor vendor, size_t count)
+{
+    set_count(ctx.rules, vendor, true, count);
+    const int64_t total = count_all(ctx.rules), wanted = ctx.rules->gpus_wanted;
+    if (total >= wanted) {
+        if (wanted)
+            rule_arrived(ctx, &too_few);
+        rule_close(ctx, RULE_gpu_too_few, too_few.device, 0, "all are accounted for");
+    } else if (total >= 0 && !rule_awaits(ctx, &too_few)) {
+        rule_raise(ctx, &too_few, "there are %d GPUs, fewer than the %d expected", (int)total,
+                   (int)wanted);
+    }
 }
 
 /* A container may be given only some of the bus's GPUs, so one that was never listed only warns. */
@@ -40,61 +109,86 @@ static void judge_absence(struct rule_context ctx, enum gpu_vendor vendor, const
                              : "the PCI bus has this GPU, but its driver does not list it");
 }
 
-/* Only once every vendor's GPUs have been counted. */
-static void judge_count(struct rule_context ctx, enum gpu_vendor vendor, size_t count)
+/* How many GPUs the node has when it is whole: the most that were listed at once, but for those
+ * that have been forgotten since. Addresses do not tell, as new firmware may number the buses anew.
+ */
+static size_t full_count(struct rule_context ctx, const struct roll *before, size_t count)
 {
-    struct rules *rules = ctx.rules;
-    int64_t total = 0;
-    bool all_counted = true;
-    pthread_mutex_lock(&rules->lock);
-    rules->gpus_counted[vendor] = true;
-    rules->gpu_counts[vendor] = count;
-    for (size_t i = 0; i < GPU_VENDORS; i++) {
-        all_counted &= rules->gpus_counted[i];
-        total += (int64_t)rules->gpu_counts[i];
-    }
-    pthread_mutex_unlock(&rules->lock);
-    if (all_counted && total < rules->gpus_wanted)
-        rule_raise(ctx, &(struct evidence){RULE_gpu_too_few, "gpus"},
-                   "there are %d GPUs, fewer than the %d expected", (int)total,
-                   (int)rules->gpus_wanted);
-    else if (all_counted)
-        rule_close(ctx, RULE_gpu_too_few, NULL, 0, "all are there");
+    const struct evidence most = {RULE_gpu_too_few, too_few.device, before->vendor + 1};
+    size_t full = (size_t)rule_get_watermark(ctx, &most);
+    full = full && full < before->listed ? full : before->listed;
+    full = full > count ? full : count;
+    if (full)
+        rule_set_watermark(ctx, &most, full);
+    return full;
+}
+
+static bool is_among(const char *address, const char *const *addresses, size_t count)
+{
+    while (count && strcmp(addresses[count - 1], address) != 0)
+        count--;
+    return count > 0;
 }
 
 size_t gpus_judge_presence(struct rule_context ctx, enum gpu_vendor vendor,
                            const char *const *addresses, size_t count)
 {
-    struct known_gpus known = {vendor};
-    for (size_t i = 0; i < count; i++)
-        rule_fell(ctx, &(struct evidence){RULE_gpu_missing, addresses[i], vendor, LISTED});
-    watermarks_each(rule_watermarks(ctx), add_if_a_gpu, &known);
-    for (size_t k = 0; k < known.count; k++) {
-        size_t i = 0;
-        while (i < count && strcmp(addresses[i], known.addresses[k]) != 0)
-            i++;
-        if (i == count)
-            judge_absence(ctx, vendor, known.addresses[k]);
+    struct roll roll = {vendor};
+    size_t named = 0, absent = 0;
+    watermarks_each(rule_watermarks(ctx), add_if_a_gpu, &roll);
+    for (size_t i = 0; i < count; i++) {
+        if (*addresses[i])
+            rule_fell(ctx, &(struct evidence){RULE_gpu_missing, addresses[i], vendor, LISTED});
+        named += *addresses[i] != '\0';
     }
-    judge_count(ctx, vendor, count);
-    return known.count;
+    const size_t full = full_count(ctx, &roll, named);
+    for (const struct known_gpu *gpu = roll.gpus; gpu < roll.gpus + roll.count; gpu++) {
+        if (is_among(gpu->address, addresses, count))
+            continue;
+        if (gpu->was_listed && named == full)
+            gpus_forget(ctx, vendor, gpu->address, "all GPUs are there, one at a new address");
+        else
+            roll.gpus[absent++] = *gpu;
+    }
+    for (size_t i = 0; i < absent && absent > count - named; i++)
+        judge_absence(ctx, vendor, roll.gpus[i].address);
+    gpus_judge_count(ctx, vendor, full > count ? full : count);
+    return named + absent;
+}
+
+bool gpu_driver_is_awaited(struct rule_context ctx)
+{
+    return rule_awaits(ctx, &unreadable);
 }
 
 void gpu_driver_hangs(struct rule_context ctx, const char *address, const char *reason)
 {
-    rule_raise(ctx, &(struct evidence){RULE_gpu_hung, *address ? address : DRIVER},
+    rule_raise(ctx, &(struct evidence){RULE_gpu_hung, *address ? address : NVIDIA_DRIVER},
                "the GPU driver hangs, and source nvidia is stuck: %s", reason);
 }
 
-void gpu_driver_fails(struct rule_context ctx, const char *reason)
+void gpu_driver_fails(struct rule_context ctx, bool for_all, const char *reason)
 {
-    if (!rule_is_open(ctx, RULE_gpu_hung, NULL, 0))
-        rule_raise(ctx, &(struct evidence){RULE_gpu_unreadable, DRIVER},
-                   "source nvidia cannot read the GPUs: %s", reason);
+    if (for_all)
+        set_count(ctx.rules, GPU_NVIDIA, false, 0);
+    if (gpu_driver_is_awaited(ctx) || rule_is_open(ctx, RULE_gpu_hung, NULL, 0))
+        return;
+    if (for_all) {
+        rule_raise(ctx,
+                   &(struct evidence){RULE_gpu_unreadable, NVIDIA_DRIVER, .weight = AS_CRITICAL,
+                                      .remedy = "drain the node; check `lspci` and `nvidia-smi`, "
+                                                "and load the driver that fits the library"},
+                   "no job can use the GPUs: %s", reason);
+        rule_close(ctx, RULE_gpu_too_few, NULL, 0, "the driver is the cause");
+    } else if (!rule_is_open(ctx, RULE_gpu_too_few, NULL, 0)) {
+        rule_raise(ctx, &unreadable, "source nvidia cannot read the GPUs: %s", reason);
+    }
 }
 
-void gpu_driver_answers(struct rule_context ctx)
+void gpu_driver_answers(struct rule_context ctx, bool up)
 {
+    if (up)
+        rule_arrived(ctx, &unreadable);
     rule_close(ctx, RULE_gpu_hung, NULL, 0, "the driver answers again");
-    rule_close(ctx, RULE_gpu_unreadable, DRIVER, 0, "the driver answers again");
+    rule_close(ctx, RULE_gpu_unreadable, NVIDIA_DRIVER, 0, "the driver answers again");
 }

@@ -5,9 +5,13 @@
 #include "common/scan.h"
 #include "proto/gpu_columns.h"
 
+/* The codes of gpu_fabric. */
+enum fabric_fault { FABRIC_UNREGISTERED, FABRIC_REFUSED, FABRIC_DEGRADED, FABRIC_IMEX };
+
 /* One reading of one GPU, in raw counts. */
 struct gpu_row {
-    uint32_t has; /* a bit for each field */
+    uint32_t has;    /* a bit for each field */
+    uint32_t denied; /* and for each that the agent may not read */
     bool lost, needs_reset;
     uint64_t values[GPU_FIELD_COUNT];
 };
@@ -22,7 +26,7 @@ struct gpu {
 
     /* The rules' own. */
     uint32_t has_ever;
-    uint32_t mute, stale, whole, throttled; /* readings in a row */
+    uint32_t mute, stale, whole, throttled, busy, unregistered; /* readings in a row */
     uint64_t energy;
     int64_t still_ms; /* since when its energy has stood; 0 if it has never moved */
     float corrected, link_errors;

@@ -8,7 +8,11 @@
 #include "agent/rules/xid.h"
 
 enum { MUTE_READINGS = 3, WHOLE_READINGS = 2, THROTTLED_READINGS = 3, CORRECTED_LIMIT = 100 };
-enum { RECOVER_BY_REBOOT = 2, RECOVER_WHEN_IDLE = 3 };
+
+/* More than the readings for which NVML's last width stands. */
+enum { BUSY_READINGS = 12 };
+
+enum { CLOCKS_IDLE = 0x1 }; /* among the throttle reasons */
 
 #define STILL_MS MINUTE_MS
 
@@ -37,12 +41,33 @@ static uint64_t growth(const struct comparison *c, enum gpu_field field)
     return gpu_has(c->now, field) && gpu_has(c->before, field) && now > before ? now - before : 0;
 }
 
+bool gpu_is_denied(const struct gpu_row *row)
+{
+    return !(row->has & VITAL) && row->denied >> GPU_TEMPERATURE & 1;
+}
+
+/* Under MIG, only a privileged process is told of the whole GPU's memory. */
+static bool accounts_for_memory(const struct gpu_row *row)
+{
+    return (row->has | row->denied) >> GPU_MEMORY_USED & 1 || row->values[GPU_MIG_ENABLED];
+}
+
+/* What a GPU has told before says nothing of what it tells in another mode, or to a process that
+ * has lost its rights. */
+static void forget_what_is_withheld(const struct comparison *c)
+{
+    if (gpu_has(c->now, GPU_MIG_ENABLED) && gpu_has(c->before, GPU_MIG_ENABLED) &&
+        !repeats(c, GPU_MIG_ENABLED))
+        c->gpu->has_ever = 0;
+    c->gpu->has_ever &= gpu_is_denied(c->now) ? 0 : ~c->now->denied;
+}
+
 /* The energy counter starts again when the driver initialises the GPU, as after a reset. */
 static void follow_energy(const struct comparison *c)
 {
     struct gpu *gpu = c->gpu;
     const uint64_t energy = c->now->values[GPU_ENERGY];
-    if (!gpu_has(c->now, GPU_ENERGY) || !gpu_has(c->now, GPU_MEMORY_USED) || c->now->lost)
+    if (!gpu_has(c->now, GPU_ENERGY) || !accounts_for_memory(c->now) || c->now->lost)
         return;
     if (energy < gpu->energy) {
         rule_close(c->ctx, RULE_xid, gpu->address, ANY_CODE, "the GPU has been reset");
@@ -78,10 +103,15 @@ static bool judge_life(const struct comparison *c)
 
     const struct evidence lost = {RULE_gpu_lost, gpu->address},
                           frozen = {RULE_gpu_frozen, gpu->address};
-    if (c->now->lost)
-        rule_raise(c->ctx, &lost, "%s is lost: its driver cannot reach it", c->who);
-    else if (gpu->mute >= MUTE_READINGS && !c->now->needs_reset)
-        rule_raise(c->ctx, &lost, "%s is lost: it has stopped giving any reading", c->who);
+    const bool gone = c->now->lost || (gpu->mute >= MUTE_READINGS && !c->now->needs_reset);
+    if (gpu->whole == 1)
+        rule_arrived(c->ctx, &lost);
+    if (gone && rule_awaits(c->ctx, &lost))
+        return false;
+    if (gone)
+        rule_raise(c->ctx, &lost, "%s is lost: %s", c->who,
+                   c->now->lost ? "its driver cannot reach it"
+                                : "it has stopped giving any reading");
     else if (gpu->stale >= 2 && still)
         rule_raise(c->ctx, &frozen,
                    "%s is frozen: its memory counters have vanished, and its "
@@ -93,7 +123,7 @@ static bool judge_life(const struct comparison *c)
                    "stood still for a minute",
                    c->who);
     /* A new agent has no past of the GPU, so there it must show its memory to count as back. */
-    if (gpu->whole == WHOLE_READINGS && gpu_has(c->now, GPU_MEMORY_USED) &&
+    if (gpu->whole == WHOLE_READINGS && accounts_for_memory(c->now) &&
         (rule_is_open(c->ctx, RULE_gpu_lost, gpu->address, 0) ||
          rule_is_open(c->ctx, RULE_gpu_frozen, gpu->address, 0))) {
         rule_close(c->ctx, RULE_gpu_lost, gpu->address, ANY_CODE, "the GPU is back");
@@ -158,19 +188,81 @@ static void judge_throttling(const struct comparison *c)
         rule_close(c->ctx, RULE_gpu_throttled, gpu->address, 0, "it runs freely again");
 }
 
+/* nvmlDeviceGpuRecoveryAction_t, as of driver 615. The last stands for any that is newer. */
+static const struct recovery {
+    enum rule rule;
+    uint32_t code;
+    bool critical;
+    const char *need, *remedy;
+} recoveries[] = {
+    [1] = {RULE_gpu_needs_reset, 0, true, "a reset"},
+    [2] = {RULE_gpu_needs_reset, 0, true, "a reboot", DRAIN_REBOOT},
+    [3] = {RULE_gpu_needs_reset, 1, false, "its peer-to-peer traffic stopped",
+           "end the jobs that use its peers' memory; the driver then says if more is needed"},
+    [4] = {RULE_gpu_needs_reset, 0, true, "a reset"},
+    [5] = {RULE_gpu_fabric, FABRIC_IMEX, false, "its IMEX domain recovered",
+           "see `nvidia-imex-ctl -N`, and restart nvidia-imex on the nodes of the domain"},
+    [6] = {RULE_gpu_needs_reset, 0, true, "a reset of its bus",
+           "drain the node; then `picket-agent pause-gpu` and `nvidia-smi -r bus`, or reboot"},
+    [7] = {RULE_gpu_needs_reset, 0, true, "a reboot", DRAIN_REBOOT},
+    [8] = {RULE_gpu_needs_reset, 1, false, "a recovery that Picket does not know",
+           "see the GPU Recovery Action in `nvidia-smi -q`"},
+};
+
 static void judge_recovery(const struct comparison *c, bool whole)
 {
+    enum { UNKNOWN = sizeof recoveries / sizeof *recoveries - 1 };
     const char *address = c->gpu->address;
     const uint64_t action = c->now->values[GPU_RECOVERY_ACTION];
-    if (c->now->needs_reset || action)
+    const struct recovery *wanted = &recoveries[action < UNKNOWN ? action : UNKNOWN];
+    if (c->now->needs_reset && !wanted->critical)
+        wanted = &recoveries[1];
+    if (wanted->need && !c->now->lost) /* the driver asks for the reset of any GPU that is lost */
         rule_raise(c->ctx,
-                   &(struct evidence){RULE_gpu_needs_reset, address,
-                                      .weight = action == RECOVER_WHEN_IDLE ? AS_WARNING : AS_RULED,
-                                      .remedy = action == RECOVER_BY_REBOOT ? DRAIN_REBOOT : NULL},
-                   "%s needs a %s, says its driver", c->who,
-                   action == RECOVER_BY_REBOOT ? "reboot" : "reset");
-    else if (whole && !((c->gpu->has_ever & ~c->now->has) >> GPU_RECOVERY_ACTION & 1))
-        rule_close(c->ctx, RULE_gpu_needs_reset, address, 0, "the driver asks for nothing more");
+                   &(struct evidence){wanted->rule, address, wanted->code,
+                                      .weight = wanted->critical ? AS_CRITICAL : AS_WARNING,
+                                      .remedy = wanted->remedy},
+                   "%s needs %s, says its driver", c->who, wanted->need);
+    if (!whole || (c->gpu->has_ever & ~c->now->has) >> GPU_RECOVERY_ACTION & 1)
+        return;
+    for (const struct recovery *other = recoveries + 1; other <= recoveries + UNKNOWN; other++)
+        if (!wanted->need || other->rule != wanted->rule || other->code != wanted->code)
+            rule_close(c->ctx, other->rule, address, other->code, "the driver no longer asks");
+}
+
+/* An idle GPU may give up lanes to save power. */
+static void judge_width(const struct comparison *c)
+{
+    struct gpu *gpu = c->gpu;
+    const uint64_t width = c->now->values[GPU_PCIE_WIDTH];
+    const bool idle = c->now->values[GPU_THROTTLE_REASONS] & CLOCKS_IDLE ||
+                      (gpu_has(c->now, GPU_UTILIZATION) && !c->now->values[GPU_UTILIZATION]);
+    gpu->busy = idle ? 0 : gpu->busy + (gpu->busy < BUSY_READINGS);
+    if (gpu->busy == BUSY_READINGS ||
+        width >= rule_get_watermark(c->ctx,
+                                    &(struct evidence){RULE_link_narrow, gpu->address, GPU_LANES}))
+        link_judge_size(c->ctx, gpu->address, GPU_LANES, width);
+}
+
+/* The sum of NVLink errors is over the links that are up, so it leaps when one comes back. */
+static void judge_link_errors(const struct comparison *c, double seconds)
+{
+    const uint64_t nvlink = growth(c, GPU_NVLINKS_UP) ? 0 : growth(c, GPU_NVLINK_ERRORS);
+    link_judge_errors(c->ctx, c->gpu->address, &c->gpu->link_errors,
+                      growth(c, GPU_PCIE_REPLAYS) + nvlink, seconds,
+                      nvlink ? "NVLink errors" : "PCIe replays");
+}
+
+static void judge_access(const struct comparison *c)
+{
+    if (gpu_is_denied(c->now))
+        rule_raise(c->ctx,
+                   &(struct evidence){RULE_gpu_unreadable, c->gpu->address,
+                                      .remedy = "let the agent open /dev/nvidia*, by their modes "
+                                                "and by its cgroup"},
+                   "%s is not watched: its driver refuses the agent", c->who);
+    else if (c->gpu->whole == 1)
+        rule_close(c->ctx, RULE_gpu_unreadable, c->gpu->address, 0, "it can be read again");
 }
 
 void gpu_judge(struct rule_context ctx, struct gpu *gpu, const struct gpu_row *row)
@@ -179,18 +271,16 @@ void gpu_judge(struct rule_context ctx, struct gpu *gpu, const struct gpu_row *r
     struct comparison c = {ctx, gpu, row, &gpu->row};
     const double seconds = (double)(now_ms - gpu->row_ms) / 1e3;
     snprintf(c.who, sizeof c.who, gpu->uuid[0] ? "GPU %s (%s)" : "GPU %s", gpu->label, gpu->uuid);
+    forget_what_is_withheld(&c);
     follow_energy(&c);
     const bool whole = judge_life(&c);
+    judge_access(&c);
     judge_recovery(&c, whole);
     judge_memory(&c, seconds);
     if (whole) {
         judge_throttling(&c);
-        link_judge_errors(ctx, gpu->address, &gpu->link_errors,
-                          growth(&c, GPU_PCIE_REPLAYS) + growth(&c, GPU_NVLINK_ERRORS), seconds,
-                          growth(&c, GPU_NVLINK_ERRORS) ? "NVLink errors" : "PCIe replays");
-        link_judge_size(ctx, gpu->address, GPU_LANES, row->values[GPU_PCIE_WIDTH]);
-        if (gpu_has(row, GPU_NVLINKS_UP) && !row->values[GPU_MIG_ENABLED]) /* MIG turns them off */
-            link_judge_size(ctx, gpu->address, NVLINKS, row->values[GPU_NVLINKS_UP]);
+        judge_link_errors(&c, seconds);
+        judge_width(&c);
     }
     gpu->has_ever |= row->has;
     gpu->row = *row;

@@ -8,6 +8,9 @@
 /* Holds a new reading against the GPU's last, and makes it the last. */
 void gpu_judge(struct rule_context ctx, struct gpu *gpu, const struct gpu_row *row);
 
+/* Whether it tells nothing, since the agent may not ask. */
+bool gpu_is_denied(const struct gpu_row *row);
+
 /* Whether the GPU's driver reports its PCIe width, so that sysfs need not be judged too. */
 bool gpu_has_own_width(struct rule_context ctx, const char *address);
 

@@ -88,6 +88,9 @@ def test_13_under_mig_utilization_is_missing(node, nvml, load):
     ({"reasons": 0x80}, "gpu_throttled", "warning", True),
     ({"width": 8}, "link_narrow", "warning", True),
     ({"nvlinks": 10}, "link_narrow", "warning", True),
+    ({"nvlinks": 0}, "link_down", "critical", True),
+    ({"fabric": 3, "status": 10}, "gpu_fabric", "critical", False),
+    ({"fabric": 3, "health": 0b100101}, "gpu_fabric", "warning", False),
     ({"corrected": 900}, "gpu_memory_corrected", "warning", False),
     ({"replays": 5000}, "link_errors", "warning", False),
     ({"nvlink_errors": 5000}, "link_errors", "warning", False),
@@ -120,7 +123,7 @@ def test_12_a_gpu_that_is_no_longer_listed_is_known_by_its_address(watch, nvml):
     nvml.set(0)
     agent = watch()
     agent.finding("gpu_missing", device=GPU, severity="critical")
-    agent.order("clear", "--all")
+    agent.order("clear", "--all", "--accept")
     agent.stays()
     nvml.fill(3)
     agent.stays()
@@ -207,7 +210,7 @@ def test_a_library_without_a_driver_is_a_fault_only_where_there_are_gpus(node, w
     assert len(nvml.calls("init")) == 1
     nvml.set(0, init=18)
     (node.root / "proc/driver/nvidia").mkdir(parents=True)
-    assert "version mismatch" in agent.finding("gpu_unreadable")["message"]
+    assert "version mismatch" in agent.finding("gpu_unreadable", severity="critical")["message"]
     nvml.set(0, init=None)
     agent.source("nvidia", "working")
     agent.wait_for_faults()

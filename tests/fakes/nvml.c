@@ -5,6 +5,9 @@
  * `all` stands for every key, and a key that is left out is not supported. `call=hang` and
  * `crash=1` strike when it is read, and `init` is nvmlInit's result, or `hang`. Calls are logged
  * with the time in FAKE_NVML.log. `processes` is a list of PID:BYTES:PERCENT with commas between.
+ * Of its 18 NVLinks the first `nvlinks` are up, and the next `sleeping` sleep. `fieldN` is field N,
+ * of the first link. `fabric` is the state, and without `health` the driver has only the first
+ * call.
  */
 #include <nvml.h>
 #include <signal.h>
@@ -18,7 +21,7 @@
 
 #include "common/clock.h"
 
-enum { MOST_GPUS = 16, FIELD_RECOVERY = 230 };
+enum { MOST_GPUS = 16, LINKS = 18, FIELD_LINK_STATE = 165, FIELD_RECOVERY = 230 };
 
 static char line[16384];
 static const char *gpus[MOST_GPUS];
@@ -217,6 +220,8 @@ nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t device, unsigned *corrected,
 nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t device, unsigned link, nvmlEnableState_t *state)
 {
     unsigned up;
+    if (link >= LINKS)
+        return NVML_ERROR_INVALID_ARGUMENT;
     const nvmlReturn_t error = get_small(device, "nvlinks", &up);
     *state = link < up ? NVML_FEATURE_ENABLED : NVML_FEATURE_DISABLED;
     return error;
@@ -230,18 +235,53 @@ nvmlReturn_t nvmlDeviceGetNvLinkErrorCounter(nvmlDevice_t device, unsigned link,
                count);
 }
 
+static nvmlReturn_t get_field(nvmlDevice_t device, unsigned id, unsigned link, unsigned *value)
+{
+    if (id == NVML_FI_DEV_MEMORY_TEMP || id == FIELD_RECOVERY)
+        return get_small(device, id == FIELD_RECOVERY ? "recovery" : "memory_temperature", value);
+    char key[16];
+    snprintf(key, sizeof key, "field%u", id);
+    unsigned number, up;
+    const nvmlReturn_t error =
+        get_small(device, id == FIELD_LINK_STATE ? "sleeping" : key, &number);
+    get_small(device, "nvlinks", &up);
+    if (id == FIELD_LINK_STATE)
+        *value = link < up ? 1 : link < up + number ? 2 : 0;
+    else
+        *value = link ? 0 : number;
+    return error;
+}
+
 nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldValue_t *fields)
 {
     for (nvmlFieldValue_t *field = fields; field < fields + count; field++) {
         field->valueType = NVML_VALUE_TYPE_UNSIGNED_INT;
-        field->nvmlReturn =
-            get_small(device,
-                      field->fieldId == NVML_FI_DEV_MEMORY_TEMP ? "memory_temperature"
-                      : field->fieldId == FIELD_RECOVERY        ? "recovery"
-                                                                : "none",
-                      &field->value.uiVal);
+        field->nvmlReturn = get_field(device, field->fieldId, field->scopeId, &field->value.uiVal);
     }
     return NVML_SUCCESS;
+}
+
+/* Not every nvml.h declares these two, so they have other names here. Their structures are taken as
+ * words, at the places that CUDA 13's header gives. */
+nvmlReturn_t get_fabric(nvmlDevice_t device, unsigned *words) __asm__("nvmlDeviceGetGpuFabricInfo");
+nvmlReturn_t get_fabric_v2(nvmlDevice_t device,
+                           unsigned *words) __asm__("nvmlDeviceGetGpuFabricInfoV");
+
+nvmlReturn_t get_fabric(nvmlDevice_t device, unsigned *words)
+{
+    unsigned state;
+    const nvmlReturn_t error = get_small(device, "fabric", &state);
+    get_small(device, "status", &words[4]);
+    *(unsigned char *)&words[6] = (unsigned char)state;
+    return error;
+}
+
+nvmlReturn_t get_fabric_v2(nvmlDevice_t device, unsigned *words)
+{
+    if (words[0] != 0x02000024)
+        return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+    return get_small(device, "health", &words[8]) ? NVML_ERROR_FUNCTION_NOT_FOUND
+                                                  : get_fabric(device, words + 1);
 }
 
 nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned *current, unsigned *pending)

@@ -33,6 +33,9 @@ const struct field gpu_fields[GPU_FIELD_COUNT] = {
     FIELD(RECOVERY_ACTION, "recovery_action", GAUGE, 1),
     FIELD(MIG_ENABLED, "mig_enabled", GAUGE, 1),
     FIELD(MIG_INSTANCES, "mig_instances", GAUGE, 1),
+    FIELD(FABRIC_STATE, "fabric_state", GAUGE, 1),
+    FIELD(FABRIC_STATUS, "fabric_status", GAUGE, 1),
+    FIELD(FABRIC_HEALTH, "fabric_health", GAUGE, 1),
     [GPU_THROTTLED] = {"gpu_throttled", NULL, GAUGE, 1, M_gpus_throttled},
     FIELD(IDLE_TIME, "idle_seconds_total", COUNTER, 1e-3),
 };

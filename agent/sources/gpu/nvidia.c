@@ -21,13 +21,16 @@ enum {
     GIVE_UP_AFTER = 12,
     SAMPLE_WAITS = 3,
 
+    LOOK_TICKS = 10,    /* between two looks for a driver, or at the bus */
+    BOOT_DOUBLINGS = 3, /* of the wait for a retry, while the boot's grace lasts */
+
     GRACE_MS = 1000,
     AWAIT_MS = 100,
     MOST_LINES = 4096,
 };
 
 /* What the child has said of itself. */
-enum child_report { NO_REPORT, NO_LIBRARY, NO_DRIVER, FAILED, ASK_AGAIN };
+enum child_report { NO_REPORT, NO_LIBRARY, NO_DRIVER, FAILED, UNUSABLE, ASK_AGAIN };
 
 static struct {
     struct child child;
@@ -37,9 +40,10 @@ static struct {
     bool absent;   /* so it is not started again until there is a driver */
     bool answered; /* this child has, once */
     bool in_round;
+    bool blamed; /* its last failure left a finding open */
     enum child_report child_report;
     int64_t asked_ms; /* since when an answer is owed; 0 if none is */
-    int64_t retry_ms;
+    int64_t retry_ms, count_ms;
     unsigned failures; /* in a row */
     char asking[ADDRESS_CHARS], words[120];
     enum source_state state;
@@ -65,13 +69,12 @@ static void hide_gpus(void)
 
 static void end_round(struct probe *probe)
 {
-    size_t known;
-    if (nvidia_gpus_end_round(&nvidia.gpus, probe, &known))
+    nvidia_gpus_end_round(&nvidia.gpus, probe);
+    if (nvidia.gpus.listed)
         SET_STATE(SOURCE_WORKING, "%s",
                   nvidia.smi ? "through nvidia-smi, with fewer readings" : "");
     else
-        SET_STATE(known ? SOURCE_FAILING : SOURCE_ABSENT, "the driver lists no GPU");
-    gpu_driver_answers(probe_context(probe));
+        SET_STATE(nvidia.gpus.known ? SOURCE_FAILING : SOURCE_ABSENT, "the driver lists no GPU");
     nvidia.answered = true;
     nvidia.in_round = false;
     nvidia.failures = 0;
@@ -97,7 +100,9 @@ static void take_lost(struct probe *probe, const char *rest)
     struct table_row row = {.row = {.lost = true}};
     if (!scan_address(rest, row.address))
         snprintf(row.label, sizeof row.label, "%.*s", (int)strspn(rest, "0123456789"), rest);
-    if (!strstr(rest, "ermission") && (row.address[0] || row.label[0]))
+    if (strstr(rest, "ermission"))
+        row.row = (struct gpu_row){.denied = (1U << GPU_COLUMN_COUNT) - 1};
+    if (row.address[0] || row.label[0])
         take_row(probe, &row);
 }
 
@@ -105,8 +110,10 @@ static void take_child_report(const char *line)
 {
     static const char *const says[] = {[NO_LIBRARY] = GPU_SAYS_NO_LIBRARY,
                                        [NO_DRIVER] = GPU_SAYS_NO_DRIVER,
-                                       [FAILED] = GPU_SAYS_FAILED};
-    for (enum child_report child_report = NO_LIBRARY; child_report <= FAILED; child_report++) {
+                                       [FAILED] = GPU_SAYS_FAILED,
+                                       [UNUSABLE] = GPU_SAYS_UNUSABLE,
+                                       [ASK_AGAIN] = GPU_SAYS_OUTDATED};
+    for (enum child_report child_report = NO_LIBRARY; child_report <= ASK_AGAIN; child_report++) {
         if (scan_prefix(line, says[child_report])) {
             nvidia.child_report = child_report;
             line += strlen(says[child_report]);
@@ -117,7 +124,7 @@ static void take_child_report(const char *line)
     else if (strstr(line, "communicate with the NVIDIA driver") || strstr(line, "No devices were"))
         nvidia.child_report = NO_DRIVER;
     else if (scan_prefix(line, "Failed to initialize NVML"))
-        nvidia.child_report = FAILED;
+        nvidia.child_report = strstr(line, "version mismatch") ? UNUSABLE : FAILED;
     if (*line && !nvidia.words[0])
         text_copy_plainly(nvidia.words, sizeof nvidia.words, line);
 }
@@ -155,33 +162,47 @@ static void take_line(struct probe *probe, char *line)
 
 static void retry_later(const struct probe *probe)
 {
+    if (probe->now.steady_ms < probe_state(probe)->grace.until_ms &&
+        nvidia.failures > BOOT_DOUBLINGS)
+        nvidia.failures = BOOT_DOUBLINGS;
     const int64_t wait_ms = probe->settings->interval_ms
                             << (nvidia.failures < 12 ? nvidia.failures : 12);
     nvidia.retry_ms = probe->now.steady_ms + (wait_ms < MINUTE_MS ? wait_ms : MINUTE_MS);
     nvidia.failures++;
 }
 
-static void note_failure(const struct probe *probe, bool certain, const char *cause)
+/* A child that just ends, with NO_REPORT, may do so once. */
+static void note_failure(const struct probe *probe, enum child_report how, const char *cause)
 {
+    const struct rule_context ctx = probe_context(probe);
     SET_STATE(SOURCE_FAILING, "%s: %s", child_name(), cause);
-    if (certain || nvidia.failures)
-        gpu_driver_fails(probe_context(probe), nvidia.reason);
+    if (how != NO_REPORT || nvidia.failures)
+        gpu_driver_fails(ctx, how == UNUSABLE, nvidia.reason);
+    nvidia.blamed = rule_is_open(ctx, RULE_gpu_unreadable, NVIDIA_DRIVER, 0);
     retry_later(probe);
 }
 
-/* An image that all nodes share has the library on those without a GPU too. */
+/* An image that all nodes share has the library on those without a GPU too. Without the library,
+ * only the bus can tell whether the driver has the GPUs: a container may lack nothing else. */
 static void note_no_driver(struct probe *probe, bool has_library)
 {
-    size_t known = 0;
-    nvidia_gpus_end_round(&nvidia.gpus, probe, has_library ? &known : NULL);
-    if (known) {
-        note_failure(probe, true, nvidia.words);
-        return;
+    const struct rule_context ctx = probe_context(probe);
+    size_t driven = 0;
+    if (has_library)
+        gpu_bus_search(probe, GPU_NVIDIA, true);
+    else if (ctx.rules->gpus_wanted || gpus_known(ctx, GPU_NVIDIA).listed)
+        driven = gpu_bus_search(probe, GPU_NVIDIA, false).driven;
+    const struct gpus_known known = gpus_known(ctx, GPU_NVIDIA);
+    if (known.listed <= driven)
+        gpus_judge_count(ctx, GPU_NVIDIA, driven);
+    if (known.listed || known.unlisted) {
+        note_failure(probe, known.listed > driven ? UNUSABLE : FAILED, nvidia.words);
+    } else {
+        SET_STATE(SOURCE_ABSENT, "%s", nvidia.words);
+        nvidia.absent = true;
+        retry_later(probe);
     }
-    SET_STATE(SOURCE_ABSENT, "%s", nvidia.words);
-    nvidia.absent = true;
-    nvidia.smi = false;
-    retry_later(probe);
+    nvidia.smi = false; /* the library may come with the driver */
 }
 
 static void note_end(struct probe *probe)
@@ -196,14 +217,15 @@ static void note_end(struct probe *probe)
         nvidia.smi = true;
     } else if (nvidia.child_report == NO_DRIVER) {
         note_no_driver(probe, true);
-    } else if (nvidia.child_report != ASK_AGAIN && !nvidia.child.stopped_ms) {
+    } else if (nvidia.child_report == FAILED || nvidia.child_report == UNUSABLE) {
+        note_failure(probe, nvidia.child_report, nvidia.words);
+    } else if (nvidia.child_report == NO_REPORT && !nvidia.child.stopped_ms) {
         char cause[sizeof nvidia.words + 64];
         snprintf(cause, sizeof cause,
                  WIFSIGNALED(status) ? "crashed with signal %d%s%s" : "ended with status %d%s%s",
                  WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status),
                  nvidia.words[0] ? ": " : "", nvidia.words);
-        note_failure(probe, nvidia.child_report == FAILED,
-                     nvidia.child_report == FAILED ? nvidia.words : cause);
+        note_failure(probe, NO_REPORT, cause);
     }
 }
 
@@ -233,9 +255,9 @@ static void start(struct probe *probe, int lock_fd)
                  length ? "; " : "");
         note_no_driver(probe, false);
     } else if (error) {
-        note_failure(probe, true, strerror(error));
+        note_failure(probe, FAILED, strerror(error));
     } else {
-        nvidia.absent = nvidia.answered = nvidia.in_round = false;
+        nvidia.absent = nvidia.answered = nvidia.in_round = nvidia.blamed = false;
         nvidia.child_report = NO_REPORT;
         nvidia.words[0] = nvidia.asking[0] = '\0';
         nvidia.asked_ms = probe->now.steady_ms;
@@ -252,10 +274,12 @@ static bool driver_has_come(struct probe *probe)
 /* The lock keeps a new agent from starting a second child beside one that hangs. */
 static void start_if_due(struct probe *probe)
 {
-    if (probe->now.steady_ms < nvidia.retry_ms)
+    const struct rule_context ctx = probe_context(probe);
+    const bool cleared = nvidia.blamed && !rule_is_open(ctx, RULE_gpu_unreadable, NVIDIA_DRIVER, 0);
+    if (probe->now.steady_ms < nvidia.retry_ms && !cleared)
         return;
-    if (nvidia.absent && !driver_has_come(probe)) {
-        nvidia.retry_ms = probe->now.steady_ms + 10 * probe->settings->interval_ms;
+    if (nvidia.absent && !driver_has_come(probe) && !gpus_are_too_few(ctx)) {
+        nvidia.retry_ms = probe->now.steady_ms + LOOK_TICKS * probe->settings->interval_ms;
         return;
     }
     const int lock_fd = probe->settings->state_dir ? child_lock(probe->settings->state_dir) : -1;
@@ -265,6 +289,14 @@ static void start_if_due(struct probe *probe)
         start(probe, lock_fd);
     if (lock_fd >= 0)
         close(lock_fd);
+}
+
+/* What has held up the agent, such as a frozen cgroup or a paused guest, has held up its child. */
+static void excuse_stall(const struct probe *probe)
+{
+    const int64_t stall_ms = (int64_t)(probe->seconds * 1e3) - probe->settings->interval_ms;
+    if (nvidia.asked_ms && stall_ms > probe->settings->patience_ms)
+        nvidia.asked_ms = probe->now.steady_ms;
 }
 
 static void judge_silence(struct probe *probe)
@@ -280,7 +312,8 @@ static void judge_silence(struct probe *probe)
     SET_STATE(SOURCE_FAILING, "%s%s has not answered for %lld s",
               nvidia.child.pid ? "" : "an earlier agent's ", child_name(),
               (long long)(silent_ms / 1000));
-    if (patiences >= (started ? HUNG_AFTER : HUNG_AT_START_AFTER))
+    if (!gpu_driver_is_awaited(probe_context(probe)) &&
+        patiences >= (started ? HUNG_AFTER : HUNG_AT_START_AFTER))
         gpu_driver_hangs(probe_context(probe), nvidia.asking, nvidia.reason);
     if (patiences >= GIVE_UP_AFTER)
         child_stop(&nvidia.child, 0);
@@ -315,6 +348,10 @@ static void read_once(struct probe *probe)
 /* A round is asked for at one tick and taken at the next, so nothing here waits for the driver. */
 static void read_gpus(struct probe *probe)
 {
+    if (probe->now.steady_ms >= nvidia.count_ms) {
+        gpu_bus_count_skipped(probe);
+        nvidia.count_ms = probe->now.steady_ms + LOOK_TICKS * probe->settings->interval_ms;
+    }
     if (gpu_paused(probe)) {
         child_stop(&nvidia.child, nvidia.smi ? 0 : GRACE_MS);
         child_reap(&nvidia.child);
@@ -327,6 +364,7 @@ static void read_gpus(struct probe *probe)
     if (probe->settings->once) {
         read_once(probe);
     } else {
+        excuse_stall(probe);
         follow_child(probe);
         if (!nvidia.child.pid)
             start_if_due(probe);

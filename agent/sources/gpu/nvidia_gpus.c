@@ -4,8 +4,11 @@
 #include <stdlib.h>
 
 #include "agent/rules/gpus.h"
+#include "agent/rules/nvlinks.h"
 
-enum { NVIDIA_ID = 0x10DE, DISPLAY_CLASS = 3 };
+#define NAMELESS "gpu" /* and its number, for one that does not tell its address */
+
+enum { SEARCH_TICKS = 10 };
 
 /* By PCI address, since numbers shift when a GPU goes. A lost one may give nothing but its number.
  */
@@ -26,15 +29,28 @@ bool nvidia_gpus_repeat(struct nvidia_gpus *gpus, const struct table_row *row)
     return known && known->in_round;
 }
 
+/* What was found of a GPU under its number goes on under its address. */
+static void close_nameless(struct rule_context ctx, const char *label)
+{
+    char name[ADDRESS_CHARS];
+    snprintf(name, sizeof name, NAMELESS "%s", label);
+    rule_arrived(ctx, &(struct evidence){RULE_gpu_lost, name});
+    rule_close(ctx, RULE_gpu_lost, name, 0, "the GPU tells its address again");
+    rule_close(ctx, RULE_gpu_needs_reset, name, 0, "the GPU tells its address again");
+    rule_close(ctx, RULE_gpu_unreadable, name, 0, "the GPU tells its address again");
+}
+
 void nvidia_gpus_take(struct nvidia_gpus *gpus, struct rule_context ctx,
                       const struct table_row *row)
 {
     struct nvidia_gpu *known = find(gpus, row);
     if (!known && gpus->count < GPUS_MAX && (known = calloc(1, sizeof *known))) {
         gpus->all[gpus->count++] = known;
-        snprintf(known->gpu.address, ADDRESS_CHARS, "%s%s", row->address[0] ? row->address : "gpu",
-                 row->address[0] ? "" : row->label);
+        snprintf(known->gpu.address, ADDRESS_CHARS, "%s%s",
+                 row->address[0] ? row->address : NAMELESS, row->address[0] ? "" : row->label);
         snprintf(known->gpu.label, sizeof known->gpu.label, "%s", row->address + 5);
+        if (row->address[0])
+            close_nameless(ctx, row->label);
     }
     if (!known)
         return;
@@ -45,51 +61,43 @@ void nvidia_gpus_take(struct nvidia_gpus *gpus, struct rule_context ctx,
     for (size_t i = 0; i < gpus->count; i++) /* one that has gone must not share its number */
         if (gpus->all[i] != known && strcmp(gpus->all[i]->gpu.label, known->gpu.label) == 0)
             gpus->all[i]->shown = false;
-    known->in_round = known->shown = true;
+    known->in_round = true;
+    known->shown = !gpu_is_denied(&row->row);
     gpu_judge(ctx, &known->gpu, &row->row);
 }
 
-/* Not those that are passed through to a guest, or that another driver has. */
-static void search_bus(struct probe *probe)
+/* The bus may explain why a GPU is not listed, and is left alone while all are. */
+static void search_bus_if_due(struct nvidia_gpus *gpus, struct probe *probe, size_t listed)
 {
-    struct listing listing;
-    probe_list(probe, &listing, "sys/bus/pci/devices");
-    for (const char *address; (address = listing_next(&listing));) {
-        uint64_t vendor, class;
-        probe_enter(probe, "sys/bus/pci/devices/%s", address);
-        if (!probe_number(probe, "vendor", &vendor) || vendor != NVIDIA_ID ||
-            !probe_number(probe, "class", &class) || class >> 16 != DISPLAY_CLASS ||
-            probe_has(probe, "physfn"))
-            continue;
-        const char *driver = probe_link(probe, "driver"),
-                   *name = driver ? strrchr(driver, '/') : NULL;
-        if (!name || strcmp(name, "/nvidia") == 0)
-            gpus_expect(probe_context(probe), GPU_NVIDIA, address);
-    }
+    const int64_t ago_ms = probe->now.steady_ms - gpus->searched_ms;
+    if (gpus->searched_ms && listed == gpus->listed &&
+        (listed >= gpus->known || ago_ms < SEARCH_TICKS * probe->settings->interval_ms))
+        return;
+    gpus->bus = gpu_bus_search(probe, GPU_NVIDIA, true);
+    gpus->searched_ms = probe->now.steady_ms;
 }
 
-size_t nvidia_gpus_end_round(struct nvidia_gpus *gpus, struct probe *probe, size_t *known)
+void nvidia_gpus_end_round(struct nvidia_gpus *gpus, struct probe *probe)
 {
+    const struct rule_context ctx = probe_context(probe);
     const char *addresses[GPUS_MAX];
+    struct gpu *listed[GPUS_MAX];
     size_t count = 0;
-    bool unaddressed = false;
     for (size_t i = 0; i < gpus->count; i++) {
         struct nvidia_gpu *each = gpus->all[i];
-        if (each->in_round && !scan_prefix(each->gpu.address, "gpu"))
-            addresses[count++] = each->gpu.address;
-        else
-            unaddressed |= each->in_round;
+        if (each->in_round) {
+            addresses[count] = scan_prefix(each->gpu.address, NAMELESS) ? "" : each->gpu.address;
+            listed[count++] = &each->gpu;
+        }
         each->shown &= each->in_round;
         each->in_round = false;
     }
-    if (known && !gpus->bus_searched) {
-        search_bus(probe);
-        gpus->bus_searched = true;
-    }
-    const size_t had = gpus_judge_presence(probe_context(probe), GPU_NVIDIA, addresses, count);
-    if (known)
-        *known = had;
-    return count + unaddressed;
+    search_bus_if_due(gpus, probe, count);
+    gpus->listed = count;
+    gpus->known = gpus_judge_presence(ctx, GPU_NVIDIA, addresses, count);
+    const bool training = nvlinks_judge(
+        ctx, (struct linked_gpus){listed, count, count < gpus->known, gpus->bus.has_nvswitch});
+    gpu_driver_answers(ctx, count && !training);
 }
 
 void nvidia_gpus_show(const struct nvidia_gpus *gpus, struct probe *probe)

@@ -57,18 +57,22 @@ bool table_take_refusal(struct table *table, const char *line)
 /* Negative for a cell that holds no reading, such as [N/A]. */
 static double read_cell(enum gpu_field field, const char *cell)
 {
-    static const char *const words[] = {"No",        "Disabled",        "None",
-                                        "Yes",       "Enabled",         "Reboot",
-                                        "Drain P2P", "Drain and Reset", "Reset"};
-    static const uint8_t values[] = {0, 0, 0, 1, 1, 2, 3, 4, 1};
+    static const struct {
+        const char *text;
+        uint8_t value;
+    } flags[] = {{"No", 0}, {"Disabled", 0}, {"None", 0}, {"Yes", 1}, {"Enabled", 1}},
+      actions[] = {{"System Reboot", 7}, {"Bus Reset", 6}, {"IMEX", 5}, {"Drain and Reset", 4},
+                   {"Drain P2P", 3},     {"Reboot", 2},    {"Reset", 1}};
     char *end;
     const double number = strtod(cell, &end); /* a bit mask is in hexadecimal */
     if (end != cell && (!*end || *end == ' '))
         return number <= columns[field].most ? number : -1;
-    for (size_t i = 0; i < sizeof values; i++)
-        if (strcmp(cell, words[i]) == 0 ||
-            (field == GPU_RECOVERY_ACTION && cell[0] != '[' && i > 4 && strstr(cell, words[i])))
-            return values[i];
+    for (size_t i = 0; i < sizeof flags / sizeof *flags; i++)
+        if (strcmp(cell, flags[i].text) == 0)
+            return flags[i].value;
+    for (size_t i = 0; i < sizeof actions / sizeof *actions; i++)
+        if (field == GPU_RECOVERY_ACTION && cell[0] != '[' && strstr(cell, actions[i].text))
+            return actions[i].value;
     return -1;
 }
 
@@ -76,6 +80,8 @@ static void take_cell(struct table_row *to, uint8_t place, const char *cell)
 {
     to->row.lost |= strstr(cell, "GPU is lost") != NULL;
     to->row.needs_reset |= strstr(cell, "requires reset") != NULL;
+    if (place < GPU_COLUMN_COUNT && strcmp(cell, GPU_CELL_DENIED) == 0)
+        to->row.denied |= 1U << place;
     if (place == INDEX && name_is_numbered(cell, ""))
         snprintf(to->label, sizeof to->label, "%s", cell);
     else if (place == BUS_ID)
