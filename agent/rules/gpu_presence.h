@@ -43,7 +43,7 @@ void gpu_driver_hangs(struct rule_context ctx, const char *address, const char *
 /* `for_all` says that no job can use the GPUs either. */
 void gpu_driver_fails(struct rule_context ctx, bool for_all, const char *reason);
 
-/* It is `up` once it has GPUs, and no longer brings up their links, which can hold up any call. */
+/* It is `up` once it has all GPUs and their links, whose start can hold up any call. */
 void gpu_driver_answers(struct rule_context ctx, bool up);
 
 #endif

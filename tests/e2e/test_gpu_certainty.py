@@ -67,7 +67,8 @@ def test_a_late_driver_is_waited_for(node, watch, nvml, kept, flags, awaited):
     nvml.set(0, init=NOT_LOADED)
     agent = watch(*flags, *LONG_GRACE)
     waits_for(agent, awaited)
-    nvml.fill(1)
+    del nvml.gpus[1]
+    nvml.set(0, init=None, once=1)
     waits_for(agent, GPU if kept else "gpus")
     nvml.fill(2)
     wait_for(lambda: "waiting" not in agent.order("check").stdout)

@@ -5,6 +5,7 @@
  * `all` stands for every key, and a key that is left out is not supported. `call=hang` and
  * `crash=1` strike when it is read, and `init` is nvmlInit's result, or `hang`. Calls are logged
  * with the time in FAKE_NVML.log. `processes` is a list of PID:BYTES:PERCENT with commas between.
+ * With `once`, it never lists more GPUs than it had at nvmlInit.
  * Of its 18 NVLinks the first `nvlinks` are up, and the next `sleeping` sleep. `fieldN` is field N,
  * of the first link. `fabric` is the state, and without `health` the driver has only the first
  * call.
@@ -25,7 +26,7 @@ enum { MOST_GPUS = 16, LINKS = 18, FIELD_LINK_STATE = 165, FIELD_RECOVERY = 230 
 
 static char line[16384];
 static const char *gpus[MOST_GPUS];
-static unsigned gpu_count, next_event;
+static unsigned gpu_count, next_event, most_listed = MOST_GPUS;
 static FILE *recording;
 
 static const char *path(void)
@@ -108,6 +109,8 @@ nvmlReturn_t nvmlInit_v2(void)
     advance();
     hang_on((nvmlDevice_t)gpus, "init");
     const char *result = text_of((nvmlDevice_t)gpus, "init");
+    if (text_of((nvmlDevice_t)gpus, "once"))
+        most_listed = gpu_count;
     if (recording)
         rewind(recording);
     return result ? (nvmlReturn_t)strtol(result, NULL, 10) : NVML_SUCCESS;
@@ -129,7 +132,7 @@ nvmlReturn_t nvmlDeviceGetCount_v2(unsigned *count)
 {
     note("round");
     advance();
-    *count = gpu_count;
+    *count = gpu_count < most_listed ? gpu_count : most_listed;
     return NVML_SUCCESS;
 }
 

@@ -21,7 +21,8 @@ enum {
     GIVE_UP_AFTER = 12,
     SAMPLE_WAITS = 3,
 
-    LOOK_TICKS = 10,    /* between two looks for a driver, or at the bus */
+    LOOK_TICKS = 10, /* between two looks for a driver, or at the bus */
+    RELIST_ROUNDS = 30,
     BOOT_DOUBLINGS = 3, /* of the wait for a retry, while the boot's grace lasts */
 
     GRACE_MS = 1000,
@@ -44,7 +45,8 @@ static struct {
     enum child_report child_report;
     int64_t asked_ms; /* since when an answer is owed; 0 if none is */
     int64_t retry_ms, count_ms;
-    unsigned failures; /* in a row */
+    unsigned failures;     /* in a row */
+    unsigned short_rounds; /* of this child, in which GPUs were awaited */
     char asking[ADDRESS_CHARS], words[120];
     enum source_state state;
     char reason[sizeof(struct source_health){0}.reason];
@@ -67,6 +69,20 @@ static void hide_gpus(void)
     holders_forget(&holders);
 }
 
+static bool is_booting(const struct probe *probe)
+{
+    return probe->now.steady_ms < probe_state(probe)->grace.until_ms;
+}
+
+/* NVML may go on listing only the GPUs that the driver had when it was initialised. */
+static void relist_if_short(const struct probe *probe)
+{
+    if (is_booting(probe) &&
+        (nvidia.gpus.listed < nvidia.gpus.known || gpus_are_too_few(probe_context(probe))) &&
+        ++nvidia.short_rounds == RELIST_ROUNDS)
+        child_stop(&nvidia.child, nvidia.smi ? 0 : GRACE_MS);
+}
+
 static void end_round(struct probe *probe)
 {
     nvidia_gpus_end_round(&nvidia.gpus, probe);
@@ -75,6 +91,7 @@ static void end_round(struct probe *probe)
                   nvidia.smi ? "through nvidia-smi, with fewer readings" : "");
     else
         SET_STATE(nvidia.gpus.known ? SOURCE_FAILING : SOURCE_ABSENT, "the driver lists no GPU");
+    relist_if_short(probe);
     nvidia.answered = true;
     nvidia.in_round = false;
     nvidia.failures = 0;
@@ -162,8 +179,7 @@ static void take_line(struct probe *probe, char *line)
 
 static void retry_later(const struct probe *probe)
 {
-    if (probe->now.steady_ms < probe_state(probe)->grace.until_ms &&
-        nvidia.failures > BOOT_DOUBLINGS)
+    if (is_booting(probe) && nvidia.failures > BOOT_DOUBLINGS)
         nvidia.failures = BOOT_DOUBLINGS;
     const int64_t wait_ms = probe->settings->interval_ms
                             << (nvidia.failures < 12 ? nvidia.failures : 12);
@@ -259,6 +275,7 @@ static void start(struct probe *probe, int lock_fd)
     } else {
         nvidia.absent = nvidia.answered = nvidia.in_round = nvidia.blamed = false;
         nvidia.child_report = NO_REPORT;
+        nvidia.short_rounds = 0;
         nvidia.words[0] = nvidia.asking[0] = '\0';
         nvidia.asked_ms = probe->now.steady_ms;
         child_send(&nvidia.child);

@@ -97,7 +97,7 @@ void nvidia_gpus_end_round(struct nvidia_gpus *gpus, struct probe *probe)
     gpus->known = gpus_judge_presence(ctx, GPU_NVIDIA, addresses, count);
     const bool training = nvlinks_judge(
         ctx, (struct linked_gpus){listed, count, count < gpus->known, gpus->bus.has_nvswitch});
-    gpu_driver_answers(ctx, count && !training);
+    gpu_driver_answers(ctx, count && count >= gpus->known && !training);
 }
 
 void nvidia_gpus_show(const struct nvidia_gpus *gpus, struct probe *probe)
