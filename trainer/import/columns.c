@@ -139,13 +139,13 @@ static enum column_use first_use(const struct judge *j, size_t column, bool grou
         return tag->kind == TAG_REMARK ? COLUMN_NONE : COLUMN_TAG;
     if (tag->kind == TAG_HOST)
         tag->kind = check_host(j, column);
-    if (glob_place("gpu_id gpu_index minor_number", name))
-        tag->name = "gpu";
+    const bool is_gpu = glob_place("gpu_id gpu_index minor_number", name) ||
+                        (table->is_nvidia_smi && strcasecmp(name, "index") == 0);
+    tag->name = is_gpu ? "gpu" : name;
     const bool words = holds_words(j, column), is_long = table->field != NO_COLUMN;
     if (tag->kind == TAG_HOST || grouped || (table->is_influx && is_long) ||
         (tag->kind == TAG_CARD && (words || table->is_nvidia_smi)) ||
-        (tag->kind == TAG_DEVICE && (is_long || tag->name != name || (words && table->is_influx) ||
-                                     (table->is_nvidia_smi && strcasecmp(name, "index") == 0))))
+        (tag->kind == TAG_DEVICE && (is_long || is_gpu || (words && table->is_influx))))
         return COLUMN_TAG;
     return words || column_is_bookkeeping(table->layout, column) ? COLUMN_NONE : COLUMN_METRIC;
 }
@@ -174,26 +174,11 @@ static void find_devices(const struct judge *j)
     }
 }
 
-static void leave_out_all(struct table *table)
-{
-    for (size_t i = 0; i < table->layout->columns; i++)
-        table->columns[i].use = COLUMN_NONE;
-}
-
 /* Says what became of a column that is not read, and fails if the rows cannot do without it. */
 static bool explain(const struct judge *j, size_t i, struct error *err)
 {
-    struct table *table = j->table;
+    const struct table *table = j->table;
     const struct tag *tag = &table->columns[i].tag;
-    if (tag->kind == TAG_WORKLOAD && !has_tag(table, TAG_DEVICE) &&
-        siblings_in(table, j->head, i) != SIBLINGS_NONE) {
-        if (importer_is_news(j->importer, tag->name))
-            log_line("warning: left out %s and its like, whose rows are about each %s and not the "
-                     "node; sum them, or give --device-column %s",
-                     table->path, tag->name, tag->name);
-        leave_out_all(table);
-        return true;
-    }
     if (tag->kind != TAG_UNKNOWN || importer_excludes(j->importer, tag->name))
         return true;
     const bool words = holds_words(j, i);
@@ -206,6 +191,24 @@ static bool explain(const struct judge *j, size_t i, struct error *err)
         log_line("warning: %s: column %s holds %s, and is left out", table->path, tag->name,
                  answers ? "labels" : "text");
     return true;
+}
+
+/* A row for each process or job says nothing of the node as a whole. */
+static void leave_out_workloads(const struct judge *j)
+{
+    struct table *table = j->table;
+    const char *name = NULL;
+    for (size_t i = 0; !name && i < table->layout->columns; i++)
+        if (table->columns[i].use == COLUMN_NONE && table->columns[i].tag.kind == TAG_WORKLOAD &&
+            !has_tag(table, TAG_DEVICE) && siblings_in(table, j->head, i) != SIBLINGS_NONE)
+            name = table->columns[i].tag.name;
+    if (name && importer_is_news(j->importer, name))
+        log_line(
+            "warning: left out %s and its like, whose rows are about each %s and not the node; "
+            "sum them, or give --device-column %s",
+            table->path, name, name);
+    for (size_t i = 0; name && i < table->layout->columns; i++)
+        table->columns[i].use = COLUMN_NONE;
 }
 
 bool table_open(struct table *table, struct importer *importer, const char *path,
@@ -229,6 +232,7 @@ bool table_open(struct table *table, struct importer *importer, const char *path
             return false;
         tags += table->columns[i].use >= COLUMN_TAG;
     }
+    leave_out_workloads(&j);
     table->has_tags = tags != 0;
     return tags <= MAX_TAGS || FAIL(err, "leave some out with --exclude",
                                     "%.300s has over %d columns of tags", path, MAX_TAGS);

@@ -129,8 +129,8 @@ void layout_take_header(struct layout *layout, const struct row *row)
 }
 
 /* Spaces are the last resort, since they also lie within names and times. */
-static bool search(struct layout *layout, const char *path, const char *names, bool *empty,
-                   struct error *err)
+static bool search(struct layout *layout, const char *path, const char *names, bool or_first_column,
+                   bool *empty, struct error *err)
 {
     bool readable = false;
     *layout = (struct layout){0};
@@ -140,7 +140,7 @@ static bool search(struct layout *layout, const char *path, const char *names, b
         readable |= input_rows(path, *at, keep_row, &head, err);
         *empty &= !head.count;
         const struct row *header = find_named_header(&head, names);
-        if (!header && names == time_names && *at != ' ')
+        if (!header && or_first_column && *at != ' ')
             header = find_other_header(&head);
         if (header && header->count > layout->columns) {
             layout->delimiter = *at;
@@ -154,7 +154,7 @@ static bool search(struct layout *layout, const char *path, const char *names, b
 bool layout_find(struct layout *layout, const char *path, struct error *err)
 {
     bool empty;
-    return search(layout, path, time_names, &empty, err) &&
+    return search(layout, path, time_names, true, &empty, err) &&
            (layout->columns ||
             FAIL(err, "start it with a header such as `timestamp,cpu,memory`, or --exclude it",
                  "%.300s %s", path,
@@ -164,7 +164,7 @@ bool layout_find(struct layout *layout, const char *path, struct error *err)
 bool layout_find_by(struct layout *layout, const char *path, const char *names, struct error *err)
 {
     bool empty;
-    return search(layout, path, names, &empty, err);
+    return search(layout, path, names, false, &empty, err);
 }
 
 void layout_free(struct layout *layout)

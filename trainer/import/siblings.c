@@ -10,6 +10,9 @@
 
 enum { MOST_ROWS = 1 << 20, LEAST_PAIRS = 3 };
 
+/* Each reading of a whole file takes time, and a column that names its rows comes early. */
+enum { LEADING_COLUMNS = 6 };
+
 struct mark {
     int64_t owner, time_ms, value; /* the first and last are hashes */
 };
@@ -122,7 +125,7 @@ enum siblings siblings_in(const struct table *table, const struct head *head, si
         add_row(&s, &head->rows[i]);
     const enum tag_kind kind = column == NO_COLUMN ? TAG_REMARK : table->columns[column].tag.kind;
     if (head->count == HEAD_ROWS && s.changes <= 2 && table->layout->header_line <= HEAD_ROWS &&
-        (kind == TAG_DEVICE || kind == TAG_UNKNOWN)) {
+        (kind == TAG_DEVICE || (kind == TAG_UNKNOWN && column < LEADING_COLUMNS))) {
         struct error met_again_later;
         free(s.marks);
         s = (struct survey){table, column, {ORDER_DMY}};
