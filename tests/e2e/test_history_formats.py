@@ -127,6 +127,8 @@ def test_nodes_whose_names_share_a_part_stay_apart(history):
     history.write("cpu_01.csv", [["time", "load"], [START, 1]])
     history.write("gpu_01.csv", [["time", "power"], [START, 1]])
     assert "--node-in-name" in history.train(status=1)
+    history.write("Rack1-CPU.site.csv", [["time", "load"], [START, 1]])
+    assert "Rack1-CPU.site and rack1-cpu count as two nodes" in history.train(status=1)
 
 
 @pytest.mark.parametrize("identifier", ["index", "pci.bus_id", "uuid"])
@@ -179,7 +181,8 @@ def rows_for_each_gpu(order):
 @pytest.mark.parametrize("order", [lambda row: row, lambda row: row[1:3]], ids=["time", "device"])
 def test_a_column_is_a_device_if_it_tells_rows_apart(history, order):
     history.write("all.csv", [["time", "host", "gpu", "pod", "cpu", "power"],
-                              *rows_for_each_gpu(order)])
+                              *([*row[:2], float(row[2]), *row[3:]]
+                                for row in rows_for_each_gpu(order))])
     history.is_read_as(of_gpus("cpu", "power"))
 
 
@@ -244,7 +247,8 @@ def influx_long(annotated):
         table += [",result,table,_start,_stop,_time,_value,_field,_measurement,gpu,host,pod".split(
             ",")]
         table += [["", "", gpu, stamp(START), stamp(START + 9999), stamp(t),
-                   '"3 days, 2:01"' if kind == "string" else value(node, t, int(kind == "long"), gpu),
+                   '"3 days, 2:01"' if kind == "string"
+                   else value(node, t, int(kind == "long"), gpu),
                    field, "smi", gpu, node, f"p{t // 900}"]
                   for node in NODES for gpu in range(2) for t in TIMES] + [[]]
     return table

@@ -64,7 +64,7 @@ static bool holds_words(const struct judge *j, size_t column)
 static bool holds_indices(const struct judge *j, size_t column)
 {
     for (size_t i = 0; i < j->head->count; i++)
-        if (!glob_place("-1 [0-9] [0-9][0-9] [0-9][0-9][0-9]", row_cell(&j->head->rows[i], column)))
+        if (!number_is_index(row_cell(&j->head->rows[i], column)))
             return false;
     return j->head->count != 0;
 }

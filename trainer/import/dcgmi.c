@@ -35,7 +35,7 @@ static const char *find_entity(const struct row *row, size_t *at)
     for (*at = 0; *at + 1 < row->count; ++*at)
         for (size_t i = 0; i < sizeof entities / sizeof *entities; i++)
             if (strcmp(row->cells[*at], entities[i].word) == 0 &&
-                glob_place("[0-9] [0-9][0-9] [0-9][0-9][0-9]", row->cells[*at + 1]))
+                number_is_index(row->cells[*at + 1]))
                 return entities[i].label;
     return NULL;
 }

@@ -1,6 +1,6 @@
 #include "trainer/import/history.h"
 
-#include <stdio.h>
+#include <ctype.h>
 #include <stdlib.h>
 
 #include "common/clock.h"
@@ -11,6 +11,7 @@
 #include "trainer/import/jobs.h"
 #include "trainer/import/prometheus.h"
 #include "trainer/import/sadf.h"
+#include "trainer/util/alloc.h"
 
 enum { STRETCH_SAMPLES = 512 };
 
@@ -54,24 +55,27 @@ static bool import_files(struct stage *stage, const struct history_source *sourc
     return ok;
 }
 
-/* One exporter may give a node its domain, and another not. */
+/* One exporter may give a node its domain or its capitals, and another not. */
 static void warn_of_twins(const struct stage *stage)
 {
+    json_t *names = json_object();
     for (size_t i = 0; i < stage->node_count; i++) {
         const char *name = stage->nodes[i].name;
-        const size_t length = strlen(name);
-        for (size_t j = i + 1; j < stage->node_count; j++) {
-            const char *other = stage->nodes[j].name;
-            if (strncmp(other, name, length) != 0 || other[length] > '.')
-                break;
-            if (other[length] == '.') {
-                log_line("warning: %s and %s count as two nodes; if they are one, name a column or "
-                         "label that all sources share with --node-column",
-                         name, other);
-                return;
-            }
+        char *plain = must_exist(strndup(name, strcspn(name, ".")));
+        for (char *letter = plain; *letter; letter++)
+            *letter = (char)tolower((unsigned char)*letter);
+        const json_t *earlier = json_object_get(names, plain);
+        const char *twin = earlier ? stage->nodes[json_integer_value(earlier)].name : NULL;
+        json_object_set_new_nocheck(names, plain, json_integer((json_int_t)i));
+        free(plain);
+        if (twin && !(strchr(name, '.') && strchr(twin, '.'))) {
+            log_line("warning: %s and %s count as two nodes; if they are one, name a column or "
+                     "label that all sources share with --node-column",
+                     twin, name);
+            break;
         }
     }
+    json_decref(names);
 }
 
 bool history_open(struct stage *stage, const struct history_source *source, struct error *err)

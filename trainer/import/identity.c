@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/text.h"
+#include "trainer/import/numbers.h"
 
 static const struct {
     enum tag_kind kind;
@@ -106,7 +107,9 @@ struct identity identity_of(struct importer *importer, struct tag *tags, size_t 
     for (const struct tag *tag = tags; tag < tags + count; tag++) {
         if ((tag->kind != TAG_DEVICE && tag->kind != TAG_UNKNOWN) || !*tag->value)
             continue;
-        text_add(&labels, "%s%s=\"%s\"", labels.length ? "," : "", tag->name, tag->value);
+        const bool is_index = tag->kind == TAG_DEVICE && number_is_index(tag->value);
+        text_add(&labels, "%s%s=\"%.*s\"", labels.length ? "," : "", tag->name,
+                 (int)strcspn(tag->value, is_index ? "." : ""), tag->value);
         identity.passing |=
             tag->kind == TAG_DEVICE && !tag->settled && glob_place(passing_devices, tag->value);
     }

@@ -29,6 +29,12 @@ static size_t count_digits(const char *at)
     return count;
 }
 
+bool number_is_index(const char *cell)
+{
+    const size_t digits = count_digits(cell);
+    return strcmp(cell, "-1") == 0 || (digits && digits <= 3 && !*skip(cell + digits, ".0"));
+}
+
 static const char *skip_separator(const char *at, char mark)
 {
     if (*at == (mark == '.' ? ',' : '.') || *at == ' ' || *at == '\'')

@@ -80,7 +80,7 @@ bool sadf_wrote(const struct layout *layout)
 static const struct key *find_key(const char *column)
 {
     for (size_t i = 0; i < sizeof keys / sizeof *keys; i++)
-        if (strcmp(column, keys[i].column) == 0)
+        if (strcasecmp(column, keys[i].column) == 0)
             return &keys[i];
     return NULL;
 }
