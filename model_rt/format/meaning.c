@@ -78,7 +78,8 @@ static const struct hint {
     {"rxpck txpck ifutil pcitx pcirx nvltx nvlrx", "",  MRT_DEMAND,   MRT_NETWORK},
     {"tps$ rtps wtps dtps bread bwrtn rkb wkb", "",     MRT_DEMAND,   MRT_IO},
     {"usr$ ldavg runq",             "",                 MRT_DEMAND,   MRT_CPU},
-    {"/s$ -sz$ [dsk %soft %gnice %scpu %sio %fio %smem %fmem mmclk", "",
+    {"/s$ -sz$ [dsk %soft %gnice %scpu %sio %fio %smem %fmem %vmeff %fsused %ufsused "
+     "iused ifree mbfs blg$ dentunusd -frag$ totsck rawsck raw6sck mmclk", "",
                                                         MRT_DEMAND,   MRT_OTHER},
 };
 /* clang-format on */
