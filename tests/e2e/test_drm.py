@@ -63,3 +63,17 @@ def test_amdgpus_aca_counts_are_read_once_and_a_reset_is_no_repair(node, watch):
     agent.finding("gpu_memory_uncorrectable", severity="critical")
     node.put(ras, {"aca_umc": "Query currently inaccessible"})
     agent.stays(("gpu_memory_uncorrectable", "0000:c1:00.0"))
+
+
+def test_an_idle_gpu_may_narrow_its_link_and_a_busy_one_may_not(node, watch):
+    def show(width, load):
+        with node.between_ticks():
+            card(node, 0, "amdgpu", "0000:c1:00.0",
+                 {"device/gpu_busy_percent": load, "device/current_link_width": width})
+            node.put("sys/bus/pci/devices/0000:c1:00.0", {"current_link_width": width})
+    show(16, 90)
+    agent = watch()
+    show(1, 0)
+    agent.stays()
+    show(1, 90)
+    agent.wait_for_faults(("link_narrow", "0000:c1:00.0"))
