@@ -4,6 +4,7 @@
 # make test        unit and end-to-end tests; tests/tests.mk has the other suites
 # make bench       the figures in docs/performance.md
 # make detection   the tables in docs/detection.md
+# make defaults    chooses the detector's settings with one data set left out
 # make fleet-analysis   the tables in docs/fleet-analysis.md
 # make cross       static agents for six architectures, in build/TARGET
 # make install     with PREFIX and DESTDIR

@@ -16,17 +16,19 @@ struct mrt_alert {
     uint32_t wary;     /* samples left in which a new alert is a relapse */
 };
 
+/* Moves the alert on by one sample. */
+typedef enum mrt_event mrt_alert_stepper(struct mrt_alert *alert, const struct mrt_alert_rule *rule,
+                                         float score, float instant, float threshold);
+
 /* For a score that is an average, beside the newest sample's own. One spike keeps an average high
  * for many samples, so only samples that are high themselves count towards opening, and it is a run
  * of calm samples that closes. */
-enum mrt_event mrt_alert_step(struct mrt_alert *alert, const struct mrt_alert_rule *rule,
-                              float score, float instant, float threshold);
+mrt_alert_stepper mrt_alert_step;
 
 /* For a score that is a window's median or least, which no spike moves. It opens in the same way.
  * A high sample only puts the closing off, and a fault that keeps coming back is waited for longer
  * each time, so that it stays one alert. */
-enum mrt_event mrt_alert_step_lasting(struct mrt_alert *alert, const struct mrt_alert_rule *rule,
-                                      float score, float instant, float threshold);
+mrt_alert_stepper mrt_alert_step_lasting;
 
 /* The rule for that, for samples so far apart. */
 struct mrt_alert_rule mrt_lasting_rule(uint32_t interval_ms);

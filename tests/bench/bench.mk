@@ -6,7 +6,7 @@ PEERS = sysstat collectd-core netdata-core prometheus-node-exporter
 BENCH = PICKET_BUILD=$(B) $(PYTHON) -B tests/bench
 TOY = $(call objects,musl,tests/support/toy_model.c) $(STATIC_SHARED)
 
-.PHONY: bench detection fleet-analysis $(BENCHMARKS)
+.PHONY: bench detection defaults fleet-analysis $(BENCHMARKS)
 
 bench:
 	+@for each in $(BENCHMARKS); do $(MAKE) -s $$each || exit; done
@@ -63,6 +63,10 @@ detection:
 	+@$(call prepare,build detection,programs)
 	@$(BENCH)/detection.py $(or $(PICKET_SHARED),../shared) $(B)/detection
 
+defaults:
+	+@$(call prepare,build detection,programs $(B)/host/bench-retune)
+	@$(BENCH)/defaults.py $(or $(PICKET_SHARED),../shared) $(B)/detection
+
 $(B)/musl/bench-%: $(B)/musl/tests/bench/%.o $(TOY)
 	$(call say,LINK) $(STATIC_LINK)
 
@@ -77,6 +81,6 @@ $(B)/host/bench-onnx: tests/bench/onnx.c tests/bench/pace.h | $(ONNX_RUNTIME)
 		-isystem $(ONNX_RUNTIME)/include/onnxruntime/core/session -isystem $(ONNX_RUNTIME)/include \
 		-Wl,-rpath,$(abspath $(ONNX_RUNTIME))/lib,--allow-shlib-undefined
 
-$(B)/host/bench-jitter $(B)/host/bench-fleet: $(B)/host/bench-%: $(B)/host/tests/bench/%.o \
-		$(call objects,host,$(SHARED))
+$(B)/host/bench-jitter $(B)/host/bench-fleet $(B)/host/bench-retune: $(B)/host/bench-%: \
+		$(B)/host/tests/bench/%.o $(call objects,host,$(SHARED))
 	$(call say,LINK) $(CC) $^ $(TRAINER_LIBS) -o $@

@@ -37,10 +37,14 @@ def judge(labels, scores):
             **json.loads(run(PICKET, "eval", labels, scores, "--json", "--operator"))}
 
 
+def job_flags(data):
+    return ["--jobs", data / "jobs.txt"] if (data / "jobs.txt").exists() else []
+
+
 def trial(work, name, flags, seed, spliced):
     """The figures on all labels and, if the set has a spliced twin, on those that it keeps."""
     data, twin = work / name, work / f"{name}.spliced"
-    jobs = ["--jobs", data / "jobs.txt"] if (data / "jobs.txt").exists() else []
+    jobs = job_flags(data)
     with tempfile.TemporaryDirectory(dir=work) as out:
         model = Path(out) / "model"
         run(PICKET, "train", "--history", (twin if spliced else data) / "train", *jobs,

@@ -8,6 +8,8 @@
 #include "trainer/util/alloc.h"
 #include "trainer/util/statistics.h"
 
+#define LEAST_LOAD_SCALE 0.25F
+
 /* A metric ratchets if its steps are tiny beside its range, and it keeps going one way. One that is
  * only smooth, or changes only with the job, comes back and is a level. */
 static bool ratchets(const struct dataset *dataset, const struct series *series, size_t metric)
@@ -37,7 +39,8 @@ static bool ratchets(const struct dataset *dataset, const struct series *series,
 }
 
 /* A demand that is large, smooth and hardly moves, such as free memory under one application, sits
- * a little elsewhere in each run. Its level says nothing then, and its change does. */
+ * a little elsewhere in each run. Its level says nothing then, and its change does. But Refine
+ * keeps the level: within one history, a stretch that sits elsewhere is worth a look. */
 static bool barely_moves(const struct dataset *dataset, size_t metric)
 {
     const size_t n = dataset->metrics.count;
@@ -66,7 +69,7 @@ static bool counts_errors(const struct dataset *dataset, size_t metric, struct m
     return counts;
 }
 
-static enum mrt_kind kind_of(const struct draft *draft, size_t metric)
+static enum mrt_kind kind_of(const struct draft *draft, size_t metric, bool for_refine)
 {
     const struct dataset *dataset = draft->dataset;
     const struct mrt_meaning meaning = draft->model.meanings[metric];
@@ -80,19 +83,20 @@ static enum mrt_kind kind_of(const struct draft *draft, size_t metric)
     for (size_t node = 0; node < dataset->count; node++)
         votes += ratchets(dataset, &dataset->series[node], metric);
     const bool is_memory = meaning.role == MRT_DEMAND && meaning.subject == MRT_MEMORY;
-    return 2 * votes > dataset->count || (is_memory && barely_moves(dataset, metric)) ||
+    return 2 * votes > dataset->count ||
+                   (is_memory && !for_refine && barely_moves(dataset, metric)) ||
                    counts_errors(dataset, metric, meaning)
                ? MRT_CHANGE
                : MRT_LEVEL;
 }
 
-void draft_choose_kinds(struct draft *draft)
+void draft_choose_kinds(struct draft *draft, bool for_refine)
 {
     const struct dataset *dataset = draft->dataset;
     uint8_t *kinds;
     draft->model.kinds = DRAFT_NEW(draft, kinds, dataset->metrics.count);
     for (size_t i = 0; i < dataset->metrics.count; i++)
-        kinds[i] = ranks_is_mine(i) ? (uint8_t)kind_of(draft, i) : 0;
+        kinds[i] = ranks_is_mine(i) ? (uint8_t)kind_of(draft, i, for_refine) : 0;
     for (size_t i = 0; i < dataset->metrics.count; i++)
         ranks_share(&kinds[i], sizeof *kinds, i);
 }
@@ -157,6 +161,15 @@ float draft_noise_floor(const struct draft *draft, size_t metric)
     return known == CATALOGUE_COUNT ? 0 : catalogue[known].floor;
 }
 
+/* A load runs up to 1, even if training saw only idle nodes. At a scale of its noise, a busy job
+ * would lie so far out that three quarters of its load could go unseen. */
+static float least_scale(const struct draft *draft, size_t metric)
+{
+    const enum metric known = catalogue_find(draft->dataset->metrics.names[metric]);
+    const bool is_load = known == M_cpu_user_ratio || known == M_gpu_mean_utilization_ratio;
+    return is_load ? LEAST_LOAD_SCALE : draft_noise_floor(draft, metric);
+}
+
 /* The patterns of a model that is updated are in its nodes' old units, so those stay. */
 static void keep_old_scales(struct draft *draft, size_t node)
 {
@@ -185,11 +198,11 @@ void draft_scale(struct draft *draft)
         model->scales = DRAFT_NEW(draft, scales, model->metrics);
         for (size_t i = 0; i < model->metrics; i++) {
             find_typical(draft, i, &centers[i], &scales[i]);
-            scales[i] = fmaxf(scales[i], draft_noise_floor(draft, i));
+            scales[i] = fmaxf(scales[i], least_scale(draft, i));
         }
     }
     for (size_t i = 0; i < model->metrics; i++) {
-        const float least = fmaxf(0.1F * model->scales[i], draft_noise_floor(draft, i));
+        const float least = fmaxf(0.1F * model->scales[i], least_scale(draft, i));
         for (struct view *view = draft->views; view < draft->views + nodes; view++)
             view->scale[i] = isnan(view->scale[i]) ? 0 : fmaxf(view->scale[i], least);
     }

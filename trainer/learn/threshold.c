@@ -26,14 +26,15 @@ struct alert_counts {
 };
 
 static struct alert_counts count_alerts_at(const struct trace *traces, size_t count,
+                                           mrt_alert_stepper *step,
                                            const struct mrt_alert_rule *rule, float factor)
 {
     struct alert_counts counts = {0};
     for (const struct trace *trace = traces; trace < traces + count; trace++) {
         struct mrt_alert alert = {0};
         for (size_t i = 0; i < trace->count; i++) {
-            counts.alerts += mrt_alert_step(&alert, rule, trace->scores[i], trace->instants[i],
-                                            factor * trace->threshold) == MRT_OPENED;
+            counts.alerts += step(&alert, rule, trace->scores[i], trace->instants[i],
+                                  factor * trace->threshold) == MRT_OPENED;
             counts.alerting += alert.open;
         }
     }
@@ -76,7 +77,8 @@ struct calibration calibrate(struct trace *traces, size_t count, const struct mr
     const double samples = (double)result.samples, allowed = fmax(rate * samples, COUNTABLE);
     float factor = 100;
     while (factor > 1) {
-        const struct alert_counts counts = count_alerts_at(traces, count, rule, 0.97F * factor);
+        const struct alert_counts counts =
+            count_alerts_at(traces, count, mrt_alert_step, rule, 0.97F * factor);
         if ((double)counts.alerts > allowed ||
             (double)counts.alerting > MOST_TIME_ALERTING * samples)
             break;
@@ -91,26 +93,22 @@ struct calibration calibrate(struct trace *traces, size_t count, const struct mr
     for (size_t i = 0; i < count; i++)
         traces[i].threshold = fmaxf(factor * traces[i].threshold, least);
     result.threshold = fmaxf(factor * result.threshold, least);
-    result.alerts = count_alerts_at(traces, count, rule, 1).alerts;
+    result.alerts = count_alerts_at(traces, count, mrt_alert_step, rule, 1).alerts;
     return result;
 }
 
-struct calibration calibrate_limits(const struct trace *traces, size_t count,
+struct calibration calibrate_limits(struct trace *traces, size_t count,
                                     const struct mrt_alert_rule *rule, double rate)
 {
     struct calibration result = {.threshold = 1};
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         result.samples += traces[i].count;
+        traces[i].threshold = 1; /* the scores are in limits already */
+    }
     result.extrapolated = rate * (double)result.samples < COUNTABLE;
     for (;;) {
-        result.alerts = 0;
-        for (const struct trace *trace = traces; trace < traces + count; trace++) {
-            struct mrt_alert alert = {0};
-            for (size_t i = 0; i < trace->count; i++)
-                result.alerts +=
-                    mrt_alert_step_lasting(&alert, rule, trace->scores[i], trace->instants[i],
-                                           result.threshold) == MRT_OPENED;
-        }
+        result.alerts =
+            count_alerts_at(traces, count, mrt_alert_step_lasting, rule, result.threshold).alerts;
         if ((double)result.alerts <= fmax(rate * (double)result.samples, COUNTABLE) ||
             result.threshold >= MOST_LIMIT_FACTOR)
             return result;

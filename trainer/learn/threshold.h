@@ -24,7 +24,7 @@ struct calibration calibrate(struct trace *traces, size_t count, const struct mr
 
 /* The least factor on limits, from 1 to a bound, that keeps their alerts within the rate. It is
  * returned as the threshold. */
-struct calibration calibrate_limits(const struct trace *traces, size_t count,
+struct calibration calibrate_limits(struct trace *traces, size_t count,
                                     const struct mrt_alert_rule *rule, double rate);
 
 #endif
