@@ -154,8 +154,8 @@ static bool has_a_source_of_two_nodes(struct candidate *all, size_t count)
 {
     qsort(all, count, sizeof *all, by_source);
     for (size_t i = 1; i < count; i++)
-        if (!strcmp(all[i].source, all[i - 1].source) && strcmp(all[i].node, all[i - 1].node) &&
-            are_alike(&all[i], &all[i - 1]))
+        if (!strcmp(all[i].source, all[i - 1].source) &&
+            strcmp(all[i].node, all[i - 1].node) != 0 && are_alike(&all[i], &all[i - 1]))
             return true;
     return false;
 }
