@@ -41,7 +41,7 @@ bool xid_check_overrides(const char *list, struct error *err)
 static enum xid_action follow_recovery(struct rule_context ctx, struct evidence *evidence,
                                        const char *detail)
 {
-    enum { NONE, RESET, REBOOT, DRAIN_PEER_TRAFFIC, DRAIN_AND_RESET };
+    enum { NONE, RESET, REBOOT, DRAIN_PEER_TRAFFIC, DRAIN_AND_RESET, IMEX, BUS_RESET, FULL_REBOOT };
     const char *digits = scan_past(detail, " to 0x");
     if (!digits)
         return XID_IGNORE;
@@ -51,8 +51,10 @@ static enum xid_action follow_recovery(struct rule_context ctx, struct evidence 
                    "the driver asks for nothing more");
         return XID_IGNORE;
     }
-    const bool drains = wanted == RESET || wanted == REBOOT || wanted == DRAIN_AND_RESET;
-    evidence->remedy = wanted == REBOOT               ? DRAIN_REBOOT
+    const bool reboots = wanted == REBOOT || wanted == FULL_REBOOT;
+    const bool drains =
+        reboots || wanted == RESET || wanted == DRAIN_AND_RESET || wanted == BUS_RESET;
+    evidence->remedy = reboots                        ? DRAIN_REBOOT
                        : drains                       ? DRAIN_RESET
                        : wanted == DRAIN_PEER_TRAFFIC ? RESET_WHEN_IDLE
                                                       : "do as the driver's line says";

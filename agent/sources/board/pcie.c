@@ -19,7 +19,7 @@ static const struct field fields[] = {
 };
 
 struct memo {
-    enum { UNEXAMINED, IGNORED, ON_THE_WAY, CARD } kind;
+    enum { UNEXAMINED, IGNORED, ON_THE_WAY, CARD, GPU } kind;
     float errors;
 };
 
@@ -31,8 +31,9 @@ static unsigned examine(struct probe *probe)
     if (!probe_number(probe, "class", &class))
         return CARD;
     const uint64_t base = class >> 16;
-    if (base == STORAGE || base == NETWORK || base == DISPLAY || base == PROCESSOR ||
-        base == ACCELERATOR)
+    if (base == DISPLAY)
+        return GPU;
+    if (base == STORAGE || base == NETWORK || base == PROCESSOR || base == ACCELERATOR)
         return CARD;
     return class >> 8 == PCI_BRIDGE ? ON_THE_WAY : IGNORED;
 }
@@ -56,7 +57,8 @@ static void read_errors(struct probe *probe, struct device *device, size_t field
         probe_trouble(probe, file);
 }
 
-static void read_width(struct probe *probe, struct device *device)
+/* An idle GPU narrows its link to save power, so its own source judges that, by its load. */
+static void read_width(struct probe *probe, struct device *device, bool is_a_gpu)
 {
     uint64_t width;
     if (probe_asleep(probe, "power/runtime_status") ||
@@ -65,7 +67,7 @@ static void read_width(struct probe *probe, struct device *device)
     device_set(device, WIDTH, width);
     if (probe_number(probe, "max_link_width", &width) && width <= WIDEST)
         device_set(device, MAX_WIDTH, width);
-    if (!gpu_has_own_width(probe_context(probe), device->name))
+    if (!is_a_gpu && !gpu_has_own_width(probe_context(probe), device->name))
         link_judge_size(probe_context(probe), device->name, PCIE_LANES, device->now[WIDTH]);
 }
 
@@ -80,8 +82,8 @@ static void read_device(struct probe *probe, struct device *device)
     read_errors(probe, device, CORRECTED, "aer_dev_correctable");
     read_errors(probe, device, NONFATAL, "aer_dev_nonfatal");
     read_errors(probe, device, FATAL, "aer_dev_fatal");
-    if (memo->kind == CARD)
-        read_width(probe, device);
+    if (memo->kind == CARD || memo->kind == GPU)
+        read_width(probe, device, memo->kind == GPU);
     link_judge_errors(probe_context(probe), device->name, &memo->errors,
                       device_growth(device, CORRECTED), probe->seconds, "corrected PCIe errors");
     link_judge_aer(probe_context(probe), device->name, device_growth(device, NONFATAL),

@@ -5,6 +5,7 @@
 
 #include "agent/rules/gpu_presence.h"
 #include "agent/rules/gpus.h"
+#include "agent/sources/gpu/bus.h"
 #include "agent/sources/gpu/gpu.h"
 
 #define CARD "sys/class/drm/%s"
@@ -230,16 +231,6 @@ static bool is_a_gpu(struct probe *probe, enum gpu_vendor vendor, const char *na
     return !enter_hwmon(probe, name) || !probe_is(probe, "in1_label", "vddnb");
 }
 
-/* It may have passed for a GPU while its driver was starting, or to an earlier agent. */
-static void forget(struct probe *probe, enum gpu_vendor vendor, const char *address)
-{
-    const struct evidence listed = {RULE_gpu_missing, address, vendor};
-    if (!rule_get_watermark(probe_context(probe), &listed))
-        return;
-    rule_set_watermark(probe_context(probe), &listed, 0);
-    rule_close(probe_context(probe), RULE_gpu_missing, address, vendor, "it is not a GPU");
-}
-
 static void read_card(struct probe *probe, enum gpu_vendor vendor, const char *name,
                       struct device *device)
 {
@@ -273,7 +264,8 @@ static void read_cards(struct probe *probe, enum gpu_vendor vendor)
         if (!name_is_numbered(name, "card") || !identify(probe, vendor, name, address))
             continue;
         if (!is_a_gpu(probe, vendor, name, address)) {
-            forget(probe, vendor, address);
+            /* It may have passed for one while its driver was starting, or to an earlier agent. */
+            gpus_forget(probe_context(probe), vendor, address, "it is not a GPU");
             continue;
         }
         struct device *device = probe_device(probe, address);
@@ -282,6 +274,7 @@ static void read_cards(struct probe *probe, enum gpu_vendor vendor)
             read_card(probe, vendor, name, device);
         }
     }
+    gpu_bus_count_skipped(probe);
     gpus_judge_presence(probe_context(probe), vendor, addresses, count);
 }
 
