@@ -48,7 +48,7 @@ static bool check_trainer(struct settings *settings, struct error *err)
         if (*c <= ' ' || *c > '~' || c - uplink->token >= 512)
             return FAIL(err, COPY_IT, "the token is too long, or has spaces or odd characters");
     uplink->takes_models = !settings->model;
-    char keys[256], *first = settings->trainer_key ? keys : NULL;
+    char keys[8 * WIRE_KEY_BYTES], *first = settings->trainer_key ? keys : NULL;
     snprintf(keys, sizeof keys, "%s", first ? settings->trainer_key : "");
     char *comma = strchr(keys, ',');
     if (comma)

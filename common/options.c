@@ -73,6 +73,15 @@ static bool set_switch(const struct option *option, const char *value, struct er
     return FAIL(err, "write true or false", "%s cannot be \"%.64s\"", option->name, value);
 }
 
+static bool add_to_list(const struct option *option, const char *value, struct error *err)
+{
+    struct option_list *list = option->target;
+    if (list->count == sizeof list->items / sizeof *list->items)
+        return FAIL(err, "join some with commas", "%s is given too often", option->name);
+    list->items[list->count++] = value;
+    return true;
+}
+
 static bool set_duration(const struct option *option, const char *value, struct error *err)
 {
     int64_t ms;
@@ -120,6 +129,8 @@ bool option_set(struct option *option, const char *value, struct error *err)
         return set_switch(option, value, err);
     if (option->type == OPTION_DURATION)
         return set_duration(option, value, err);
+    if (option->type == OPTION_LIST)
+        return add_to_list(option, value, err);
     if (option->type != OPTION_TEXT)
         return set_number(option, value, err);
     *(const char **)option->target = value;

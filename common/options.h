@@ -7,9 +7,15 @@
 
 #include "common/error.h"
 
+struct option_list {
+    const char *items[32];
+    size_t count;
+};
+
 enum option_type {
     OPTION_SWITCH,   /* bool */
     OPTION_TEXT,     /* const char * */
+    OPTION_LIST,     /* struct option_list: a flag that may be given again */
     OPTION_COUNT,    /* int64_t, from `least` to `most` */
     OPTION_DURATION, /* int64_t milliseconds, from `least` to `most` */
     OPTION_NUMBER,   /* double, from `least` to `most` */

@@ -317,7 +317,7 @@ def test_a_label_that_may_be_either_needs_a_flag(history):
                    for node in NODES for i in range(0, ROUNDS, 26)])
     assert "label run has 10 values that come and go; give --exclude" in history.train(status=1)
     assert "give --exclude aisle" in history.train("--exclude", "run")
-    history.is_read_as({"load": (0,)}, "--exclude", "run,aisle")
+    history.is_read_as({"load": (0,)}, "--exclude", "run", "--exclude", "aisle")
 
 
 @pytest.mark.parametrize("scrape", [15, 60])

@@ -128,9 +128,11 @@ def test_its_agents_state_is_taken_up(tmp_path, node, trainer, release, expected
                   "--model-key", expected["agent"]["model_key"])
     status = agent.wait_ticks(25)
     assert status["model"] == expected["agent"]["model"]
-    # A warning expires an hour after it was seen, by this machine's uptime.
+    # A warning expires an hour after it was seen, by this machine's uptime. A state that still
+    # holds gets today's advice.
     assert_same_rows(*([found for found in findings if found["severity"] == "critical"]
-                       for findings in (status["findings"], expected["agent"]["findings"])))
+                       for findings in (status["findings"], expected["agent"]["findings"])),
+                     but=["remedy"])
     for old in expected["agent"]["findings"]:
         assert f"finding {old['id']} is still open: {old['severity']} {old['kind']}" in agent.log()
     assert not (tmp_path / "state/findings.damaged").exists()

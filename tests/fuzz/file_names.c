@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *text = must_exist(strndup((const char *)data, size < NAME_MAX ? size : NAME_MAX));
     char *rest = text;
     const char *flag = strsep(&rest, "\n");
-    struct globs globs = globs_parse(&(struct glob_lists){{flag}, 1});
+    struct globs globs = globs_parse(&(struct option_list){{flag}, 1});
     struct history_files files = {0};
     struct error err;
     for (const char *name; (name = strsep(&rest, "\n"));)

@@ -17,8 +17,6 @@ struct history_source source_from_flags(const struct call *call, const char *pat
     struct history_hints hints = flags.hints;
     hints.date_order = orders[choice(call, "date-order", flags.date_order, "dmy", "mdy")];
     hints.decimal_mark = marks[choice(call, "decimal", flags.decimal, "point", "comma")];
-    hints.exclude.count = hints.exclude.items[0] != NULL;
-    hints.device_columns.count = hints.device_columns.items[0] != NULL;
     if (hints.node_in_name && !strstr(hints.node_in_name, NODE_IN_NAME))
         cli_refuse(call,
                    "--node-in-name is \"%s\"; write " NODE_IN_NAME " where the node's name is",

@@ -19,14 +19,14 @@ struct history_flags {
     {"date-order", OPTION_TEXT, &(flags).date_order, "dmy|mdy", "how to read 03/04/2026"}
 
 #define FILES_OPTIONS(flags) \
-    {"exclude", OPTION_TEXT, (flags).hints.exclude.items, "GLOB,...", "files, columns and labels to leave out"}, \
+    {"exclude", OPTION_LIST, &(flags).hints.exclude, "GLOB,...", "files, columns and labels to leave out"}, \
     {"node-in-name", OPTION_TEXT, &(flags).hints.node_in_name, "GLOB", "where files' names have the node, such as '*_" NODE_IN_NAME "'"}
 
 #define HISTORY_OPTIONS(flags) \
     {"jobs", OPTION_TEXT, &(flags).jobs, "FILE", "the history's jobs, from `sacct --parsable2`"}, \
     FILES_OPTIONS(flags), \
     {"node-column", OPTION_TEXT, &(flags).hints.node_column, "NAME", "the column or label that names the node"}, \
-    {"device-column", OPTION_TEXT, (flags).hints.device_columns.items, "NAME,...", "those that tell a node's devices apart"}, \
+    {"device-column", OPTION_LIST, &(flags).hints.device_columns, "NAME,...", "those that tell a node's devices apart"}, \
     {"interval", OPTION_DURATION, &(flags).hints.interval_ms, "TIME", "of a log of `dcgmi dmon` that has no times", 1, DAY_MS}, \
     DATE_ORDER_OPTION(flags), \
     {"decimal", OPTION_TEXT, &(flags).decimal, "point|comma", "how to read 1,234"}

@@ -28,7 +28,7 @@ static size_t item_length(const char *list)
     return length;
 }
 
-struct globs globs_parse(const struct glob_lists *lists)
+struct globs globs_parse(const struct option_list *lists)
 {
     struct globs globs = {0};
     for (size_t i = 0; i < lists->count; i++) {

@@ -2,14 +2,7 @@
 #ifndef TRAINER_IMPORT_GLOBS_H
 #define TRAINER_IMPORT_GLOBS_H
 
-#include <stdbool.h>
-#include <stddef.h>
-
-/* As they were typed: with commas between the names. */
-struct glob_lists {
-    const char *items[1];
-    size_t count;
-};
+#include "common/options.h"
 
 struct globs {
     struct glob {
@@ -19,7 +12,8 @@ struct globs {
     size_t count;
 };
 
-struct globs globs_parse(const struct glob_lists *lists);
+/* Each item may have several, with commas between. */
+struct globs globs_parse(const struct option_list *lists);
 void globs_free(struct globs *globs);
 
 /* Both ignore case. The second takes no wildcard. */

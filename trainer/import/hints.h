@@ -11,7 +11,7 @@ struct history_hints {
     const char *node_column;  /* or label */
     const char *node_in_name; /* a glob around NODE_IN_NAME */
     int64_t interval_ms;      /* of a log without times */
-    struct glob_lists device_columns, exclude;
+    struct option_list device_columns, exclude;
 };
 
 #define NODE_IN_NAME "NODE"

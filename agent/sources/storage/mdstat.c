@@ -74,5 +74,4 @@ const struct source source_raid = {
     SOURCE_FIELDS(fields),
     .probe = read_arrays,
     .absent = "/proc/mdstat lists no redundant array",
-    .holds_no_files = true,
 };
