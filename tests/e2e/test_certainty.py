@@ -1,12 +1,13 @@
 """What else can look like a critical fault, on a fake node: a boot, a rename, a job, an
 administrator. tests/unit/test_kernel_messages.c has the same for the kernel's log."""
 import os
+import re
 import shutil
 
 import pytest
 
 from hardware import CARD, EDAC, ETH, IB, MOUNTS, SLURM, fit
-from programs import run, wait_for
+from programs import read_or_empty, run, wait_for
 
 ADAPTERS = "sys/class/infiniband"
 UP = {"state": "4: ACTIVE", "rate": "200 Gb/sec (4X HDR)"}
@@ -15,6 +16,10 @@ UP = {"state": "4: ACTIVE", "rate": "200 Gb/sec (4X HDR)"}
 def boot(node, boot_id, uptime):
     node.write("sys/kernel/random/boot_id", f"{boot_id}\n")
     node.write("uptime", f"{uptime}.25 8.00\n")
+
+
+def saved(agent):
+    return read_or_empty(agent.state / "findings")
 
 
 def fit_adapter(node, name, address, **files):
@@ -32,9 +37,9 @@ def test_a_boot_waits_for_its_devices_and_says_so(node, watch):
     node.write("self/mountinfo", MOUNTS.replace(" rw", " ro"))
     agent = watch()
     agent.wait_for(threshold=lambda threshold: threshold is not None)
+    wait_for(lambda: re.search("s more for (mlx5_0:1, /|/, mlx5_0:1)", agent.order("check").stdout))
     agent.stays()
     assert agent.status()["state"] == "warming"
-    assert "s more for mlx5_0:1, /" in agent.order("check").stdout
     fit(node, "infiniband", "filesystems")
     agent.wait_for(state="ok", waiting_for=None)
     node.put(IB, {"state": "1: DOWN"})  # it has been up in this boot, so this is a fault at once
@@ -58,6 +63,7 @@ def test_a_port_goes_by_its_card_and_not_by_its_name(node, watch):
     agent = watch()
     with node.between_ticks():
         os.rename(node.root / ADAPTERS / "mlx5_0", node.root / ADAPTERS / "ibp59s0")
+    wait_for(lambda: "ibp59s0" in saved(agent))
     agent.stays()
     with node.between_ticks():  # the first card dies, and the second takes its name
         shutil.rmtree(node.root / ADAPTERS / "ibp59s0")
@@ -164,7 +170,9 @@ def test_clear_checks_again_and_only_accept_takes_a_fault_as_normal(node, watch)
     agent.stop()
     agent = watch()
     agent.stays()
+    accepted = re.compile(r"^mark\traid_degraded\t\d+\tmd0\t[12]$", re.MULTILINE)
+    assert accepted.search(saved(agent))
     node.write("mdstat", degraded.replace("[2/1]", "[2/2]"))
-    agent.stays()
+    wait_for(lambda: not accepted.search(saved(agent)))
     node.write("mdstat", degraded)  # it has been whole since, so this is a new fault
     agent.wait_for_faults(("raid_degraded", "md0"))

@@ -68,6 +68,14 @@ def test_a_gpu_is_compared_within_its_node(tmp_path):
     assert (row["node"], row["gpu"], row["metric"]) == ("n0000", "3", 'sm_clock{gpu="3"}')
 
 
+def test_an_inlet_is_held_against_the_other_nodes(tmp_path):
+    fleet = one_job(8)
+    fleet.values = fleet.draw.normal(20, 0.3, (8, 60, 1))
+    fleet.values[3, 25:] += 12
+    [row] = find(tmp_path, fleet, metrics=["Inlet Temp"])
+    assert (row["node"], row["metric"]) == ("n0003", "Inlet Temp")
+
+
 @pytest.mark.parametrize("changes, kinds", [
     ({POWER: 0.25, FABRIC: 0}, ["hung_collective"]),
     ({FABRIC: 0}, []),  # it computes without talking

@@ -31,7 +31,7 @@ sleep 3
 echo "AFTER_STEPS: $(picket-agent status --json)"
 
 mkdir /scratch
-mount -t tmpfs -o size=1m scratch /scratch
+mount -t tmpfs -o size=1m,mode=755 scratch /scratch
 cat /dev/zero >/scratch/all 2>/dev/null || true
 await 'sinfo --noheader --format=%T | grep drain'
 echo "DRAINED: $(checked_twice)"
