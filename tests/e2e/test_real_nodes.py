@@ -54,7 +54,8 @@ def test_a_real_tree_gives_its_files_own_numbers(tmp_path, public_data, tree, le
     agent = Agent(tmp_path / "state", "--root", root, program=ASAN_AGENT)
     agent.wait_ticks(150)
     # The first has uncorrectable errors in its EDAC files, and both have arrays that lack a disk.
-    degraded = re.findall(r"(md\d+) : active .*\n.*\[U*_[U_]*\]", (root / "proc/mdstat").read_text())
+    mdstat = (root / "proc/mdstat").read_text()
+    degraded = re.findall(r"(md\d+) : active .*\n.*\[U*_[U_]*\]", mdstat)
     agent.wait_for_faults(*[("memory_uncorrectable", "mc0")] * (tree == "node_exporter"),
                           *[("raid_degraded", array) for array in degraded])
 
