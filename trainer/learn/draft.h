@@ -56,7 +56,7 @@ static inline const float *draft_row(const struct draft *draft, size_t node, siz
 void draft_choose_roles(struct draft *draft);
 
 /* scaling.c: what is scored of each metric; each node's centres and scales; its channels. */
-void draft_choose_kinds(struct draft *draft, bool for_refine);
+void draft_choose_kinds(struct draft *draft);
 float draft_noise_floor(const struct draft *draft, size_t metric); /* 0 if it is not known */
 void draft_scale(struct draft *draft);
 void draft_signals(const struct draft *draft, size_t node, size_t sample, float *signals);
@@ -70,8 +70,8 @@ void draft_reduce(struct draft *draft);
 void draft_find_patterns(struct draft *draft);
 void draft_profile_patterns(struct draft *draft);
 
-/* refine.c: blanks the samples that look anomalous. */
-void draft_refine(struct draft *draft);
+/* refine.c: blanks the samples that look anomalous. Returns how many. */
+size_t draft_refine(struct draft *draft);
 
 /* fit.c: a network for each pattern. */
 void draft_fit_networks(struct draft *draft);

@@ -160,24 +160,16 @@ static void measure_errors(struct refinery *r)
 }
 
 /* Of the windows that are still in; of one group, or of all for MRT_MAX_PATTERNS. */
-static float error_quantile(const struct refinery *r, size_t group, double share)
+static float cutoff(const struct refinery *r, size_t group)
 {
     float *errors = must_alloc(r->count, sizeof *errors);
     size_t count = 0;
     for (const struct window *w = r->windows; w < r->windows + r->count; w++)
         if (!w->out && (w->group == group || group == MRT_MAX_PATTERNS))
             errors[count++] = w->error;
-    const float limit = quantile(errors, count, share);
+    const float limit = quantile(errors, count, KEPT_SHARE);
     free(errors);
     return limit;
-}
-
-/* A group may have a higher cutoff than all, but only as far as its ordinary errors are higher too.
- * Otherwise a small group with a few faults would set its cutoff by those. */
-static float group_cutoff(const struct refinery *r, size_t group, float overall)
-{
-    const float harder = error_quantile(r, group, 0.5) / error_quantile(r, MRT_MAX_PATTERNS, 0.5);
-    return fmaxf(fminf(error_quantile(r, group, KEPT_SHARE), harder * overall), overall);
 }
 
 static void run_rounds(struct refinery *r)
@@ -188,9 +180,9 @@ static void run_rounds(struct refinery *r)
     size_t dropped = 0;
     for (size_t round = 1; round <= ROUNDS; round++) {
         measure_errors(r);
-        const float overall = error_quantile(r, MRT_MAX_PATTERNS, KEPT_SHARE);
+        const float overall = cutoff(r, MRT_MAX_PATTERNS);
         for (size_t group = 0; group < MRT_MAX_PATTERNS; group++)
-            r->cutoffs[group] = group_cutoff(r, group, overall);
+            r->cutoffs[group] = fmaxf(cutoff(r, group), overall);
         if (fabsf(overall - last) < SETTLED * overall ||
             (double)dropped + (1 - KEPT_SHARE) * (double)(r->count - dropped) >
                 MOST_DROPPED * (double)r->count ||
@@ -287,7 +279,7 @@ static size_t find_runs(const struct refinery *r, size_t margin, struct span **r
     return samples;
 }
 
-void draft_refine(struct draft *draft)
+size_t draft_refine(struct draft *draft)
 {
     struct refinery r = {draft};
     struct span *runs = NULL;
@@ -308,4 +300,5 @@ void draft_refine(struct draft *draft)
              100.0 * (double)dropped / (double)dataset_samples(draft->dataset));
     free(r.windows);
     free(r.features);
+    return dropped;
 }

@@ -39,8 +39,7 @@ static bool ratchets(const struct dataset *dataset, const struct series *series,
 }
 
 /* A demand that is large, smooth and hardly moves, such as free memory under one application, sits
- * a little elsewhere in each run. Its level says nothing then, and its change does. But Refine
- * keeps the level: within one history, a stretch that sits elsewhere is worth a look. */
+ * a little elsewhere in each run. Its level says nothing then, and its change does. */
 static bool barely_moves(const struct dataset *dataset, size_t metric)
 {
     const size_t n = dataset->metrics.count;
@@ -69,7 +68,7 @@ static bool counts_errors(const struct dataset *dataset, size_t metric, struct m
     return counts;
 }
 
-static enum mrt_kind kind_of(const struct draft *draft, size_t metric, bool for_refine)
+static enum mrt_kind kind_of(const struct draft *draft, size_t metric)
 {
     const struct dataset *dataset = draft->dataset;
     const struct mrt_meaning meaning = draft->model.meanings[metric];
@@ -83,20 +82,19 @@ static enum mrt_kind kind_of(const struct draft *draft, size_t metric, bool for_
     for (size_t node = 0; node < dataset->count; node++)
         votes += ratchets(dataset, &dataset->series[node], metric);
     const bool is_memory = meaning.role == MRT_DEMAND && meaning.subject == MRT_MEMORY;
-    return 2 * votes > dataset->count ||
-                   (is_memory && !for_refine && barely_moves(dataset, metric)) ||
+    return 2 * votes > dataset->count || (is_memory && barely_moves(dataset, metric)) ||
                    counts_errors(dataset, metric, meaning)
                ? MRT_CHANGE
                : MRT_LEVEL;
 }
 
-void draft_choose_kinds(struct draft *draft, bool for_refine)
+void draft_choose_kinds(struct draft *draft)
 {
     const struct dataset *dataset = draft->dataset;
     uint8_t *kinds;
     draft->model.kinds = DRAFT_NEW(draft, kinds, dataset->metrics.count);
     for (size_t i = 0; i < dataset->metrics.count; i++)
-        kinds[i] = ranks_is_mine(i) ? (uint8_t)kind_of(draft, i, for_refine) : 0;
+        kinds[i] = ranks_is_mine(i) ? (uint8_t)kind_of(draft, i) : 0;
     for (size_t i = 0; i < dataset->metrics.count; i++)
         ranks_share(&kinds[i], sizeof *kinds, i);
 }

@@ -33,10 +33,10 @@ static void begin_model(struct draft *draft)
             model->tuning.level_weight[mode] = training->without & NO_LEVEL ? 0 : 1;
 }
 
-static void find_structure(struct draft *draft, bool for_refine)
+static void find_structure(struct draft *draft)
 {
     if (!draft->training->base)
-        draft_choose_kinds(draft, for_refine);
+        draft_choose_kinds(draft);
     draft_scale(draft);
     if (!draft->training->base)
         draft_reduce(draft);
@@ -102,12 +102,11 @@ static void make_model(struct draft *draft, struct blob *file)
     begin_model(draft);
     if (!training->base)
         draft_choose_roles(draft);
-    if (!(training->without & NO_REFINE)) {
-        find_structure(draft, true);
-        draft_refine(draft);
-    }
-    /* Again after Refine, since the samples that it blanked had distorted scales and clusters. */
-    find_structure(draft, false);
+    find_structure(draft);
+    /* The samples that Refine blanked had distorted the scales and the clusters, so those are made
+     * again. */
+    if (!(training->without & NO_REFINE) && draft_refine(draft))
+        find_structure(draft);
     log_line("%u metrics make %u channels; %zu segments show %u job patterns", draft->model.metrics,
              draft->model.shape.channels, draft->segment_count, draft->model.pattern_count - 1);
     ranks_must_agree(hash_fnv1a(&draft->random, sizeof draft->random) +
