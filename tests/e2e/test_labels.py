@@ -104,7 +104,8 @@ def test_an_export_is_text_to_a_spreadsheet_and_comes_back_whole(tmp_path, train
 
 @pytest.mark.parametrize("row, cause", [("sim02,soon,later,fault", "soon"),
                                         (f"other,{NOW - 9},{NOW},fault", "other"),
-                                        (f"sim02,{NOW - 9},{NOW},maybe", "maybe")])
+                                        (f"sim02,{NOW - 9},{NOW},maybe", "maybe")],
+                         ids=["time", "node", "label"])  # the workers must agree, whatever NOW is
 def test_an_import_with_a_wrong_row_imports_nothing(tmp_path, trainer, fleet, label, row, cause):
     (tmp_path / "l.csv").write_text(f"node,start,end,label\nsim01,{NOW - 9},{NOW},fault\n{row}\n")
     error = label("--import", tmp_path / "l.csv", status=1).stderr

@@ -278,6 +278,7 @@ def test_a_closed_folder_on_the_path_is_no_gpu_fault(tmp_path, watch):
     agent.stop()
     (tmp_path / "open/nvidia-smi").touch()
     assert "denied" in watch(*flags, wrapper=wrapper).finding("gpu_unreadable")["message"]
+    (tmp_path / "closed").rmdir()  # pytest cannot, for an ordinary user
 
 
 def test_a_silent_nvidia_smi_is_a_hang(watch, smi):
