@@ -66,7 +66,8 @@ def test_15_repeats_are_counted_and_the_root_cause_is_kept(node, watch):
     node.say(xid(119, "first"), xid(45, "caused by previous Xid 79"), xid(43), xid(119, "second"),
              "NVRM: GPU at PCI:0000:3b:00: GPU-5096", xid(119, "third"))
     assert "first" in agent.finding("xid", count=3)["message"]
-    assert len(agent.faults()) == 1 and "noted Xid 43" in agent.log()
+    agent.wait_for_log("noted Xid 43")  # another thread writes the log
+    assert len(agent.faults()) == 1
 
 
 def test_the_operator_overrides_the_xid_table(node, watch):
