@@ -80,8 +80,8 @@ bool file_read_opened(int fd, const char *path, size_t limit, struct blob *blob,
 bool file_is_at(int fd, const char *path)
 {
     struct stat held, named;
-    return fstat(fd, &held) == 0 && stat(path, &named) == 0 && held.st_dev == named.st_dev &&
-           held.st_ino == named.st_ino;
+    return fstatat(fd, "", &held, AT_EMPTY_PATH) == 0 && stat(path, &named) == 0 &&
+           held.st_dev == named.st_dev && held.st_ino == named.st_ino;
 }
 
 bool file_lacks_space(int error)

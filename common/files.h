@@ -30,7 +30,7 @@ bool file_read(const char *path, size_t limit, struct blob *blob, struct error *
 /* The same for what open returned, which it closes. */
 bool file_read_opened(int fd, const char *path, size_t limit, struct blob *blob, struct error *err);
 
-/* Whether the descriptor is of the file that is now at `path`. */
+/* Whether the descriptor is of the file that is now at `path`. AT_FDCWD is the working folder. */
 bool file_is_at(int fd, const char *path);
 
 /* Whether an errno means that the file system or the quota is full. */

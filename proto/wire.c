@@ -24,17 +24,22 @@ size_t wire_encode(const pb_msgdesc_t *type, const void *message, void *raw, siz
     return pb_encode(&out, type, message) ? out.bytes_written : 0;
 }
 
-size_t wire_pack(const void *raw, size_t size, void *frame, size_t room)
+static void put_header(void *frame, const char *its_magic, const void *raw, size_t size)
 {
     struct header header = {
         .version = WIRE_VERSION, .raw_size = (uint32_t)size, .raw_crc = mrt_crc32(raw, size)};
-    if (room < sizeof header)
-        return 0;
-    memcpy(header.magic, magic, sizeof magic);
+    memcpy(header.magic, its_magic, sizeof header.magic);
     memcpy(frame, &header, sizeof header);
-    const int packed = LZ4_compress_default(raw, (char *)frame + sizeof header, (int)size,
-                                            (int)(room - sizeof header));
-    return packed > 0 ? sizeof header + (size_t)packed : 0;
+}
+
+size_t wire_pack(const void *raw, size_t size, void *frame, size_t room)
+{
+    if (room < WIRE_HEADER_BYTES)
+        return 0;
+    put_header(frame, magic, raw, size);
+    const int packed = LZ4_compress_default(raw, (char *)frame + WIRE_HEADER_BYTES, (int)size,
+                                            (int)(room - WIRE_HEADER_BYTES));
+    return packed > 0 ? WIRE_HEADER_BYTES + (size_t)packed : 0;
 }
 
 static bool read_header(struct slice frame, size_t limit, struct header *header, struct error *err)
@@ -109,14 +114,10 @@ static uint8_t *put_changes(uint8_t *out, struct slice raw, struct slice before,
 
 size_t wire_pack_difference(struct slice raw, struct slice before, void *frame, size_t room)
 {
-    struct header header = {.version = WIRE_VERSION,
-                            .raw_size = (uint32_t)raw.size,
-                            .raw_crc = mrt_crc32(raw.bytes, raw.size)};
-    if (room < sizeof header)
+    if (room < WIRE_HEADER_BYTES)
         return 0;
-    memcpy(header.magic, magic_of_difference, sizeof header.magic);
-    memcpy(frame, &header, sizeof header);
-    size_t size = sizeof header;
+    put_header(frame, magic_of_difference, raw.bytes, raw.size);
+    size_t size = WIRE_HEADER_BYTES;
     for (size_t first = 0; first < raw.size; first += BLOCK_BYTES) {
         if (size + MOST_FOR_A_BLOCK > room)
             return 0;

@@ -49,20 +49,13 @@ bool keeper_start(struct keeper *keeper, struct error *err)
     return make_fifo(keeper, err);
 }
 
-static bool is_working_folder(const char *path)
-{
-    struct stat named, own;
-    return stat(path, &named) == 0 && stat(".", &own) == 0 && named.st_dev == own.st_dev &&
-           named.st_ino == own.st_ino;
-}
-
 /* The agent's user may not be able to follow the path, so the broker does. It is asked now and then
  * in any case, to show that it still answers. */
 static bool has_folder(struct keeper *keeper)
 {
     const int64_t now_ms = clock_steady_ms();
     if (now_ms - keeper->asked_broker_ms < BROKER_TICKS * keeper->privileged->interval_ms &&
-        is_working_folder(keeper->privileged->state_dir))
+        file_is_at(AT_FDCWD, keeper->privileged->state_dir))
         return state_dir_is_held(".");
     keeper->asked_broker_ms = now_ms;
     const int fd = broker_try(keeper->privileged, (struct request){OP_FIND_STATE_DIR});

@@ -201,14 +201,19 @@ bool history_collect(struct stage *stage, struct history_size whole, struct data
     return true;
 }
 
+void history_seen_metrics(const struct stage *stage, struct name_set *metrics)
+{
+    for (size_t i = 0; i < stage->metrics.count; i++)
+        if (stage->seen[i])
+            name_set_add(metrics, stage->metrics.names[i]);
+}
+
 bool history_to_dataset(struct stage *stage, struct dataset *dataset, struct error *err)
 {
-    const bool given = dataset->metrics.count != 0;
-    if (given && !history_check_metrics(stage, &dataset->metrics, err))
+    if (!dataset->metrics.count)
+        history_seen_metrics(stage, &dataset->metrics);
+    else if (!history_check_metrics(stage, &dataset->metrics, err))
         return false;
-    for (size_t i = 0; !given && i < stage->metrics.count; i++)
-        if (stage->seen[i])
-            name_set_add(&dataset->metrics, stage->metrics.names[i]);
     name_set_sort(&dataset->metrics);
     const struct history_size whole = {stage->samples, stage->node_count};
     if (!history_collect(stage, whole, dataset, err))

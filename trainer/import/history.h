@@ -22,6 +22,9 @@ bool history_open(struct stage *stage, const struct history_source *source, stru
 /* The median step between a node's samples; 0 if no node has two. */
 int64_t history_interval(const struct stage *stage);
 
+/* Adds the metrics that have a reading. */
+void history_seen_metrics(const struct stage *stage, struct name_set *metrics);
+
 /* If the dataset has its metrics already, those are kept. Past its cap, this takes evenly spread
  * stretches of each node. */
 bool history_to_dataset(struct stage *stage, struct dataset *dataset, struct error *err);

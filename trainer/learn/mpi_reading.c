@@ -33,9 +33,7 @@ static bool join_stages(const struct stage *stage, struct dataset *dataset,
                         struct history_size *size)
 {
     struct name_set metrics = {0}, own_nodes = {0}, nodes = {0};
-    for (size_t i = 0; i < stage->metrics.count; i++)
-        if (stage->seen[i])
-            name_set_add(&metrics, stage->metrics.names[i]);
+    history_seen_metrics(stage, &metrics);
     for (size_t i = 0; i < stage->node_count; i++) {
         char *plain = must_exist(strndup(stage->nodes[i].name, strcspn(stage->nodes[i].name, ".")));
         name_set_add(&own_nodes, plain);
