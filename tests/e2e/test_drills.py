@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from hardware import fit
-from programs import PICKET, objects, read_or_empty, rows, run, wait_for
+from programs import PICKET, objects, process_stats, read_or_empty, rows, run, wait_for
 
 can_unshare = os.geteuid() == 0 and not subprocess.run(["unshare", "--net", "true"]).returncode
 
@@ -48,8 +48,7 @@ def start(call, scratch):
 
 def family(drill):
     """The name and state of each living process in its session."""
-    stats = [re.match(r"(\d+) \((.*)\) (.) \S+ \S+ (\d+)", read_or_empty(path))
-             for path in Path("/proc").glob("[0-9]*/stat")]
+    stats = [re.match(r"(\d+) \((.*)\) (.) \S+ \S+ (\d+)", stat) for stat in process_stats()]
     return [(stat[2], stat[3]) for stat in stats
             if stat and int(stat[4]) == drill.pid and stat[3] != "Z"]
 

@@ -53,6 +53,13 @@ def read_or_empty(path):
         return ""
 
 
+def process_stats():
+    """Each process's /proc/PID/stat. A glob for those raises if a process ends meanwhile."""
+    stats = (read_or_empty(Path("/proc", name, "stat"))
+             for name in os.listdir("/proc") if name.isdigit())
+    return [stat for stat in stats if stat]
+
+
 def mpirun(*flags):
     """Its command line. Open MPI 5 takes the loopback only in a network that has nothing else.
     There it takes any user for root, whose folder in /tmp may be closed to that user."""
@@ -255,9 +262,8 @@ class Agent(Daemon):
 
     @staticmethod
     def children_of(parent):
-        stats = [read_or_empty(path) for path in Path("/proc").glob("[0-9]*/stat")]
-        return [int(stat.split()[0]) for stat in stats
-                if stat and int(stat.rpartition(")")[2].split()[1]) == parent]
+        return [int(stat.split()[0]) for stat in process_stats()
+                if int(stat.rpartition(")")[2].split()[1]) == parent]
 
     def broker(self):
         [broker] = self.children_of(self.process.pid)
