@@ -88,6 +88,17 @@ def test_the_fleets_silence_takes_the_nodes_shown_or_is_refused(trainer, gpus, v
     page.find("#toast", "Silenced 1 node, and 1 name that no agent has used")
 
 
+def test_two_quick_clicks_with_another_between_them_are_no_double_click(trainer, gpus, visit):
+    page = visit("silences")
+    stamp = time.time()
+    for name in "gpu001", "gpu002":
+        page.click("button", "Silence…")
+        page.type("nodes", name)
+        page.click_at(*page.middle("dialog button", "Silence"), stamp)
+        page.wait_until_gone("dialog")
+    assert silenced(trainer) == ["gpu001", "gpu002"]
+
+
 def test_a_host_list_is_one_entry_and_ends_as_one(trainer, gpus, visit):
     run(PICKET, "silence", trainer.dir, "gpu[001-004,008-011]", "--reason", "<b>fans")
     trainer.api("silences", {"nodes": "gpu[002,012]", "seconds": 86400})

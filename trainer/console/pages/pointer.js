@@ -9,7 +9,7 @@ const ROWS = "main tbody tr, main .cells a";
 let pointer = null;
 let pressed = false;
 let lastClick = null;
-let guarded = null; // the click that began a change
+let guarded = null; // the click that began a change, until another is let through
 
 export const isPressed = () => pressed;
 
@@ -61,6 +61,7 @@ function onclick(event) {
     event.stopPropagation();
   } else {
     lastClick = click;
+    guarded = null;
   }
 }
 
