@@ -75,9 +75,12 @@ def test_a_full_disk_a_bad_network_a_clock_step_and_a_power_cut_lose_no_report(t
                 ledger.wait_for_progress(200)
             else:
                 time.sleep(8)  # past the clients' patience
-            if trouble == "partition":  # the disk has had room again for a while
-                ledger.give_up_samples_so_far()
             (tmp_path / f"{trouble}.over").touch()
+            if trouble == "full-disk":
+                wait_for(lambda: "trainer_disk_low has ended" in guest.log(), 200)
+                time.sleep(2)  # for which samples are left out after a draw on the reserve
+                ledger.wait_for_progress(200)  # past the reports that were under way
+                ledger.give_up_samples_so_far()
         for _ in range(3):
             ledger.wait_for_progress(200)
             os.killpg(machine.pid, signal.SIGKILL)
